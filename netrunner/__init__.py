@@ -1,0 +1,1 @@
+"""Train small recurrent networks from one config file."""

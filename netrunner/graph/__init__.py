@@ -1,0 +1,1 @@
+"""A device-independent description of a computation, and its derivative."""

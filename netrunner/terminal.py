@@ -1,0 +1,15 @@
+"""Notes for the user, on standard error."""
+
+import re
+import sys
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> str:
+    """Spell out control characters, so that users' text can't drive the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def note(text: object) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
