@@ -1,0 +1,64 @@
+"""The cfg spelling: `[section]` lines and `key=value` lines."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from netrunner.config.sections import Section
+from netrunner.errors import ConfigError, Location
+
+_HEADER = re.compile(r"\[([^\[\]]*)\]\s*(?:[#;].*)?")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(?:[#;].*)?""")
+# A comment follows a space or a number, so that `train=take#2.txt` is a name.
+_COMMENT = re.compile(r"\s[#;]")
+_NUMBER_THEN_COMMENT = re.compile(r"([-+.,\deE]*\d\.?)[#;].*")
+_PLAIN = re.compile(r"[\w.+/-]+(?:[ :][\w.+/-]+)*")
+
+
+def parse_cfg(text: str, source: str) -> list[Section]:
+    sections: list[Section] = []
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        line, where = line.strip(), Location(source, number)
+        if not line or line[0] in "#;":
+            continue
+        if header := _HEADER.fullmatch(line):
+            sections.append(Section(header[1], where))
+        elif line[0] == "[":
+            raise ConfigError("can't read this section name", "write it like [lstm]", where)
+        elif "=" not in line:
+            raise ConfigError(
+                f"'{line[:60]}' is neither a [section] nor a setting",
+                "write key=value, or start a comment with #; YAML needs a name ending in .yaml",
+                where,
+            )
+        elif not sections:
+            raise ConfigError("this setting is in no section", "put [net] above it", where)
+        else:
+            key, value = line.split("=", 1)
+            sections[-1].add(key, parse_value(value), where)
+    return sections
+
+
+def parse_value(text: str) -> str:
+    """The value without its comment and quotes. A backslash escapes only \\ and a double quote."""
+    if quoted := _QUOTED.fullmatch(text.strip()):
+        inner = quoted[1][1:-1]
+        return re.sub(r'\\([\\"])', r"\1", inner) if quoted[1][0] == '"' else inner
+    value = _COMMENT.split(text, 1)[0].strip()
+    number = _NUMBER_THEN_COMMENT.fullmatch(value) if len(value) < 1000 else None
+    return number[1] if number else value
+
+
+def format_value(value: object) -> str:
+    if isinstance(value, bool):
+        return str(int(value))
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if _PLAIN.fullmatch(text.replace(",", "-")):
+        return text
+    return '"' + re.sub(r'([\\"])', r"\\\1", text) + '"'
+
+
+def format_cfg(sections: Iterable[tuple[str, Mapping[str, object]]]) -> str:
+    return "\n".join(
+        f"[{name}]\n" + "".join(f"{key}={format_value(value)}\n" for key, value in entries.items())
+        for name, entries in sections
+    )

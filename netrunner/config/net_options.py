@@ -1,0 +1,110 @@
+"""The [net] section."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from netrunner.options import AnyCase, CommaList, Flag, Options, Probability, Width
+
+Count = Annotated[int, Field(ge=0, le=1 << 53)]
+Positive = Annotated[int, Field(ge=1, le=1 << 30)]
+Policy = Literal["constant", "step", "steps", "exp", "poly", "sigmoid", "random", "sgdr", "cosine"]
+
+
+class NetOptions(Options):
+    """Sizes of a batch, and how to train."""
+
+    inputs: Width | None = None
+    """Features a step, or the number of symbols. The data supplies it."""
+    static_inputs: int | None = Field(None, ge=0, le=1 << 24)
+    """Features that a sequence has once. The data supplies it."""
+    batch: Positive = 1
+    """Sequences in one update."""
+    subdivisions: Positive = 1
+    """Cuts a batch into this many calls, to save memory."""
+    time_steps: Positive = 1
+    """Steps that gradients flow back through; for a series, the look-back."""
+    max_batches: Count = 0
+    """Updates to train for."""
+    epochs: float | None = Field(None, gt=0, le=1e9)
+    """Passes over the data to train for, in place of `max_batches`."""
+    optimizer: Annotated[Literal["sgd", "adam", "adamw"], AnyCase] = "sgd"
+    """`sgd` is darknet's rule."""
+    adam: Flag = False
+    """darknet's way to say `optimizer=adam`."""
+    learning_rate: float = Field(0.001, ge=0)
+    """The rate before the policy shapes it."""
+    momentum: Probability = 0.9
+    """For `sgd`."""
+    decay: float = Field(0.0001, ge=0)
+    """Weight decay: on matrices for `sgd` and `adamw`, on everything for `adam`."""
+    b1: Probability = 0.9
+    """Adam's memory of gradients."""
+    b2: Probability = 0.999
+    """Adam's memory of their squares."""
+    eps: float = Field(1e-7, ge=1e-30)
+    """Added to Adam's denominator."""
+    max_grad_norm: float = Field(0.0, ge=0)
+    """Scale the gradient down to this length if it is longer. 0 never does."""
+    average: Probability = 0.0
+    """Validate and save a moving average of the weights, with this memory (say 0.99)."""
+    policy: Annotated[Policy, AnyCase] = "constant"
+    """How the rate changes."""
+    burn_in: Count = 0
+    """Updates over which the rate rises as (n / burn_in) ^ power."""
+    power: float = Field(4.0, ge=0)
+    """For `burn_in`, `poly` and `random`."""
+    step: Positive = 1
+    """The `step` policy's period, and the `sigmoid` policy's midpoint."""
+    scale: float = Field(1.0, ge=0)
+    """The `step` policy's factor."""
+    steps: Annotated[tuple[Count, ...], CommaList] = ()
+    """Updates at which the `steps` policy changes the rate."""
+    scales: Annotated[tuple[Annotated[float, Field(ge=0)], ...], CommaList] = ()
+    """The factor at each of `steps`."""
+    gamma: float = 1.0
+    """For `exp` and `sigmoid`."""
+    learning_rate_min: float = Field(1e-5, ge=0)
+    """Where `sgdr` and `cosine` end."""
+    sgdr_cycle: Positive | None = None
+    """The first `sgdr` cycle, if not the whole run."""
+    sgdr_mult: Positive = 2
+    """Each `sgdr` cycle is this many times the last."""
+    eval_every: Positive | None = None
+    """Updates between validations."""
+    patience: Count = 0
+    """Stop after this many validations without a new best. 0 never does."""
+    checkpoint_seconds: float = Field(60.0, gt=0)
+    """Time between checkpoints."""
+    seed: Count = 1
+    """Fixes fresh weights, the order of the data and dropout."""
+    precision: Annotated[Literal["float32", "bf16", "tf32"], AnyCase] = "float32"
+    """Of the operands of products in training. Sums, state and weights stay float32."""
+    batch_norm: Annotated[Literal["pjreddie", "alexeyab"], AnyCase] = "pjreddie"
+    """Which darknet fork's batch-norm constants to use."""
+    debug: Flag = False
+    """Print the size of each layer's activations and gradients after every call."""
+
+    @property
+    def rule(self) -> Literal["sgd", "adam", "adamw"]:
+        return "adam" if self.adam and self.optimizer == "sgd" else self.optimizer
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.subdivisions > self.batch:
+            raise ValueError(
+                f"subdivisions={self.subdivisions} is more than batch={self.batch}",
+                "lower subdivisions",
+                "subdivisions",
+            )
+        if self.policy == "steps" and not 0 < len(self.steps) <= len(self.scales):
+            raise ValueError(
+                "policy=steps needs steps, and a scale for each of them",
+                "add lists like steps=1000,1500 and scales=.1,.1",
+                "policy",
+            )
+        if self.adam and self.optimizer == "sgd" and "optimizer" in self.model_fields_set:
+            raise ValueError("adam=1 contradicts optimizer=sgd", "remove one of them", "adam")
+        if self.max_batches and self.epochs:
+            raise ValueError("max_batches and epochs are both set", "keep one of them", "epochs")
+        return self

@@ -1,0 +1,101 @@
+"""Configs from files, text and dictionaries, with `--set` overrides."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from netrunner.config.cfg_syntax import parse_cfg
+from netrunner.config.description import Config, SectionKey
+from netrunner.config.sections import Entry, Section
+from netrunner.config.validation import index_sections, validate
+from netrunner.decoding import decode
+from netrunner.errors import ConfigError, Location
+
+MAX_CONFIG_BYTES = 1 << 20
+YAML_SUFFIXES = (".yaml", ".yml")
+_PATH_KEYS = ("train", "valid")
+# Setting one of these from the command line replaces the other in the file.
+_RIVALS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"}
+
+
+def read_config(path: str | Path, overrides: Iterable[str] = ()) -> Config:
+    """Each override reads `SECTION.KEY=VALUE`, where SECTION is net, data or a layer's index."""
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"can't read it: {error.strerror}", "check the path", path) from None
+    if len(raw) > MAX_CONFIG_BYTES:
+        cause = f"a config may be {MAX_CONFIG_BYTES >> 20} MiB, and this file is larger"
+        raise ConfigError(cause, "check that it is the config, not the data or weights", path)
+    return parse_config(decode(raw, path), str(path), overrides, path.parent)
+
+
+def parse_config(
+    text: str, source: str = "config", overrides: Iterable[str] = (), folder: Path = Path()
+) -> Config:
+    """The text is YAML if `source` is named like it."""
+    if source.lower().endswith(YAML_SUFFIXES):
+        from netrunner.config.yaml_syntax import parse_yaml  # slow to import
+
+        return _finish(parse_yaml(text, source), source, overrides, folder)
+    return _finish(parse_cfg(text, source), source, overrides, folder)
+
+
+def config_from_dict(
+    parts: Mapping[str, Any],
+    source: str = "config",
+    overrides: Iterable[str] = (),
+    folder: Path = Path(),
+) -> Config:
+    """From `net`, `data` and `layers`, laid out as in YAML."""
+    where = Location(source)
+    malformed = ConfigError(
+        "the config is not laid out as net, data and layers",
+        "write it like {'net': {...}, 'layers': [{'lstm': {'output': 128}}, 'softmax']}",
+        where,
+    )
+    if not isinstance(parts, Mapping) or not set(parts) <= {"net", "data", "layers"}:
+        raise malformed
+    layers = parts.get("layers", [])
+    if not isinstance(layers, list | tuple):
+        raise malformed
+    sections = []
+    for item in [*({key: parts[key]} for key in ("net", "data") if key in parts), *layers]:
+        item = {item: {}} if isinstance(item, str) else item
+        if not isinstance(item, Mapping) or len(item) != 1:
+            raise malformed
+        ((name, options),) = item.items()
+        if not isinstance(options, Mapping):
+            raise malformed
+        sections.append(Section(str(name), where))
+        for key, value in options.items():
+            sections[-1].add(str(key), value, where)
+    return _finish(sections, source, overrides, folder)
+
+
+def _finish(sections: list[Section], source: str, overrides: Iterable[str], folder: Path) -> Config:
+    indexed = index_sections(sections, source)
+    for override in overrides:
+        _apply(override, indexed)
+    return validate(indexed, source, folder)
+
+
+def _apply(override: str, sections: dict[SectionKey, Section]) -> None:
+    where = Location(f"--set {override}")
+    target, _, value = (part.strip() for part in override.partition("="))
+    name, _, key = target.lower().partition(".")
+    if not (key and value):
+        raise ConfigError("expected SECTION.KEY=VALUE", "write it like net.batch=32", where)
+    if name == "data":
+        sections.setdefault(name, Section(name, where))
+        if key in _PATH_KEYS:
+            value = str(Path(value).expanduser().absolute())
+    section = {str(known): section for known, section in sections.items()}.get(name)
+    if section is None:
+        last = max(known for known in sections if isinstance(known, int))
+        fix = f"use net, data or a layer's index from 0 to {last}"
+        raise ConfigError(f"there is no section '{name}'", fix, where)
+    section.entries.pop(_RIVALS.get(key, ""), None)
+    section.entries[key] = Entry(value, where)

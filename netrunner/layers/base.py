@@ -1,0 +1,53 @@
+"""What every layer is: validated options and a `forward` that traces its maths."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from netrunner.graph.builder import Signal
+from netrunner.layers.scope import Scope
+from netrunner.options import AnyCase, Flag, Options, Width
+
+LAYERS: dict[str, type["Layer"]] = {}
+
+
+class Layer(Options):
+    """A subclass that sets `section` can be named in a config."""
+
+    section: ClassVar[str]
+
+    learning_rate: float = Field(1.0, ge=0)
+    """Multiplies the network's rate for this layer."""
+    freeze: Flag = False
+    """Training leaves this layer's weights and statistics as they are."""
+    stopbackward: Flag = False
+    """Training changes the weights of neither this layer nor any before it."""
+    dontload: Flag = False
+    """Start from fresh weights. A bare darknet file holds nothing for this layer."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "section" in vars(cls):
+            LAYERS[cls.section] = cls
+
+    def forward(self, scope: Scope, x: Signal) -> Signal:
+        raise NotImplementedError
+
+    @property
+    def sees_later_steps(self) -> bool:
+        """Whether an output can depend on inputs that come after it."""
+        return False
+
+
+class Sized(Layer):
+    """A layer that chooses its own width."""
+
+    output: Annotated[Width | Literal["auto"], AnyCase] = 1
+    """Units. `auto` is the width of the data's target."""
+    init_range: float | None = Field(None, gt=0, le=1000)
+    """Fresh input weights are uniform within this of 0, rather than within sqrt(2 / inputs)."""
+
+    @property
+    def units(self) -> int:
+        assert self.output != "auto", "Network resolves `auto` before tracing"
+        return self.output

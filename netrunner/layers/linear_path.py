@@ -1,0 +1,26 @@
+from netrunner.errors import ConfigError
+from netrunner.graph.builder import Signal
+from netrunner.graph.expr import load
+from netrunner.graph.tensor import Rows
+from netrunner.layers.base import Layer
+from netrunner.layers.scope import Scope
+
+
+class LinearPath(Layer):
+    """Adds a linear function, at first zero, of the whole window of inputs."""
+
+    section = "linear_path"
+
+    @property
+    def sees_later_steps(self) -> bool:
+        return True
+
+    def forward(self, scope: Scope, x: Signal) -> Signal:
+        if x.rows is not Rows.STREAM or scope.trace.mode.symbols:
+            raise ConfigError(
+                "[linear_path] needs numeric inputs, and one row for each sequence to add to",
+                "put it after a [pool] or a recurrent layer with last=1",
+            )
+        window = load(scope.trace.feed("window", Rows.STREAM, scope.window_width))
+        weights = scope.matrix("weights", window.width, x.width, spread=0.0)
+        return scope.dense(x) + load(scope.graph.product(window, weights, f"{scope.prefix}product"))

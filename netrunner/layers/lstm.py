@@ -1,0 +1,71 @@
+from collections.abc import Sequence
+
+from netrunner.errors import ConfigError
+from netrunner.graph.builder import Signal
+from netrunner.graph.expr import Expr, load
+from netrunner.graph.ops import Store
+from netrunner.graph.tensor import View
+from netrunner.layers.activations import ACTIVATIONS, Activation
+from netrunner.layers.block import Block
+from netrunner.layers.cell import Cell
+from netrunner.layers.normalization import layer_norm
+from netrunner.layers.recurrent import Recurrent
+from netrunner.layers.scope import Scope
+from netrunner.options import Flag
+
+PROJECTED_ORDER = ("candidate", "input", "forget", "output")
+
+
+class Lstm(Recurrent):
+    """Long short-term memory."""
+
+    section = "lstm"
+    gates = ("input", "forget", "output", "candidate")
+    states = ("hidden", "cell")
+
+    peepholes: Flag = False
+    """The input and forget gates see the old cell, and the output gate the new one."""
+    gate_activation: Activation = "logistic"
+    """For the input, forget and output gates."""
+    candidate_activation: Activation = "tanh"
+    """For what is written to the cell."""
+    cell_activation: Activation = "tanh"
+    """For the cell on its way out."""
+    forget_bias: float = 0.0
+    """The forget gate's fresh bias."""
+    projected: Flag = False
+    """No input matrix: the input is 4 x `output` wide, as candidate, input, forget, output."""
+
+    def step(self, cell: Cell, states: list[Expr]) -> Sequence[Expr]:
+        hidden, memory = states
+        gate = ACTIVATIONS[self.gate_activation]
+        write, keep, show, draft = cell.gates(hidden)
+        if self.peepholes:
+            write += cell.vector("peephole.input") * memory
+            keep += cell.vector("peephole.forget") * memory
+        memory = gate(keep) * memory + gate(write) * ACTIVATIONS[self.candidate_activation](draft)
+        if self.peepholes:
+            show += cell.vector("peephole.output") * memory
+        shown = memory
+        if self.layer_norm:
+            shown = layer_norm(cell.scope, memory) * cell.vector("cell.gain", 1.0)
+            shown += cell.vector("cell.bias")
+        return gate(show) * ACTIVATIONS[self.cell_activation](shown), memory
+
+    def fresh_bias(self, gate: str) -> float:
+        return self.forget_bias if gate == "forget" else 0.0
+
+    def project(self, scope: Scope, x: Signal) -> tuple[Block, View]:
+        if not self.projected:
+            return super().project(scope, x)
+        if x.width != 4 * self.units:
+            raise ConfigError(
+                f"[lstm] with projected=1 needs {4 * self.units} inputs, but gets {x.width}",
+                "make the layer before it four times as wide as its output",
+            )
+        graph = scope.graph
+        given = dict(zip(PROJECTED_ORDER, graph.store(scope.dense(x)).split(4), strict=True))
+        out = graph.tensor(f"{scope.prefix}input.product", x.rows, x.width).view
+        stores = map(Store, out.split(4), (load(given[gate]) for gate in self.gates))
+        graph.pointwise(list(stores), x.rows, self.units)
+        return self.input_block(scope, None), out

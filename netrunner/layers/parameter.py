@@ -1,0 +1,33 @@
+"""A named array of a network's weights."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """Named like `0.input.weights`. Matrices are [inputs, outputs], with gates side by side."""
+
+    name: str
+    layer: int
+    kind: Literal["matrix", "vector", "statistic"]
+    shape: tuple[int, ...]
+    gates: tuple[str, ...] = ()
+    fill: tuple[float, ...] = (0.0,)  # the fresh value: one, or one for each gate
+    spread: float = 0.0  # fresh values are uniform within this of `fill`
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def fresh(self, random: np.random.Generator) -> np.ndarray:
+        if self.spread:
+            values = random.random(self.shape, np.float32)
+            values -= 0.5
+            values *= 2 * self.spread
+            return values
+        fill = np.array(self.fill, np.float32)
+        return np.repeat(fill, self.size // len(fill)).reshape(self.shape)

@@ -1,0 +1,130 @@
+"""What all recurrent layers share: direction, state, resets, static input and dropout."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from pydantic import model_validator
+
+from netrunner.graph.builder import Signal
+from netrunner.graph.expr import Expr, load, where
+from netrunner.graph.tensor import Rows, View
+from netrunner.layers.base import Sized
+from netrunner.layers.block import Block
+from netrunner.layers.cell import Cell
+from netrunner.layers.scope import Scope, require_steps
+from netrunner.options import Flag, Probability
+
+
+class Recurrent(Sized):
+    """A subclass names its gates and states and writes `step`. Its first state is its output."""
+
+    gates: ClassVar[tuple[str, ...]]
+    states: ClassVar[tuple[str, ...]] = ("hidden",)
+
+    batch_normalize: Flag = False
+    """Normalise each product across streams, step by step."""
+    layer_norm: Flag = False
+    """Normalise each gate across its units, and an LSTM's cell on its way out."""
+    recurrent_dropout: Probability = 0.0
+    """Dropout on the state entering the recurrent product, with one mask for all steps."""
+    reverse: Flag = False
+    """Run from each sequence's end to its start."""
+    bidirectional: Flag = False
+    """Run both ways, with separate weights. The output is twice as wide, forward half first."""
+    last: Flag = False
+    """Give only each sequence's final output."""
+    static: Flag = True
+    """Add the static input, if the network has one, to every gate through its own weights."""
+    carry_state: Flag = True
+    """In training on text, start each batch from the state that the one before left."""
+
+    @model_validator(mode="after")
+    def _one_direction_key(self) -> Self:
+        if self.reverse and self.bidirectional:
+            raise ValueError("reverse and bidirectional are both set", "keep one of them")
+        return self
+
+    def step(self, cell: Cell, states: list[Expr]) -> Sequence[Expr]:
+        """The new states."""
+        raise NotImplementedError
+
+    @property
+    def sees_later_steps(self) -> bool:
+        return self.reverse or self.bidirectional or self.last
+
+    @property
+    def state_width(self) -> int:
+        return self.units
+
+    def forward(self, scope: Scope, x: Signal) -> Signal:
+        require_steps(x, self.section)
+        directions = [(scope, self.reverse)]
+        if self.bidirectional:
+            directions.append((scope.within("backward"), True))
+            if isinstance(x, Expr):
+                x = load(scope.graph.store(x))
+        rows = Rows.STREAM if self.last else Rows.STEP
+        out = scope.graph.tensor(f"{scope.prefix}output", rows, self.units * len(directions)).view
+        for (own, reverse), part in zip(directions, out.split(len(directions)), strict=True):
+            self.run(own, x, reverse, part)
+        return load(out)
+
+    def project(self, scope: Scope, x: Signal) -> tuple[Block, View]:
+        """The input block, and its product for all steps at once."""
+        block = self.input_block(scope, x.width)
+        return block, block.product(x)
+
+    def input_block(self, scope: Scope, inputs: int | None) -> Block:
+        own, width = scope.within("input"), self.state_width
+        bias = tuple(map(self.fresh_bias, self.gates))
+        return Block(own, inputs, width, self.batch_normalize, self.gates, self.init_range, bias)
+
+    def fresh_bias(self, gate: str) -> float:
+        return 0.0
+
+    def run(self, scope: Scope, x: Signal, reverse: bool, out: View) -> None:
+        """One direction, written to `out`."""
+        width, trace = self.state_width, scope.trace
+        input_block, projected = self.project(scope, x)
+        recurrent = Block(scope.within("recurrent"), width, width, self.batch_normalize, self.gates)
+        static = self._static_product(scope, recurrent.width)
+        carried = self.carry_state and not reverse
+        initial = [scope.initial_state(name, width, carried) for name in self.states]
+        mask = self._dropout_mask(scope)
+        if mask is not None:
+            # Carrying the masked output as one more state saves a stage in every step.
+            initial.append(initial[0] * mask)
+
+        def step(states: list[Expr]) -> tuple[Sequence[Expr], Expr]:
+            if trace.mode.resets:
+                name = "continues_backward" if reverse else "continues"
+                continues = load(trace.feed(name, Rows.STEP))
+                states = [where(continues > 0, state, 0) for state in states]
+
+            def drop(value: Expr) -> Expr:
+                if mask is None:
+                    return value
+                return states[-1] if value is states[0] else value * mask
+
+            norms = (self.batch_normalize, self.layer_norm)
+            cell = Cell(scope, input_block, recurrent, projected, static, *norms, drop)
+            updated = list(self.step(cell, states[: len(self.states)]))
+            return updated if mask is None else [*updated, updated[0] * mask], updated[0]
+
+        finals = scope.graph.loop(initial, width, step, None if self.last else out, reverse)
+        scope.keep_states(dict(zip(self.states, finals, strict=False)))
+        if self.last:
+            scope.graph.assign(out, load(finals[0]))
+
+    def _static_product(self, scope: Scope, width: int) -> View | None:
+        if not (self.static and scope.static_width):
+            return None
+        static = load(scope.trace.feed("static", Rows.STREAM, scope.static_width))
+        weights = scope.matrix("static.weights", static.width, width, self.gates)
+        return scope.graph.product(static, weights, f"{scope.prefix}static.product")
+
+    def _dropout_mask(self, scope: Scope) -> Expr | None:
+        if not (scope.training and self.recurrent_dropout):
+            return None
+        mask = scope.graph.tensor(f"{scope.prefix}mask", Rows.STREAM, self.state_width).view
+        return scope.graph.assign(mask, scope.dropout_mask(self.recurrent_dropout))

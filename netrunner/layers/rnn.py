@@ -1,0 +1,57 @@
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from netrunner.graph.builder import Signal
+from netrunner.graph.expr import Expr, load
+from netrunner.graph.tensor import View
+from netrunner.layers.activations import ACTIVATIONS, Activation
+from netrunner.layers.block import Block
+from netrunner.layers.cell import Cell
+from netrunner.layers.recurrent import Recurrent
+from netrunner.layers.scope import Scope
+from netrunner.options import Flag, Width
+
+
+class Rnn(Recurrent):
+    """darknet's three blocks, each with the activation: h = input(x) + self(h); y = output(h)."""
+
+    section = "rnn"
+    gates = ("hidden",)
+
+    activation: Activation = "logistic"
+    """Applied by each block, and not to their sum."""
+    hidden: Width | None = None
+    """The width of the state, if not that of the output."""
+    shortcut: Flag = False
+    """Add the previous state to the new one."""
+    logistic: int = Field(0, ge=0, le=2)
+    """The self block's activation: 0 as the others, 1 logistic, 2 loggy."""
+    carry_state: Flag = False
+    """In training on text, start each batch from the state that the one before left."""
+
+    @property
+    def state_width(self) -> int:
+        return self.hidden or self.units
+
+    def step(self, cell: Cell, states: list[Expr]) -> Sequence[Expr]:
+        (hidden,) = states
+        own = (self.activation, "logistic", "loggy")[self.logistic]
+        given = ACTIVATIONS[self.activation](cell.from_input()[0])
+        updated = given + ACTIVATIONS[own](cell.from_state(hidden)[0])
+        return [updated + hidden if self.shortcut else updated]
+
+    def run(self, scope: Scope, x: Signal, reverse: bool, out: View) -> None:
+        graph = scope.graph
+        hidden = graph.tensor(f"{scope.prefix}hidden", out.tensor.rows, self.state_width).view
+        super().run(scope, x, reverse, hidden)
+        block = Block(scope.within("output"), self.state_width, self.units, self.batch_normalize)
+        product = block.product(load(hidden))
+
+        def output() -> Expr:
+            return ACTIVATIONS[self.activation](block.finish(product))
+
+        if self.batch_normalize and scope.training and not self.last:
+            graph.loop([], self.units, lambda _: ([], output()), out, reverse)  # step by step
+        else:
+            graph.assign(out, output())
