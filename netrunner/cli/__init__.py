@@ -1,0 +1,50 @@
+"""The command line. A command's module is imported only when that command is wanted."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from netrunner.errors import NetrunnerError
+from netrunner.terminal import note
+
+COMMANDS = ("init", "train", "predict", "eval", "inspect", "export", "rnn")
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="netrunner")
+def cli() -> None:
+    """Train small recurrent networks from one config file, then run, inspect and export them."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 when done, 2 for what the user can correct, 3 if diverged, 130 if interrupted."""
+    # No BLAS does our products, and its idle threads would spin on the cores that ours need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        status = cli.main(arguments, "netrunner", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except (click.Abort, KeyboardInterrupt):
+        status = INTERRUPTED
+    except NetrunnerError as error:
+        note(f"error: {error}")
+        status = error.exit_status
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        status = 2
+    except MemoryError:
+        note("error: out of memory\n  fix: use a smaller input, batch or network")
+        status = 2
+    sys.exit(status or 0)

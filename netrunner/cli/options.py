@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
+
+device = click.option(
+    "--device", default="auto", metavar="auto|cpu|gpu[:N]", help="Where to compute."
+)
+threads = click.option(
+    "--threads", type=click.IntRange(1, 1024), help="CPU threads. [default: the usable cores]"
+)
+config = click.option(
+    "--config", type=INPUT_FILE, metavar="CFG", help="The network, for weights that don't hold it."
+)
+dialect = click.option(
+    "--dialect",
+    type=click.Choice(["pjreddie", "alexeyab", "old"], case_sensitive=False),
+    help="The darknet fork that wrote a bare file, if its header misleads.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -1,0 +1,101 @@
+"""Sequences packed time-major, longest first, so that no padding is computed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from netrunner.backends.base import Extent
+from netrunner.errors import ShapeError
+
+
+class Packing:
+    """The mapping between sequences in the caller's order and packed rows."""
+
+    def __init__(self, lengths: Sequence[int] | np.ndarray) -> None:
+        given = np.asarray(lengths, np.int64)
+        self.order = np.argsort(-given, kind="stable")  # the caller's index of each stream
+        self.lengths = given[self.order]
+        longest = int(self.lengths[0]) if len(given) else 0
+        counts = len(given) - np.cumsum(np.bincount(given, minlength=1))[:longest]
+        self.extent = Extent(counts, len(given), int(given.sum()))
+        self.even = self.extent.rows == longest * len(given)
+
+    @classmethod
+    def of(cls, streams: int, steps: int) -> Self:
+        """For equal lengths, where packed rows are a [steps, streams] array. Worth keeping."""
+        return cls(np.full(streams, steps))
+
+    @cached_property
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The caller's sequence, and the step, of each packed row."""
+        counts = self.extent.counts
+        steps = np.repeat(np.arange(len(counts)), counts)
+        streams = np.arange(self.extent.rows) - (np.cumsum(counts) - counts)[steps]
+        return self.order[streams], steps
+
+    def pack(self, padded: np.ndarray) -> np.ndarray:
+        """[sequences, steps, ...] to [rows, ...]."""
+        if self.even:
+            steps = len(self.extent.counts)
+            return padded[:, :steps].swapaxes(0, 1).reshape(self.extent.rows, *padded.shape[2:])
+        return padded[self.positions]
+
+    def pack_joined(self, joined: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """From sequences that lie in one array, each from its start."""
+        sequences, steps = self.positions
+        return joined[starts[sequences] + steps]
+
+    def unpack(self, rows: np.ndarray, steps: int | None = None) -> np.ndarray:
+        """[rows, ...] to a new [sequences, steps, ...], zero past each sequence's end."""
+        longest, streams = len(self.extent.counts), self.extent.streams
+        if self.even and steps in (None, longest):
+            return rows.reshape(longest, streams, *rows.shape[1:]).swapaxes(0, 1).copy()
+        padded = np.zeros((streams, steps or longest, *rows.shape[1:]), rows.dtype)
+        padded[self.positions] = rows
+        return padded
+
+    def sort(self, per_sequence: np.ndarray) -> np.ndarray:
+        return per_sequence[self.order]
+
+    def unsort(self, per_stream: np.ndarray) -> np.ndarray:
+        restored = np.empty_like(per_stream)
+        restored[self.order] = per_stream
+        return restored
+
+
+@dataclass
+class Batch:
+    """Arrays with a row for each step are packed; those with one for each stream are sorted."""
+
+    packing: Packing
+    inputs: np.ndarray  # whole-number ids [rows], or floats [rows, features]
+    # For each output row: class ids [n] or [n, groups], or floats [n, outputs].
+    # A negative id or a NaN is not scored.
+    targets: np.ndarray | None = None
+    static: np.ndarray | None = None  # [streams, features]
+    carry: np.ndarray | None = None  # [streams]: 1 goes on from the last call's state; None is 0
+    continues: np.ndarray | None = None  # [rows]: 0 zeroes the state before that step
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.packing.lengths
+
+    @property
+    def window(self) -> np.ndarray:
+        """Each stream's whole input as one row."""
+        if not self.packing.even:
+            raise ShapeError("[linear_path] needs sequences of one length")
+        return self.packing.unpack(self.inputs).reshape(self.packing.extent.streams, -1)
+
+    @property
+    def continues_backward(self) -> np.ndarray:
+        """Going backward, a break between two steps is met at the earlier one."""
+        assert self.continues is not None
+        counts = self.packing.extent.counts
+        later = np.arange(counts[:1].sum(), len(self.continues))
+        flags = np.ones(len(self.continues))
+        flags[later - np.repeat(counts[:-1], counts[1:])] = self.continues[later]
+        return flags

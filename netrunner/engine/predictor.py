@@ -1,0 +1,43 @@
+"""Forward passes without gradients."""
+
+import numpy as np
+
+from netrunner.engine.arena import Arena
+from netrunner.engine.batch import Batch
+from netrunner.engine.session import Form, Plan, Session
+from netrunner.graph.ops import Pointwise
+from netrunner.layers.scope import Trace
+
+
+class Predictor(Session):
+    def __init__(self, weights: Arena, layers: int | None = None) -> None:
+        """With `layers`, stop after that many: `network.objective.first_layer` gives logits."""
+        super().__init__(weights)
+        self._layers = layers
+
+    def __call__(self, batch: Batch) -> np.ndarray:
+        """Packed output rows, or one for each stream. They last until the next call."""
+        self._run(batch)
+        return self._read(self._plan.results["output"], batch.packing.extent)
+
+    def _trace(self, trace: Trace, form: Form) -> Plan:
+        output = self.network.trace_output(trace, self.network.trace(trace, self._layers)[-1])
+        return Plan(trace, [trace.graph.ops], {"output": output.tensor})
+
+
+class Scorer(Session):
+    def __call__(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """Each output row's loss, and whether it was scored."""
+        self._run(batch)
+        losses, scored = (
+            self._read(self._plan.results[name], batch.packing.extent)
+            for name in ("losses", "scored")
+        )
+        return losses.sum(1), scored.sum(1) > 0
+
+    def _trace(self, trace: Trace, form: Form) -> Plan:
+        _, seeds, losses, scored = self.network.trace_loss(trace, form.classes)
+        trace.graph.ops += [
+            Pointwise(list(seed.also), seed.value.rows, seed.value.width) for seed in seeds
+        ]
+        return Plan(trace, [trace.graph.ops], {"losses": losses, "scored": scored})
