@@ -1,0 +1,1 @@
+"""What is inside a weight file or a config."""
