@@ -84,6 +84,7 @@ def plot_losses(records: Sequence[Mapping[str, Any]], path: Path) -> None:
                 wide = every.max() > 1000 * every.min()
                 axes.yaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
                 axes.yaxis.set_major_formatter("{x:g}")
+                axes.yaxis.set_minor_formatter("")
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=(1, 2, 5, 10)))
         axes.set(xlabel="update", ylabel="loss")
         tidy(axes)

@@ -12,6 +12,7 @@ from netrunner.layers.scope import Mode, Trace
 from netrunner.network import Network
 
 _WIDTH = 80
+_INPUT_MATRICES = ("0.weights", "0.input.weights", "0.backward.input.weights")
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,7 @@ def summarize_layers(network: Network, symbols: bool | None = None) -> list[Laye
     operations: Counter[tuple[int, Rows]] = Counter()
     for op in products:
         parameter = parameter_of[op.weights.tensor]
-        takes_inputs = parameter.name in _INPUT_MATRICES
-        if not (symbols and takes_inputs):
+        if not (symbols and parameter.name in _INPUT_MATRICES):
             operations[parameter.layer, op.rows] += 2 * op.left.width * op.out.width
     sizes: Counter[int] = Counter()
     for parameter in network.parameters.values():
@@ -60,9 +60,6 @@ def summarize_layers(network: Network, symbols: bool | None = None) -> list[Laye
         )
         for index, layer in enumerate(network.layers)
     ]
-
-
-_INPUT_MATRICES = ("0.weights", "0.input.weights", "0.backward.input.weights")
 
 
 def operations_per_step(network: Network, symbols: bool | None = None) -> int:
