@@ -16,8 +16,8 @@ _PLAIN = re.compile(r"[\w.+/-]+(?:[ :][\w.+/-]+)*")
 
 def parse_cfg(text: str, source: str) -> list[Section]:
     sections: list[Section] = []
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
-        line, where = line.strip(), Location(source, number)
+    for number, written in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        line, where = written.strip(), Location(source, number)
         if not line or line[0] in "#;":
             continue
         if header := _HEADER.fullmatch(line):
@@ -34,7 +34,7 @@ def parse_cfg(text: str, source: str) -> list[Section]:
             raise ConfigError("this setting is in no section", "put [net] above it", where)
         else:
             key, value = line.split("=", 1)
-            sections[-1].add(key, parse_value(value), where)
+            sections[-1].add(key, parse_value(value), where, written)
     return sections
 
 

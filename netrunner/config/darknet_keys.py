@@ -21,3 +21,29 @@ _IMAGE_LAYERS = """
     maxpool normalization region reorg reorg3d route sam scale_channels shortcut upsample yolo
 """
 MISSING_LAYERS = set(_IMAGE_LAYERS.split())
+
+
+def _spellings(keys: str) -> dict[str, str]:
+    return {key.lower(): key for key in keys.split()}
+
+
+_NET_KEYS = """
+    inputs height width channels batch subdivisions time_steps learning_rate momentum decay
+    max_batches policy burn_in power step scale gamma steps scales adam B1 B2 eps
+    learning_rate_min sgdr_cycle sgdr_mult
+"""
+_LAYER_KEYS = {
+    "connected": "output activation batch_normalize dontloadscales",
+    "rnn": "output activation batch_normalize shortcut hidden logistic",
+    "lstm": "output batch_normalize",
+    "gru": "output batch_normalize tanh",
+    "softmax": "groups temperature noloss",
+    "cost": "type scale",
+    "dropout": "probability",
+    "batchnorm": "",
+}
+# The keys that we share with one fork or another, by section: our spelling to darknet's.
+DARKNET_KEYS = {"net": _spellings(_NET_KEYS)} | {
+    section: _spellings(f"{keys} learning_rate stopbackward dontload")
+    for section, keys in _LAYER_KEYS.items()
+}

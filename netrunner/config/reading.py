@@ -13,7 +13,7 @@ from netrunner.errors import ConfigError, Location
 
 MAX_CONFIG_BYTES = 1 << 20
 YAML_SUFFIXES = (".yaml", ".yml")
-_PATH_KEYS = ("train", "valid")
+PATH_KEYS = ("train", "valid")
 # Setting one of these from the command line replaces the other in the file.
 _RIVALS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"}
 
@@ -90,7 +90,7 @@ def _apply(override: str, sections: dict[SectionKey, Section]) -> None:
         raise ConfigError("expected SECTION.KEY=VALUE", "write it like net.batch=32", where)
     if name == "data":
         sections.setdefault(name, Section(name, where))
-        if key in _PATH_KEYS:
+        if key in PATH_KEYS:
             value = str(Path(value).expanduser().absolute())
     section = {str(known): section for known, section in sections.items()}.get(name)
     if section is None:

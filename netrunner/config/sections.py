@@ -11,6 +11,7 @@ _ALIASES = {"network": "net", "conn": "connected", "soft": "softmax"}
 class Entry:
     value: object
     where: Location
+    line: str | None = None  # as written in a cfg, which darknet might read otherwise
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Section:
         name = self.name.strip().lower()
         self.name = _ALIASES.get(name, name)
 
-    def add(self, key: str, value: object, where: Location) -> None:
+    def add(self, key: str, value: object, where: Location, line: str | None = None) -> None:
         key = key.strip().lower()
         if key in self.entries:
             first = self.entries[key].where.line
@@ -34,7 +35,7 @@ class Section:
             )
         if value == "":
             raise ConfigError(f"'{key}' has no value", "give it one, or remove the line", where)
-        self.entries[key] = Entry(value, where)
+        self.entries[key] = Entry(value, where, line)
 
     def locate(self, key: str | None) -> Location:
         return self.entries[key].where if key in self.entries else self.where

@@ -1,0 +1,117 @@
+"""Opening a weight file of any kind, and saving ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from netrunner.config import Config
+from netrunner.errors import NetrunnerError, WeightsError, suggest
+from netrunner.files import replacing
+from netrunner.layers.scope import DataShape
+from netrunner.weights.header import DIALECTS, Header
+from netrunner.weights.own import is_own, read_own, write_own
+from netrunner.weights.saved import SavedModel
+
+Kind = Literal["netrunner", "darknet", "safetensors"]
+
+
+@dataclass
+class Survey:
+    """As much of a file as can be read."""
+
+    kind: Kind
+    size: int
+    header: Header | None = None  # float32 values start at `header.size`
+    layout: str | None = None  # the dialect that orders the body
+    saved: SavedModel | None = None  # beside a `problem`, some of its values are wrong
+    problem: NetrunnerError | None = None
+
+
+def write_weights(path: str | Path, saved: SavedModel) -> None:
+    """The file appears whole or not at all."""
+    with replacing(Path(path)) as file:
+        write_own(file, saved)
+
+
+def read_weights(
+    path: str | Path,
+    config: Config | None = None,
+    dialect: str | None = None,
+    shape: DataShape | None = None,
+) -> SavedModel:
+    """A file of ours holds its own network. Any other takes it from `config`, sized by `shape`."""
+    found = survey(path, config, dialect, shape)
+    if found.problem:
+        raise found.problem
+    if found.saved is None:
+        cause = f"this is not a netrunner file; if it is a {found.kind} file, it needs its network"
+        raise WeightsError(cause, "pass the cfg with --config", path)
+    return found.saved
+
+
+def survey(
+    path: str | Path,
+    config: Config | None = None,
+    dialect: str | None = None,
+    shape: DataShape | None = None,
+) -> Survey:
+    """Like `read_weights`, but it raises only if the file can't be opened."""
+    dialect = dialect and dialect.lower()
+    if dialect and dialect not in DIALECTS:
+        raise WeightsError(f"there is no dialect '{dialect}'", suggest(dialect, DIALECTS))
+    with _opened(Path(path)) as file:
+        found = Survey(_kind(file), file.seek(0, 2))
+        try:
+            if found.kind != "safetensors":
+                found.header = Header.read(file, path)
+            if found.kind == "netrunner":
+                contents = read_own(file, path)
+                found.saved, found.layout = contents.saved, contents.layout
+                found.problem = contents.damage
+            elif found.header:
+                _refuse_other_formats(file, path)
+                found.layout = dialect or found.header.dialect
+                if config:
+                    from netrunner.weights.bare import read_bare  # off the path of our own files
+
+                    found.saved = read_bare(file, path, config, dialect, shape)
+            elif config:
+                from netrunner.weights.pytorch import read_pytorch
+
+                found.saved = read_pytorch(Path(path), config)
+        except NetrunnerError as error:
+            found.problem = error
+    return found
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        if path.exists() and not path.is_file():
+            raise WeightsError("this is not a plain file", "name a .weights file", path)
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise WeightsError(f"can't read it: {error.strerror}", "check the path", path) from None
+
+
+def _kind(file: BinaryIO) -> Kind:
+    if is_own(file):
+        return "netrunner"
+    from netrunner.weights.pytorch import is_safetensors
+
+    file.seek(0)
+    return "safetensors" if is_safetensors(file.read(16)) else "darknet"
+
+
+def _refuse_other_formats(file: BinaryIO, source: object) -> None:
+    file.seek(0)
+    start = file.read(64)
+    if start.startswith(b"PK\x03\x04"):
+        fix = "unpack it; for PyTorch, save the state_dict with safetensors.torch.save_file"
+        raise WeightsError("this is a zip archive, such as torch.save writes", fix, source)
+    if start.isascii() and "".join(start.decode().split()).isprintable():
+        fix = "name the .weights file; if this should be one, download it again"
+        raise WeightsError("this is text, not weights", fix, source)
