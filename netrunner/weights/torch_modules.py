@@ -1,4 +1,4 @@
-"""Which of PyTorch's modules each layer is, and how their tensors correspond, in both directions."""
+"""Which PyTorch module each layer is, and how their tensors correspond, in both directions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -132,7 +132,7 @@ def _module(network: Network, index: int) -> Module:
         return Module(index, "BatchNorm1d", own["scale"].shape, {}, links)
     raise ConfigError(
         f"PyTorch has no module for layer {index}, [{layer.section}]",
-        "nn.LSTM, nn.GRU and nn.RNN are [lstm], [gru] and [elman]; onnx and c can express any layer",
+        "nn.LSTM, GRU and RNN are [lstm], [gru] and [elman]; onnx and c can express any layer",
     )
 
 
