@@ -18,18 +18,25 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         return
     target = path.resolve()
     temporary = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    with writing_errors(path):
+        try:
+            with temporary.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            if temporary.exists():
+                temporary.unlink()
+
+
+@contextmanager
+def writing_errors(path: Path) -> Iterator[None]:
     try:
-        with temporary.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
+        yield
     except OSError as error:
         fix = "check that the folder exists, can be written and has room"
         raise NetrunnerError(f"can't write it: {error.strerror}", fix, path) from None
-    finally:
-        if temporary.exists():
-            temporary.unlink()
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> None:

@@ -13,3 +13,11 @@ def plain(text: object) -> str:
 
 def note(text: object) -> None:
     print(plain(text), file=sys.stderr, flush=True)
+
+
+def format_bytes(count: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"
