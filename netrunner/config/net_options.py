@@ -52,6 +52,8 @@ class NetOptions(Options):
     """How the rate changes."""
     burn_in: Count = 0
     """Updates over which the rate rises as (n / burn_in) ^ power."""
+    cooldown: float = Field(0.0, ge=0, le=1)
+    """The last share of the run, over which the policy's rate is faded linearly to 0."""
     power: float = Field(4.0, ge=0)
     """For `burn_in`, `poly` and `random`."""
     step: Positive = 1
@@ -71,7 +73,7 @@ class NetOptions(Options):
     sgdr_mult: Positive = 2
     """Each `sgdr` cycle is this many times the last."""
     eval_every: Positive | None = None
-    """Updates between validations."""
+    """Updates between validations. By default as few as keep them to 2.5% of the work."""
     patience: Count = 0
     """Stop after this many validations without a new best. 0 never does."""
     checkpoint_seconds: float = Field(60.0, gt=0)
@@ -103,6 +105,8 @@ class NetOptions(Options):
                 "add lists like steps=1000,1500 and scales=.1,.1",
                 "policy",
             )
+        if self.policy == "exp" and self.gamma < 0:
+            raise ValueError("policy=exp needs a positive gamma", "try gamma=0.999", "gamma")
         if self.adam and self.optimizer == "sgd" and "optimizer" in self.model_fields_set:
             raise ValueError("adam=1 contradicts optimizer=sgd", "remove one of them", "adam")
         if self.max_batches and self.epochs:
