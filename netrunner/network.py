@@ -52,6 +52,10 @@ class Network:
     def parameter_count(self) -> int:
         return sum(each.size for each in self.parameters.values() if each.kind != "statistic")
 
+    @property
+    def rows_per_call(self) -> int:
+        return rows_per_call(max(self.widths))
+
     def rate(self, index: int) -> float:
         """The layer's share of the learning rate; 0 if training leaves it alone."""
         layer = self.layers[index]
@@ -110,6 +114,11 @@ class Network:
             yield
         except ConfigError as error:
             raise ConfigError(error.cause, error.fix, self.config.where(index)) from None
+
+
+def rows_per_call(widest: int) -> int:
+    """How much of a large input to run at once, so that the rows stay in cache."""
+    return min(max((1 << 22) // widest, 64), 4096)
 
 
 def _resolved(config: Config, shape: DataShape) -> Config:
