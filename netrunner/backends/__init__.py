@@ -16,7 +16,7 @@ def open_backend(
 
         return ReferenceBackend(precision)
     if device in ("auto", "cpu"):
-        from netrunner.backends.reference import ReferenceBackend
+        from netrunner.backends.cpu.backend import CpuBackend
 
-        return ReferenceBackend(precision)
+        return CpuBackend(precision, threads)
     raise DeviceError(f"there is no device '{device}'", "use auto, cpu, gpu or gpu:N")

@@ -13,6 +13,7 @@ from netrunner.graph.tensor import Rows, View
 #   state *= HASH_MULTIPLIERS[1];                      state ^= state >> 13
 # The top 24 bits of the state are the fraction.
 HASH_MULTIPLIERS = (0x9E3779B1, 0x85EBCA77)
+_COSTLY = ("exp", "log", "tanh", "sigmoid", "uniform")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,19 @@ class Kernel:
         found = [(line.depth, at) for at, line in enumerate(self.lines) if line.op in REDUCTIONS]
         depths = sorted({depth for depth, _ in found})
         return [[at for depth, at in found if depth == wanted] for wanted in depths]
+
+    @cached_property
+    def stashed(self) -> list[int]:
+        """Costly lines that several sweeps of a row need, and that are worth keeping between."""
+        sweeps = [[self.lines[at].args[0] for at in sweep] for sweep in self.sweeps]
+        costly = {at for at, line in enumerate(self.lines) if line.op in _COSTLY and line.by_column}
+        computed: set[int] = set()
+        stashed: set[int] = set()
+        for targets in [*sweeps, [output.line for output in self.outputs]]:
+            needed = self.needs(targets, computed)
+            stashed |= computed & {*targets, *(arg for at in needed for arg in self.lines[at].args)}
+            computed |= costly.intersection(needed)
+        return sorted(stashed) if self.reduces_rows else []
 
     def needs(self, targets: Iterable[int], known: Iterable[int] = ()) -> list[int]:
         """The lines to compute, in order, to get `targets` from reductions and `known` lines."""

@@ -1,0 +1,39 @@
+"""Compiles the walker and the drivers with Numba, into LLVM IR that stands alone."""
+
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba import cfunc, types
+
+from netrunner.backends.cpu import drivers, walker
+from netrunner.backends.cpu.drivers import Part
+from netrunner.backends.cpu.intrinsics import job_at
+
+
+def _entry(driver: Any) -> Callable[..., None]:
+    def enter(
+        job: int, first_row: int, end_row: int, start: int, first: int, end: int, who: int, of: int
+    ) -> None:
+        driver(job_at(job), Part(first_row, end_row, start, first, end, who, of))
+
+    return enter
+
+
+def render_numba(prefix: str) -> str:
+    entries: dict[str, Callable[..., None]] = {"lead": walker.lead, "serve": walker.serve}
+    for name in ("product", "outer", "pack", "gather", "scatter"):
+        entries[name] = _entry(getattr(drivers, name))
+    whole = llvm.parse_assembly("")
+    for name, function in entries.items():
+        signature = types.void(*[types.int64] * function.__code__.co_argcount)
+        compiled = cfunc(signature, _nrt=False, error_model="numpy")(function)
+        module = llvm.parse_assembly(compiled.inspect_llvm())
+        for symbol in [*module.functions, *module.global_variables]:
+            if symbol.name == compiled.native_name:
+                symbol.name = prefix + name
+            elif not symbol.is_declaration and not symbol.name.startswith("llvm."):
+                symbol.linkage = "internal"
+        whole.triple, whole.data_layout = module.triple, module.data_layout
+        whole.link_in(module)
+    return str(whole)

@@ -1,0 +1,150 @@
+"""Numba code that walks a schedule on each thread of a team."""
+
+from typing import Any
+
+from netrunner.backends.cpu.intrinsics import (
+    call,
+    call_at,
+    flush_denormals,
+    give_way,
+    integers_at,
+    native,
+    relax,
+    restore_mode,
+    run_at,
+    shared_add,
+    shared_load,
+    stage_at,
+)
+from netrunner.backends.cpu.layouts import (
+    ARRIVED,
+    CALL,
+    LINE_WORDS,
+    MAILBOXES,
+    ORDERS,
+    ROUND,
+    SERVED,
+    STAGE,
+    TICKET,
+    Extent,
+    Split,
+)
+
+_SPINS = 256  # a few microseconds, after which a waiting thread lets others have its core
+_IDLE_TURNS = 10_000  # a few milliseconds, after which an idle worker goes to sleep
+_FOR_EVER = 1 << 62
+_CALL_BYTES, _STAGE_BYTES = CALL.itemsize, STAGE.itemsize
+
+
+@native
+def _await_change(address: int, seen: int, turns: int) -> bool:
+    for turn in range(turns):
+        if shared_load(address) != seen:
+            return True
+        if turn < _SPINS:
+            relax()
+        else:
+            give_way()
+    return False
+
+
+@native
+def _meet(team: int, threads: int) -> None:
+    """Returns when every thread has arrived."""
+    if threads > 1:
+        round_ = shared_load(team + 8 * ROUND)
+        if shared_add(team + 8 * ARRIVED, 1) == threads - 1:
+            shared_add(team + 8 * ARRIVED, -threads)
+            shared_add(team + 8 * ROUND, 1)
+        else:
+            _await_change(team + 8 * ROUND, round_, _FOR_EVER)
+
+
+@native
+def _first_stream(run: Any, thread: int) -> int:
+    """Where the thread's streams start, so that all have about as many rows."""
+    counts = integers_at(run.counts)
+    if run.steps == 0 or counts[0] == counts[run.steps - 1]:
+        return run.rows // max(run.steps, 1) * thread // run.threads
+    low, high = 0, counts[0]
+    while low < high:
+        middle, rows = (low + high) // 2, 0
+        for step in range(run.steps):
+            rows += min(counts[step], middle)
+        if rows * run.threads >= run.rows * thread:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@native
+def _perform(
+    team: int, what: Any, rows: int, start: int, own: tuple[int, int], thread: int, threads: int
+) -> None:
+    first_row, end_row, first_column, end_column = 0, rows, 0, what.columns
+    if threads == 1:
+        pass
+    elif what.split == Split.STREAMS:
+        first_row, end_row = own[0], min(own[1], rows)
+    elif what.split == Split.ROWS:
+        first_row, end_row = rows * thread // threads, rows * (thread + 1) // threads
+    elif what.split == Split.COLUMNS:
+        granules = (what.columns + what.granule - 1) // what.granule
+        first_column = granules * thread // threads * what.granule
+        end_column = min(granules * (thread + 1) // threads * what.granule, what.columns)
+    elif what.split == Split.NONE and thread > 0:
+        end_row = 0
+    if first_row < end_row and first_column < end_column:
+        rest = (first_column, end_column, thread, threads)
+        call(what.function, what.job, first_row, end_row, start, *rest)
+    if what.wait:
+        _meet(team, threads)
+
+
+@native
+def _walk(team: int, orders: int, thread: int) -> None:
+    run = run_at(orders)
+    counts = integers_at(run.counts)
+    threads, mode = run.threads, flush_denormals()
+    own = (_first_stream(run, thread), _first_stream(run, thread + 1))
+    for index in range(run.count):
+        stage = stage_at(run.stages + index * _STAGE_BYTES)
+        start = run.rows if stage.reverse else 0
+        for turn in range(run.steps if stage.loop else 1):
+            rows = call_at(stage.calls).rows
+            if stage.loop:
+                rows = counts[run.steps - 1 - turn if stage.reverse else turn]
+            elif rows < 0:
+                rows = run.rows if rows == Extent.ROWS else run.streams
+            start -= rows if stage.reverse else 0
+            for at in range(stage.count):
+                _perform(
+                    team, call_at(stage.calls + at * _CALL_BYTES), rows, start, own, thread, threads
+                )
+            start += 0 if stage.reverse else rows
+        if stage.wait:
+            _meet(team, threads)
+    restore_mode(mode)
+    _meet(team, threads)
+
+
+@native
+def _mailbox(team: int, thread: int) -> int:
+    return team + 8 * (MAILBOXES + thread * LINE_WORDS)
+
+
+def lead(team: int, orders: int) -> None:
+    """Post the run to the workers, and take the first thread's part in it."""
+    for thread in range(1, run_at(orders).threads):
+        integers_at(_mailbox(team, thread))[ORDERS] = orders
+        shared_add(_mailbox(team, thread) + 8 * TICKET, 1)
+    _walk(team, orders, 0)
+
+
+def serve(team: int, thread: int) -> None:
+    """Take part in runs until none has come for a while."""
+    mailbox = integers_at(_mailbox(team, thread))
+    while _await_change(_mailbox(team, thread) + 8 * TICKET, mailbox[SERVED], _IDLE_TURNS):
+        mailbox[SERVED] += 1
+        _walk(team, mailbox[ORDERS], thread)
