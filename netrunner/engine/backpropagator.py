@@ -21,11 +21,13 @@ class Backpropagator(DifferentiableSession):
     def __init__(self, weights: Arena, training: bool) -> None:
         super().__init__(weights)
         self.mode = self.mode._replace(training=training)
+        self.awaiting: Batch | None = None  # the batch that `backward` would go back through
 
     def forward(self, batch: Batch, key: int = 0) -> np.ndarray:
+        self.awaiting = None
         self.clear_gradients()
         self._run(batch, key)
-        self._packing = batch.packing
+        self._packing, self.awaiting = batch.packing, batch
         return self._read(self._plan.results["output"], batch.packing.extent)
 
     def backward(
@@ -36,6 +38,7 @@ class Backpropagator(DifferentiableSession):
         Those of the weights are then in `self.gradients`.
         """
         extent, results = self._packing.extent, self._plan.results
+        self.awaiting = None
         self._feed("output gradient", results["seed output"], output, extent)
         for name, width in self.network.state_widths.items():
             given = final_state.get(name, np.zeros((extent.streams, width)))
