@@ -5,12 +5,14 @@ from codecs import iterdecode
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from io import StringIO
 from itertools import repeat
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from netrunner.decoding import decode
 from netrunner.errors import DataError
 
 MAX_VOCABULARY = 1 << 20
@@ -97,6 +99,12 @@ class Vocabulary(BaseModel):
         if new is not None:
             new.update(pieces[at] for at in np.flatnonzero(ids < 0).tolist())
         return np.maximum(ids, 0) if self.has_unknown else ids[ids >= 0]
+
+    def text_of(self, raw: bytes, source: object) -> str:
+        """What `encode` takes, from the contents of a small file."""
+        if self.symbols == "bytes":
+            return raw.decode(errors="surrogateescape")
+        return StringIO(decode(raw, source), newline=None).read()
 
     def spell(self, blocks: Iterable[list[int]], after: str = "") -> Iterator[str]:
         """The text of each block of ids, to follow `after`. Bytes may span blocks."""

@@ -1,0 +1,47 @@
+import json
+from pathlib import Path
+
+import click
+
+from netrunner.cli import options
+
+
+@click.command("eval")
+@click.argument("weights", type=options.INPUT_FILE)
+@click.argument("data", type=options.INPUT_FILE)
+@options.as_json
+@click.option(
+    "--from",
+    "start",
+    metavar="ROW|TIME",
+    help="Score from here on, with what is before as history.",
+)
+@click.option(
+    "--window", type=click.IntRange(1), metavar="N", help="Text: reset the state every N symbols."
+)
+@options.config
+@options.dialect
+@options.device
+@options.threads
+def command(
+    weights: Path,
+    data: Path,
+    as_json: bool,
+    start: str | None,
+    window: int | None,
+    config: Path | None,
+    dialect: str | None,
+    device: str,
+    threads: int | None,
+) -> None:
+    """Score a model on a file, beside a naive baseline.
+
+    \b
+      netrunner eval runs/towns/best.weights data/towns.txt --from 450000
+      netrunner eval runs/sales/best.weights sales.csv --from 2024-01-01 --json
+    """
+    from netrunner.data.report import format_report
+    from netrunner.model import load
+
+    report = load(weights, config, dialect, device, threads).evaluate(data, start, window)
+    click.echo(json.dumps(report, indent=2) if as_json else format_report(report))

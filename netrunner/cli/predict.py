@@ -1,0 +1,150 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
+from pathlib import Path
+from tokenize import TokenError
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from netrunner.cli import options
+from netrunner.errors import DataError, NetrunnerError, ShapeError, WeightsError
+from netrunner.files import refuse_overwriting, replacing
+from netrunner.terminal import plain
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from netrunner.model import Model
+
+_STANDARD_INPUT = Path("-")
+_DEFAULT_LENGTH = 500
+
+
+@click.command("predict")
+@click.argument("weights", type=options.INPUT_FILE)
+@click.argument(
+    "source",
+    metavar="[INPUT]",
+    required=False,
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+)
+@click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write here, not to the screen.")
+@click.option("--prompt", help="Text: what to continue.")
+@click.option(
+    "--length", type=click.IntRange(0), help=f"Text: symbols to add. [default: {_DEFAULT_LENGTH}]"
+)
+@click.option(
+    "--temperature",
+    type=click.FloatRange(0),
+    help="Text: lower is safer, and 0 takes the likeliest symbol. [default: the softmax's, 1]",
+)
+@click.option(
+    "--top-k", type=click.IntRange(1), help="Text: draw from this many likeliest symbols."
+)
+@click.option("--seed", type=click.IntRange(0), help="Text: repeat a draw. [default: a new one]")
+@options.config
+@options.dialect
+@options.device
+@options.threads
+def command(
+    weights: Path,
+    source: Path | None,
+    output: Path | None,
+    config: Path | None,
+    dialect: str | None,
+    device: str,
+    threads: int | None,
+    **sampling: Any,
+) -> None:
+    """Continue a text, predict from a table, or run the network on a .npy array.
+
+    \b
+      netrunner predict runs/towns/best.weights --prompt Saint- --temperature 0.8
+      netrunner predict runs/sales/best.weights sales.csv -o forecast.csv
+      netrunner predict old.weights inputs.npy --config old.cfg -o outputs.npy
+    """
+    from netrunner.model import load
+
+    refuse_overwriting(output, [weights, source, config])
+    model = load(weights, config, dialect, device, threads)
+    sampling = {name: value for name, value in sampling.items() if value is not None}
+    is_array = source is not None and source.suffix.lower() == ".npy"
+    if model.codec and model.codec.kind == "text" and not is_array:
+        return _continue_text(model, source, output, **sampling)
+    if sampling:
+        cause = f"--{next(iter(sampling)).replace('_', '-')} is for continuing a text"
+        fix = "these weights hold no vocabulary, so pass an INPUT file instead"
+        raise NetrunnerError(cause, "leave it out" if source else fix)
+    if source is None or not is_array:
+        raise NetrunnerError("this model takes an array of numbers", "name a .npy file as INPUT")
+    return _run_on_array(model, source, output)
+
+
+def _opened(output: Path | None) -> AbstractContextManager[BinaryIO]:
+    return replacing(output) if output else nullcontext(sys.stdout.buffer)
+
+
+def _continue_text(
+    model: Model,
+    source: Path | None,
+    output: Path | None,
+    prompt: str | None = None,
+    length: int = _DEFAULT_LENGTH,
+    **sampling: Any,
+) -> None:
+    from netrunner.data.text import TextCodec
+
+    assert isinstance(model.codec, TextCodec)
+    if source and prompt is not None:
+        raise NetrunnerError("both INPUT and --prompt give a text to continue", "keep one of them")
+    if source:
+        raw = sys.stdin.buffer.read() if source == _STANDARD_INPUT else source.read_bytes()
+        prompt = model.codec.vocabulary.text_of(raw, source)
+    pieces = model.codec.generate(model.arena(), prompt or "", length, **sampling)
+    with _opened(output) as file:
+        _write_text(file, chain([prompt or ""], pieces, [] if output else ["\n"]))
+
+
+def _write_text(file: BinaryIO, pieces: Iterable[str]) -> None:
+    """A pipe or file gets the very bytes; a terminal gets nothing that could drive it."""
+    on_screen = file.isatty()
+    for piece in pieces:
+        raw = piece.encode(errors="surrogateescape")
+        if on_screen:
+            raw = plain(raw.decode(errors="replace").replace("\r\n", "\n")).encode()
+        file.write(raw)
+        file.flush()
+
+
+def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
+    import numpy as np
+
+    try:
+        inputs = np.lib.format.open_memmap(source, mode="r")
+    except (ValueError, SyntaxError, TokenError) as error:
+        fix = "save an array of numbers with numpy.save"
+        raise DataError(f"can't read it as a .npy file: {error}", fix, source) from None
+    try:
+        results = model.predict(inputs)
+    except ShapeError as error:
+        raise DataError(error.cause, error.fix, source) from None
+    if not np.isfinite([results.min(initial=0), results.max(initial=0)]).all():
+        raise WeightsError("the network's output is not finite", "check the scale of the inputs")
+    with _opened(output) as file:
+        if output and output.suffix.lower() not in (".csv", ".txt"):
+            np.save(file, results)
+        else:
+            _write_rows(file, results)
+
+
+def _write_rows(file: BinaryIO, results: np.ndarray) -> None:
+    """A line for each row, and an empty one between sequences."""
+    import numpy as np
+
+    for index, rows in enumerate(results if results.ndim == 3 else [np.atleast_2d(results)]):
+        file.write(b"\n" * bool(index))
+        np.savetxt(file, rows, "%.9g", ",")

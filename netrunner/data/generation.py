@@ -1,0 +1,81 @@
+"""Draws symbols from a text model, one after another."""
+
+from collections.abc import Iterator
+from math import inf, log
+
+import numpy as np
+
+from netrunner.engine.arena import Arena
+from netrunner.engine.batch import Batch, Packing
+from netrunner.engine.stepper import Stepper
+from netrunner.errors import WeightsError
+
+_BLOCK_VALUES = 1 << 15  # random numbers drawn at once
+
+
+def sample(
+    weights: Arena,
+    prompt: np.ndarray,
+    length: int,
+    temperature: float = 1.0,
+    top_k: int | None = None,
+    seed: int | None = None,
+    *,
+    least_probability: float = 0.0,
+    skip_first: bool = False,
+) -> Iterator[list[int]]:
+    """Blocks of the ids that follow the prompt, which has at least one.
+
+    `temperature` replaces the softmax's own, and 0 takes the likeliest symbol. `least_probability`
+    rules out unlikely symbols, and `skip_first` the symbol 0.
+
+    Adding Gumbel noise to the logits and taking the largest draws from their softmax exactly, and
+    the noise can be made ahead of time, so a symbol costs two NumPy calls.
+    """
+    network, random = weights.network, np.random.default_rng(seed)
+    stepper, size = Stepper(weights, network.objective.first_layer), network.outputs
+    for start in range(0, len(prompt) - 1, network.rows_per_call):
+        ids = prompt[:-1][start : start + network.rows_per_call]
+        stepper(Batch(Packing.of(1, len(ids)), ids, carry=np.ones(1)))
+    logits = stepper(Batch(Packing.of(1, 1), prompt[-1:], carry=np.ones(1)))
+
+    skip_first = skip_first and size > 1
+    top_k = top_k if top_k and top_k < size - skip_first else None
+    limited = temperature > 0 and bool(top_k or least_probability)
+    chosen, again, block = np.zeros((1, 1), np.float32), stepper.again, _BLOCK_VALUES // size + 1
+    for done in range(0, length, block):
+        noise = _gumbel(random, (min(block, length - done), 1, size), temperature)
+        noise[..., :skip_first] = -inf
+        drawn = []
+        for scores in noise:
+            scores += logits
+            if limited:
+                lowest = _lowest(logits[0, skip_first:], temperature, top_k, least_probability)
+                np.putmask(scores, logits < lowest, -inf)
+            chosen[0, 0] = symbol = scores.argmax()
+            drawn.append(symbol)
+            logits = again(chosen)
+        if not np.isfinite(noise.max(2)).all():
+            raise WeightsError("the network's output is not finite", "use other weights")
+        yield np.array(drawn).tolist()
+
+
+def _gumbel(random: np.random.Generator, shape: tuple[int, ...], scale: float) -> np.ndarray:
+    noise = random.standard_exponential(shape, np.float32)
+    np.log(np.maximum(noise, 1e-30, out=noise), out=noise)
+    noise *= -min(scale, 1e30)
+    return noise
+
+
+def _lowest(logits: np.ndarray, temperature: float, top_k: int | None, probability: float) -> float:
+    """The least logit that may be drawn."""
+    lowest = -inf
+    if top_k:
+        ranked = logits.copy()
+        ranked.partition(-top_k)
+        lowest = ranked[-top_k]
+    if probability:
+        largest = logits[logits.argmax()]
+        total = np.exp((logits - largest) / temperature).sum()
+        lowest = max(lowest, largest + min(temperature * log(probability * total), 0))
+    return lowest

@@ -1,0 +1,117 @@
+"""Text files to symbol ids, a piece at a time, so that a large file is never in memory as text."""
+
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from netrunner.data.symbol_array import SymbolArray
+from netrunner.data.vocabulary import (
+    CODE_POINTS,
+    MAX_VOCABULARY,
+    Vocabulary,
+    code_points,
+    commonest,
+    parse_ids,
+    split_words,
+)
+from netrunner.decoding import decode
+from netrunner.errors import DataError, Location
+
+MAX_GUESSED_BYTES = 32 << 20  # a larger file must be UTF-8
+_PIECE = 1 << 20
+
+
+def read_symbols(path: Path, vocabulary: Vocabulary, new: Counter[str]) -> SymbolArray:
+    """What the vocabulary lacks is counted in `new`."""
+    if vocabulary.symbols == "bytes":
+        return SymbolArray.of(np.frombuffer(path.read_bytes(), np.uint8))
+    if vocabulary.symbols == "ids":
+        return SymbolArray(_ids(path, vocabulary.size), vocabulary.size)
+    pieces = _pieces(path, whole_words=vocabulary.symbols == "words")
+    return SymbolArray((vocabulary.encode(piece, new) for piece in pieces), vocabulary.size)
+
+
+def fit_chars(paths: Iterable[Path]) -> Vocabulary:
+    """Every character in the files, in code point order."""
+    seen = np.zeros(CODE_POINTS, bool)
+    for path in paths:
+        for piece in _pieces(path):
+            codes = code_points(piece)
+            seen[codes] = True
+    entries = tuple(map(chr, np.flatnonzero(seen).tolist())) or ("\n",)
+    if len(entries) > MAX_VOCABULARY:
+        cause = f"a vocabulary may have {MAX_VOCABULARY:,} symbols, and this has {len(entries):,}"
+        raise DataError(cause, "use symbols=bytes", path)
+    return Vocabulary(symbols="chars", entries=entries)
+
+
+def fit_ids(paths: Iterable[Path]) -> Vocabulary:
+    pieces = (ids for path in paths for ids in _ids(path, MAX_VOCABULARY))
+    largest = max((int(ids.max(initial=0)) for ids in pieces), default=0)
+    return Vocabulary(symbols="ids", count=largest + 1)
+
+
+def fit_words(
+    path: Path, share: float, min_count: int, limit: int, lowercase: bool
+) -> tuple[Vocabulary, SymbolArray]:
+    """A vocabulary from the first `share` of the words, and all of them read through it.
+
+    Cutting words is the slow part, so it is done once, numbering them as they first appear.
+    """
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+
+    def numbered() -> Iterator[np.ndarray]:
+        for piece in _pieces(path, whole_words=True):
+            words = split_words(piece.lower() if lowercase else piece)
+            found = np.fromiter(map(numbers.__getitem__, words), np.uint32, len(words))
+            yield found.astype(np.min_scalar_type(len(numbers)))
+
+    pieces = list(numbered())
+    counts, left = np.zeros(len(numbers), np.int64), int(sum(map(len, pieces)) * share)
+    for piece in pieces:
+        np.add.at(counts, piece[:left], 1)
+        left = max(left - len(piece), 0)
+    entries = commonest(dict(zip(numbers, counts.tolist(), strict=True)), min_count, limit)
+    id_of_number = np.zeros(len(numbers), np.int32)
+    id_of_number[[numbers[word] for word in entries[1:]]] = np.arange(1, len(entries))
+    renumbered = (id_of_number[pieces.pop(0)] for _ in range(len(pieces)))
+    vocabulary = Vocabulary(symbols="words", entries=entries, lowercase=lowercase)
+    return vocabulary, SymbolArray(renumbered, len(entries))
+
+
+def _ids(path: Path, size: int) -> Iterator[np.ndarray]:
+    line = 1
+    for piece in _pieces(path, whole_words=True):
+        try:
+            yield parse_ids(piece, size)
+        except DataError:
+            for number, text in enumerate(piece.split("\n"), line):
+                try:
+                    parse_ids(text, size)
+                except DataError as error:
+                    raise DataError(error.cause, error.fix, Location(str(path), number)) from None
+        line += piece.count("\n")
+
+
+def _pieces(path: Path, whole_words: bool = False) -> Iterator[str]:
+    """The file's text, with every kind of line end as a line feed."""
+    if path.stat().st_size > MAX_GUESSED_BYTES:
+        file: io.TextIOBase = path.open(encoding="utf-8-sig")
+    else:
+        file = io.StringIO(decode(path.read_bytes(), path), newline=None)
+    held = ""
+    with file:
+        try:
+            while piece := file.read(_PIECE):
+                cut = max(map(piece.rfind, " \n\t")) + 1 if whole_words else 0
+                cut = cut or len(piece)
+                yield held + piece[:cut]
+                held = piece[cut:]
+        except UnicodeDecodeError:
+            cause = f"a text of over {MAX_GUESSED_BYTES >> 20} MiB must be UTF-8, and this is not"
+            raise DataError(cause, "save it as UTF-8, or set symbols=bytes", path) from None
+    yield held

@@ -1,0 +1,247 @@
+"""Loading, building and using a model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from threading import Lock
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netrunner.backends import open_backend
+from netrunner.config import Config, config_from_dict, read_config
+from netrunner.data import open_data
+from netrunner.data.text import TextCodec
+from netrunner.engine.arena import Arena
+from netrunner.engine.backpropagator import Backpropagator
+from netrunner.engine.predictor import Predictor
+from netrunner.errors import ConfigError, NetrunnerError, ShapeError, suggest
+from netrunner.model import prediction
+from netrunner.model.arrays import checked_state, finite, shaped
+from netrunner.model.gates import reordered
+from netrunner.model.gradients import Pass
+from netrunner.model.prediction import Result
+from netrunner.model.sequences import Extras, Inputs, Outputs, Sequences
+from netrunner.model.stream import Stream
+from netrunner.network import Network
+from netrunner.weights import SavedModel, read_weights, write_weights
+
+FilePath = str | PathLike[str]
+ConfigLike = FilePath | Mapping[str, Any] | Config
+GivenState = Mapping[str, ArrayLike] | None
+
+
+class Model:
+    """A network and its weights. Get one from `load` or `build`.
+
+    Inputs are one sequence (steps, features), several (sequences, steps, features), or a list of
+    unequal ones, and outputs come back in the same form. If `symbols` is true, as it is for text
+    models, whole numbers are ids and have no axis of features.
+    """
+
+    def __init__(
+        self,
+        saved: SavedModel,
+        device: str = "auto",
+        threads: int | None = None,
+        precision: str = "float32",
+    ) -> None:
+        self.network, self.step, self.seen = saved.network, saved.step, saved.seen
+        self.codec = saved.codec or TextCodec.implied(self.network)
+        self.symbols = self.network.layers[0].section == "embedding"
+        if self.codec:
+            self.symbols = self.codec.shape.symbols
+        self._stored_codec, self._scores, self._arrays = saved.codec, saved.scores, saved.arrays
+        self._device, self._lock = (device, precision, threads), Lock()
+        self._arena: Arena | None = None
+        self._predictor: Predictor | None = None
+        self._propagators: dict[bool, Backpropagator] = {}
+        if device != "auto":
+            self.arena()
+
+    def __repr__(self) -> str:
+        network = self.network
+        layers = " ".join(f"[{layer.section}]" for layer in network.layers)
+        return f"<Model {layers}, {network.inputs} inputs, {network.parameter_count:,} parameters>"
+
+    def arena(self, rows: float = 0) -> Arena:
+        """The weights on their device, which `auto` chooses by the size of the first job."""
+        if self._arena is None:
+            work = 2.0 * self.network.parameter_count * rows
+            arena = Arena(self.network, open_backend(*self._device, work))
+            arena.load(self._arrays)
+            self._arena, self._arrays = arena, {}
+        return self._arena
+
+    def predict(self, inputs: Inputs | FilePath, **options: Any) -> Outputs:
+        """What `netrunner predict` gives.
+
+        Arrays go through the network as they are, with the options of `run`. To a text model, a
+        string is a prompt, with the options of `generate`.
+        """
+        if isinstance(inputs, str) and isinstance(self.codec, TextCodec):
+            return self.generate(inputs, **options)
+        if isinstance(inputs, str | PathLike):
+            raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
+        return self._predict(inputs, False, **options).output
+
+    def run(
+        self,
+        inputs: Inputs,
+        *,
+        state: GivenState = None,
+        last: bool = False,
+        **extras: Unpack[Extras],
+    ) -> Result:
+        """The output and the final state, from `state` or else from zero.
+
+        With `last`, only each sequence's last output is kept.
+        """
+        return self._predict(inputs, True, state=state, last=last, **extras)
+
+    def generate(
+        self,
+        prompt: str = "",
+        length: int = 500,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        seed: int | None = None,
+    ) -> str:
+        """The prompt and `length` more symbols. A temperature of 0 takes the likeliest."""
+        if not isinstance(self.codec, TextCodec):
+            raise NetrunnerError("only a model trained on text can generate", "use predict")
+        pieces = self.codec.generate(self.arena(), prompt, length, temperature, top_k, seed)
+        return prompt + "".join(pieces)
+
+    def evaluate(
+        self, data: FilePath, start: int | str | None = None, window: int | None = None
+    ) -> dict[str, Any]:
+        """What `netrunner eval --json` prints. `start` is its `--from`."""
+        path, codec = Path(data), self.codec
+        if codec is None:
+            fix = "add a [data] section to the config, or score the output of predict"
+            raise NetrunnerError("these weights don't say what kind of data they take", fix)
+        if window is not None and (window < 1 or codec.kind != "text"):
+            raise NetrunnerError(
+                "a window is a number of symbols, for a text model", "leave it out"
+            )
+        rows = path.stat().st_size / (1 if codec.shape.symbols else 4 * self.network.inputs)
+        return codec.evaluate(self.arena(rows), path, None if start is None else str(start), window)
+
+    def stream(self, state: GivenState = None) -> Stream:
+        """For stepping through sequences as they arrive. Each stream has a state of its own."""
+        stream = Stream(self.arena(), self.symbols)
+        stream.state = state or {}
+        return stream
+
+    def forward(
+        self,
+        inputs: Inputs,
+        *,
+        state: GivenState = None,
+        training: bool = False,
+        seed: int = 0,
+        **extras: Unpack[Extras],
+    ) -> Pass:
+        """Like `run`, and the result has a `backward`.
+
+        With `training`, batch norm uses the batch's statistics and `seed` decides dropout.
+        """
+        given = Sequences(self.network, self.symbols, inputs, **extras)
+        if not given.count:
+            raise ShapeError("'inputs' holds no sequences")
+        if training not in self._propagators:
+            self._propagators[training] = Backpropagator(self.arena(3 * len(given.rows)), training)
+        initial = checked_state(self.network, state or {}, given.count)
+        return Pass(self._propagators[training], given, initial, seed)
+
+    def weights(self, gates: Sequence[str] | None = None) -> dict[str, np.ndarray]:
+        """A copy of every array. Matrices are [inputs, outputs], with gates side by side.
+
+        `gates` orders them: PyTorch's LSTM has ("input", "forget", "candidate", "output").
+        """
+        if self._arena is None:
+            arrays = {name: values.copy() for name, values in self._arrays.items()}
+        else:
+            arrays = self._arena.fetch()
+        return reordered(self.network, arrays, gates, inward=False)
+
+    def set_weights(
+        self, arrays: Mapping[str, ArrayLike], gates: Sequence[str] | None = None
+    ) -> None:
+        """Replace some or all of the arrays that `weights` gives. An error changes none."""
+        parameters, checked = self.network.parameters, {}
+        for name, values in arrays.items():
+            if name not in parameters:
+                raise ShapeError(f"there are no weights '{name}'", suggest(str(name), parameters))
+            checked[name] = finite(name, shaped(name, values, parameters[name].shape))
+        changed = reordered(self.network, checked, gates, inward=True)
+        self.arena().load(self.weights() | changed)
+
+    def save(self, path: FilePath) -> None:
+        """Write a weight file that holds the network too."""
+        unchanged = self._arena is None or self._arena.version == 1
+        arrays = {name: np.asarray(each, np.float32) for name, each in self.weights().items()}
+        saved = SavedModel(self.network, arrays, self._stored_codec, self.step, self.seen)
+        saved.scores = self._scores if unchanged else {}
+        write_weights(Path(path), saved)
+
+    def _predict(
+        self,
+        inputs: Inputs,
+        keep_state: bool,
+        state: GivenState = None,
+        last: bool = False,
+        **extras: Unpack[Extras],
+    ) -> Result:
+        given = Sequences(self.network, self.symbols, inputs, **extras)
+        initial = checked_state(self.network, state or {}, given.count)
+        with self._lock:  # a server's threads may share a model
+            self._predictor = self._predictor or Predictor(self.arena(len(given.rows)))
+            return prediction.predict(self._predictor, given, initial, last, keep_state)
+
+
+def load(
+    weights: FilePath,
+    config: ConfigLike | None = None,
+    dialect: str | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    precision: str = "float32",
+) -> Model:
+    """Read a weight file. A bare darknet file or a PyTorch state dict needs its `config`."""
+    described = None if config is None else _config(config)
+    return Model(read_weights(Path(weights), described, dialect), device, threads, precision)
+
+
+def build(
+    config: ConfigLike,
+    *,
+    overrides: Iterable[str] = (),
+    seed: int | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    precision: str = "float32",
+) -> Model:
+    """A model with fresh weights, from a config file or a dictionary laid out like the YAML.
+
+    If the config names training data, that is read for its sizes, vocabulary and scalers.
+    """
+    described, codec = _config(config, overrides), None
+    if described.data and described.data.train:
+        data = open_data(described)
+        described, codec = data.config, data.codec
+    network = Network(described, codec.shape if codec else None)
+    saved = SavedModel(network, network.fresh_weights(seed), codec)
+    return Model(saved, device, threads, precision)
+
+
+def _config(config: ConfigLike, overrides: Iterable[str] = ()) -> Config:
+    if isinstance(config, Mapping):
+        return config_from_dict(config, overrides=overrides)
+    if not isinstance(config, Config):
+        return read_config(Path(config), overrides)
+    if list(overrides):
+        raise ConfigError("overrides apply to a file or a dictionary", "pass one of those")
+    return config

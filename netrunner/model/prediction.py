@@ -1,0 +1,68 @@
+"""Runs any amount of input a few thousand rows at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from netrunner.engine.predictor import Predictor
+from netrunner.model.arrays import State
+from netrunner.model.sequences import Outputs, Piece, Sequences, in_stream_order
+from netrunner.network import Network, rows_per_call
+
+_STREAMS = 64  # enough to fill a product's tiles on every core
+_WHOLE_SEQUENCE_CALLS = 8  # a call may be this much larger where sequences can't be cut
+
+
+class Result(NamedTuple):
+    output: Outputs
+    state: State
+    """The final state, [sequences, units] by name, such as `0.hidden` and `0.cell`."""
+
+
+def predict(
+    predictor: Predictor, given: Sequences, state: State, last: bool, keep_state: bool
+) -> Result:
+    network, dtype = predictor.network, predictor.backend.dtype
+    reduced = last or network.per_sequence
+    output = np.zeros((given.count if reduced else len(given.rows), network.outputs), dtype)
+    widths = network.state_widths if keep_state else {}
+    final = {name: np.zeros((given.count, width), dtype) for name, width in widths.items()}
+    for chosen, steps in _groups(network, given):
+        for start in range(0, max(int(given.lengths[chosen[0]]), 1), steps):
+            piece = given.piece(chosen, start, start + steps)
+            if start == 0:
+                predictor.set_state(in_stream_order(state, piece))
+            rows = predictor(piece.batch)
+            if network.per_sequence:
+                output[piece.sequences] = rows
+            elif last:
+                _keep_last(output, rows, piece)
+            else:
+                output[piece.places] = rows
+        for name, values in predictor.state().items() if keep_state else ():
+            final[name][chosen] = values
+    if reduced:
+        return Result(output[0] if given.single else output, final)
+    return Result(given.split(output), final)
+
+
+def _groups(network: Network, given: Sequences) -> Iterator[tuple[np.ndarray, int]]:
+    """Sequences of like length, longest first, and how many of their steps to run in a call."""
+    order, done = np.argsort(-given.lengths, kind="stable"), 0
+    rows = rows_per_call(max(*network.widths, 1 if given.ids else network.inputs))
+    while done < given.count:
+        longest = max(int(given.lengths[order[done]]), 1)
+        side_by_side = _STREAMS
+        if not network.causal:
+            side_by_side = min(max(_WHOLE_SEQUENCE_CALLS * rows // longest, 1), _STREAMS)
+        chosen = order[done : done + max(rows // longest, side_by_side)]
+        yield chosen, max(rows // len(chosen), 1) if network.causal else longest
+        done += len(chosen)
+
+
+def _keep_last(output: np.ndarray, rows: np.ndarray, piece: Piece) -> None:
+    packing = piece.batch.packing
+    counts, live = packing.extent.counts, np.flatnonzero(packing.lengths)
+    step_starts = np.cumsum(counts) - counts
+    output[piece.sequences[live]] = rows[step_starts[packing.lengths[live] - 1] + live]
