@@ -1,13 +1,59 @@
 """The [data] section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from netrunner.options import AnyCase, Flag, Options, Probability
+from netrunner.options import AnyCase, CommaList, Flag, Options, Probability
 
 
-class DataOptions(Options):
+def _as_text(value: Any) -> Any:
+    """YAML reads a column named 2020 as a number."""
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    return str(value) if isinstance(value, int | float) else value
+
+
+Name = Annotated[str, BeforeValidator(_as_text)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_text), CommaList]
+
+
+class ReadingOptions(Options):
+    """What settles a table file that could be read in more than one way."""
+
+    separator: Annotated[Literal["comma", "semicolon", "tab", "pipe", "space"], AnyCase] | None = (
+        None
+    )
+    """What stands between cells, if the guess is wrong."""
+    header: int | None = Field(None, ge=0, le=1000)
+    """The line that holds the column names, if the guess is wrong. 0 means none."""
+    decimal: Annotated[Literal["point", "comma"], AnyCase] | None = None
+    """The decimal mark, where a file has only numbers like `1,234`."""
+    date_order: Annotated[Literal["dmy", "mdy"], AnyCase] | None = None
+    """Day or month first, where a file has only dates like `01/02/2024`."""
+    missing: Names = ()
+    """More marks for a missing value, such as `-999`."""
+    units_row: Annotated[Literal["skip"], AnyCase] | None = None
+    """`skip` passes over a row of units below the header."""
+    totals_row: Annotated[Literal["skip", "keep"], AnyCase] | None = None
+    """What to do with a last row that looks like totals."""
+
+
+_COMMON = {"type", "train", "valid", "valid_fraction"}
+_WORDS = {"symbols", "min_count", "max_words", "lowercase"}
+_COLUMNS = {"target", "features", "categorical", "task", "log", "id", *ReadingOptions.model_fields}
+_ORDERED = _COLUMNS | {"time", "static", "rows_per_step"}
+_WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season", "duplicates"}
+KEYS = {
+    "text": _COMMON | _WORDS,
+    "table": _COMMON | _COLUMNS | {"noise"},
+    "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
+    "sequences": _COMMON | _ORDERED | _WORDS | {"text", "noise", "shift"},
+    "arrays": _COMMON | {"task", "symbols", "noise"},
+}
+
+
+class DataOptions(ReadingOptions):
     """Where the examples are, and how to read them."""
 
     type: Annotated[Literal["text", "table", "series", "sequences", "arrays"], AnyCase]
@@ -19,10 +65,56 @@ class DataOptions(Options):
     valid_fraction: Probability = 0.1
     """The share of `train` held back for validation. 0 holds none."""
     symbols: Annotated[Literal["chars", "bytes", "words", "ids"], AnyCase] | None = None
-    """How text is cut up: by default `chars`, or `bytes` with `inputs=256`."""
+    """How text is cut up: by default `chars`, `bytes` with `inputs=256`, `words` in a column."""
     min_count: int = Field(2, ge=1)
-    """A word seen fewer times than this in training is read as unknown."""
-    max_words: int = Field(50_000, ge=1, lt=1 << 20)
+    """Words seen less often in training are read as one unknown word."""
+    max_words: int = Field(20_000, ge=1, lt=1 << 20)
     """Only this many of the commonest words are kept."""
     lowercase: Flag = False
-    """Read words in lower case."""
+    """Read words, or a `text` column, in lower case."""
+    target: Names = ()
+    """The columns to predict."""
+    features: Names | None = None
+    """The input columns, or `none`. By default all but row counters, ids, dates and free text."""
+    categorical: Names = ()
+    """Columns whose numbers are labels rather than amounts."""
+    task: Annotated[Literal["classify", "regress"], AnyCase] | None = None
+    """Whether numeric targets are classes. By default they are if the network ends in [softmax]."""
+    log: Names = ()
+    """Positive columns that the network sees as logarithms."""
+    id: Names = ()
+    """The columns that tell series or sequences apart. A table's are copied to its predictions."""
+    time: Name | None = None
+    """The column that orders the rows. Without it, the file's order counts."""
+    static: Names = ()
+    """Columns that a series or sequence has once."""
+    text: Name | None = None
+    """The column whose text is each row's sequence."""
+    horizon: int = Field(1, ge=0, le=100_000)
+    """Rows to forecast. 0 predicts each row's own target from the other columns."""
+    rows_per_step: int = Field(1, ge=1, le=100_000)
+    """Rows that the network reads side by side as one step."""
+    center: Annotated[Literal["last", "mean", "none"], AnyCase] | None = None
+    """What to subtract from each window. The default is `last` when forecasting numbers."""
+    rescale: Flag = True
+    """Also divide a centred window by its deviation."""
+    separate: Flag = False
+    """Treat each target as a series of its own, all through the same weights."""
+    calendar: Annotated[tuple[Literal["day", "week", "year"], ...], AnyCase, CommaList] = ()
+    """Cycles whose phase is an input: any of `day`, `week` and `year`."""
+    season: int | None = Field(None, ge=1, le=1_000_000)
+    """Rows in a season, for the baseline. By default the times suggest it."""
+    duplicates: Annotated[Literal["first", "last", "mean", "sum"], AnyCase] | None = None
+    """How to merge rows with the same id and time, which are otherwise refused."""
+    noise: float = Field(0.0, ge=0, le=100)
+    """In training, the deviation of noise added to each input."""
+    shift: float = Field(0.0, ge=0, le=100)
+    """In training, the deviation of an offset added to each input for a whole sequence."""
+
+    @model_validator(mode="after")
+    def _fits_the_type(self) -> Self:
+        for key in sorted(self.model_fields_set - KEYS[self.type]):
+            types = " or ".join(kind for kind, keys in KEYS.items() if key in keys)
+            cause = f"type={self.type} has no use for '{key}'"
+            raise ValueError(cause, f"remove the line, or use type={types}", key)
+        return self
