@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from netrunner.cli import options
+from netrunner.terminal import plain
+
+if TYPE_CHECKING:
+    from netrunner.training import Run
+
+
+@click.command("train")
+@click.argument("config", type=options.INPUT_FILE)
+@click.argument("weights", type=options.INPUT_FILE, required=False)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The run's folder. [default: runs/<config name>]",
+)
+@click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="SECTION.KEY=VALUE",
+    help="Override a key of net, data, or a layer counted from 0. Repeats.",
+)
+@click.option("--resume", is_flag=True, help="Continue from WEIGHTS, --out or the newest run.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="The same as --set net.seed=N.")
+@click.option("--quiet", is_flag=True, help="Print no notes or progress.")
+@options.device
+@options.threads
+@options.dialect
+def command(config: Path, weights: Path | None, **settings: Any) -> None:
+    """Train the network of CONFIG, or fine-tune WEIGHTS.
+
+    \b
+    netrunner train model.cfg
+    netrunner train model.cfg --set net.learning_rate=0.01 --set 0.output=256
+    netrunner train model.cfg --resume
+    netrunner train model.cfg runs/model/best.weights --set data.train=more.txt
+    """
+    from netrunner.training import train
+
+    print_result(train(config, weights, **settings))
+
+
+def print_result(run: "Run") -> None:
+    from netrunner.data.report import format_report
+
+    if run.leads:
+        if run.report:
+            click.echo(format_report(run.report))
+        click.echo(plain(run.predict_command))

@@ -1,0 +1,93 @@
+"""What a run will train: its data, its network and where it starts from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from hashlib import file_digest
+from math import ceil
+from pathlib import Path
+from typing import Self
+
+from netrunner.config import Config
+from netrunner.data import open_data
+from netrunner.data.base import TrainingData
+from netrunner.network import Network
+from netrunner.training.checkpoint import Arrays, Progress, Setup, TrainingState
+from netrunner.training.checks import check_config, check_network
+from netrunner.training.inheriting import (
+    describe_fine_tuning,
+    refuse_changed_data,
+    refuse_changed_network,
+    resumed_state,
+)
+from netrunner.training.team import Team
+from netrunner.weights import SavedModel, config_for, read_weights, starting_weights, survey
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The weights that a run starts from."""
+
+    path: Path
+    stored: SavedModel | None  # None if the file doesn't describe itself, and needs the config
+    resume: bool
+    dialect: str | None
+    setup: Setup | None = None  # of the run that is resumed
+
+    @classmethod
+    def read(cls, path: Path, resume: bool, dialect: str | None) -> Self:
+        found = survey(path)
+        if found.problem:
+            raise found.problem
+        checkpoint = found.saved.checkpoint if found.saved and resume else None
+        setup = TrainingState.of(checkpoint, path).setup if checkpoint else None
+        return cls(path, found.saved, resume, dialect, setup)
+
+
+@dataclass
+class Job:
+    data: TrainingData
+    network: Network
+    total: int  # updates in the whole run
+    digests: list[str]  # of the data files
+    loaded: Arrays  # empty for fresh weights, which wait for the check on memory
+    state: TrainingState
+    dialect: str | None
+
+
+def prepare_job(config: Config, origin: Origin | None, team: Team) -> Job:
+    check_config(config)
+    saved = origin.stored if origin else None
+    data = open_data(config, saved.codec if saved else None, team.share)
+    network = Network(data.config, data.codec.shape)
+    dialect = None
+    if origin:
+        saved = saved or read_weights(origin.path, network.config, origin.dialect, data.codec.shape)
+        dialect = origin.setup.dialect if origin.setup else saved.dialect
+        network = Network(
+            config_for(replace(saved, dialect=dialect), data.config), data.codec.shape
+        )
+    team.say(*config.notes, *data.notes)
+    check_network(network, data, team.share.ranks)
+
+    net = network.config.net
+    total = net.max_batches or ceil((net.epochs or 0) * data.calls_per_epoch / net.subdivisions)
+    job = Job(
+        data, network, max(1, total), _digests(data.files), {}, TrainingState(Progress()), dialect
+    )
+    if origin and saved and origin.resume:
+        refuse_changed_network(network, saved, origin.path)
+        job.state = resumed_state(network, saved, origin.path, team.say)
+        refuse_changed_data(data, job.digests, saved, job.state, origin.path)
+        job.loaded = job.state.weights or saved.arrays
+    elif origin and saved:
+        job.loaded = starting_weights(network, saved)
+        describe_fine_tuning(network, saved, origin.path, team.say)
+    return job
+
+
+def _digests(files: Sequence[Path]) -> list[str]:
+    def digest(path: Path) -> str:
+        with path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+
+    return [digest(path) if path.is_file() else "" for path in files]  # a pipe can't be reread

@@ -1,0 +1,70 @@
+"""Draws loss.png in another process, where matplotlib can't hold up the training thread.
+
+That process runs this file. It starts while the data and kernels load, which takes only one core,
+and it serves every run until its parent ends.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+
+class Painter:
+    def __init__(self) -> None:
+        self._waiter = ThreadPoolExecutor(1)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # out of reach of Ctrl-C
+        )
+
+    def draw(self, metrics: Path, picture: Path) -> Future[str]:
+        """Returns at once. The result is what went wrong, if anything did."""
+        request = [str(metrics.absolute()), metrics.stat().st_size, str(picture.absolute())]
+        return self._waiter.submit(self._exchange, json.dumps(request))
+
+    def _exchange(self, request: str) -> str:
+        assert self._process.stdin and self._process.stdout
+        try:
+            self._process.stdin.write(f"{request}\n".encode())
+            return json.loads(self._process.stdout.readline())
+        except (OSError, ValueError):
+            return "the drawing process has ended"
+
+
+def shared_painter() -> Painter:
+    return _painter_of(os.getpid())  # a forked child needs its own
+
+
+@cache
+def _painter_of(process: int) -> Painter:
+    return Painter()
+
+
+def _serve() -> None:
+    import matplotlib.backends.backend_agg
+    import matplotlib.figure  # noqa: F401
+
+    from netrunner.plots import plot_losses
+
+    for line in sys.stdin:
+        metrics, size, picture = json.loads(line)
+        trouble = ""
+        try:
+            whole_lines = Path(metrics).read_bytes()[:size].splitlines()  # the run writes on
+            plot_losses([json.loads(each) for each in whole_lines], Path(picture))
+        except Exception as error:
+            trouble = str(error)
+        print(json.dumps(trouble), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()

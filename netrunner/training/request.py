@@ -1,0 +1,66 @@
+"""From what the user typed to a config, and to the run that `--resume` means."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from netrunner.config import Config, config_from_dict, read_config
+from netrunner.config.reading import PATH_KEYS
+from netrunner.errors import NetrunnerError
+from netrunner.training.folder import RESOLVED_CONFIG, RUNS, RunFolder
+
+ConfigSource = str | os.PathLike[str] | Config | Mapping[str, Any]
+
+
+def load_config(source: ConfigSource, overrides: list[str]) -> Config:
+    if isinstance(source, Config):
+        if not overrides:
+            return source
+        return config_from_dict(source.to_dict(), source.source, overrides, source.folder)
+    if isinstance(source, Mapping):
+        return config_from_dict(source, overrides=overrides)
+    return read_config(Path(source), overrides)
+
+
+def config_path(source: ConfigSource) -> Path:
+    """Its stem names the run, and data paths are relative to its folder."""
+    if isinstance(source, Config):
+        return source.folder / Path(source.source).name
+    return Path("config" if isinstance(source, Mapping) else source)
+
+
+def folder_to_resume(config: Path, out: Path | None) -> RunFolder:
+    if out is None and config.name == RESOLVED_CONFIG:
+        out = config.parent
+    folder = RunFolder(out) if out else next(RunFolder.newest(config.stem), None)
+    if folder is None or not folder.checkpoint.is_file():
+        raise NetrunnerError(
+            f"there is no checkpoint to resume in {out or RUNS / config.stem}",
+            "name the run's folder with --out, or leave out --resume to start a run",
+        )
+    return folder
+
+
+def portable_overrides(overrides: Iterable[str], folder: Path) -> list[str]:
+    """The last for each key, with paths relative to the config's folder, to store."""
+    return _moving_paths(overrides, lambda path: relative_path(Path(path).expanduser(), folder))
+
+
+def restored_overrides(stored: Iterable[str], folder: Path) -> list[str]:
+    return _moving_paths(stored, lambda path: str(folder / path))
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
+
+
+def _moving_paths(overrides: Iterable[str], move: Callable[[str], str]) -> list[str]:
+    latest: dict[str, str] = {}
+    for override in overrides:
+        target, _, value = (part.strip() for part in override.partition("="))
+        target = target.lower()
+        latest.pop(target, None)  # order decides between rivals such as epochs and max_batches
+        section, _, key = target.partition(".")
+        latest[target] = move(value) if section == "data" and key in PATH_KEYS else value
+    return [f"{target}={value}" for target, value in latest.items()]

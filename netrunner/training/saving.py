@@ -1,0 +1,116 @@
+"""Writes a run's folder. Every rank takes part, but only the leader touches files."""
+
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from netrunner.config.reading import PATH_KEYS
+from netrunner.engine.learner import Learner
+from netrunner.files import replacing
+from netrunner.training.checkpoint import Arrays, all_finite
+from netrunner.training.folder import RunFolder
+from netrunner.training.job import Job
+from netrunner.training.painter import Painter
+from netrunner.training.request import relative_path
+from netrunner.training.team import Team
+from netrunner.weights import Checkpoint, SavedModel, write_weights
+
+
+class Saver:
+    def __init__(self, job: Job, folder: RunFolder, team: Team, painter: Painter | None) -> None:
+        self.folder = folder
+        self._job, self._team, self._painter = job, team, painter
+        self._progress = job.state.progress
+        self._best_on_disk: int | None = None  # its step
+        self._drawing: Future[str] | None = None
+        self._drawn = True
+
+    def begin(self, keep_config: bool) -> None:
+        if not self._team.leads:
+            return
+        self.folder.forget_after(self._progress.step)
+        if not keep_config:
+            with replacing(self.folder.config) as file:
+                file.write(self._resolved_config().encode(errors="surrogateescape"))
+
+    def record(self, metrics: dict[str, float | None]) -> None:
+        if self._team.leads:
+            self.folder.record(metrics)
+            self._drawn = False
+
+    def draw(self, last: bool = False) -> None:
+        """Start redrawing loss.png, if there is news and the painter is free."""
+        free = last or self._drawing is None or self._drawing.done()
+        if self._painter and free and not self._drawn:
+            self._drawing = self._painter.draw(self.folder.metrics, self.folder.plot)
+            self._drawn = True
+
+    def finish_drawing(self) -> None:
+        if self._drawing and (trouble := self._drawing.result()):
+            self._team.say(f"{self.folder.plot} was not drawn: {trouble}")
+
+    def save(self, learner: Learner, final: bool = False) -> bool:
+        """False, with nothing written, if the weights are not finite.
+
+        The checkpoint goes last, so a kill in between only means that the rest is written again.
+        """
+        job, progress = self._job, self._progress
+        carried = self._carried_state(learner)
+        result = learner.result()
+        raw = learner.weights.fetch() if job.network.config.net.average else {}
+        optimizer = learner.optimizer_state() if learner.updates else {}
+        if not all(map(all_finite, (result, raw, optimizer))):
+            return False
+        if self._team.leads:
+            progress.optimizer_updates = learner.updates
+            self.save_best()
+            if final:
+                self._write(self.folder.final, result)
+                if not job.state.best:
+                    self._write(self.folder.best, result)
+            state = replace(job.state, weights=raw, optimizer=optimizer, carried=carried)
+            self._write(self.folder.checkpoint, result, state.to_checkpoint())
+        return True
+
+    def save_best(self) -> None:
+        job, progress = self._job, self._progress
+        if self._team.leads and job.state.best and self._best_on_disk != progress.best_step:
+            scores = _known(valid_loss=progress.best_loss)
+            place = (progress.best_step, progress.best_seen)
+            best = SavedModel(job.network, job.state.best, job.data.codec, *place, scores)
+            write_weights(self.folder.best, best)
+            self._best_on_disk = progress.best_step
+
+    def _write(self, path: Path, arrays: Arrays, checkpoint: Checkpoint | None = None) -> None:
+        job, progress = self._job, self._progress
+        current = progress.valid_step == progress.step
+        scores = _known(loss=progress.loss, valid_loss=progress.valid_loss if current else None)
+        place = (progress.step, progress.seen)
+        write_weights(
+            path, SavedModel(job.network, arrays, job.data.codec, *place, scores, checkpoint)
+        )
+
+    def _carried_state(self, learner: Learner) -> Arrays:
+        """Of the whole batch, so that any number of ranks can take it up."""
+        next_call = self._progress.step * learner.network.config.net.subdivisions
+        if self._job.data.batch(next_call).carry is None:
+            return {}
+        shares = self._team.gather(learner.state())
+        return {name: np.concatenate([each[name] for each in shares]) for name in shares[0]}
+
+    def _resolved_config(self) -> str:
+        """With overrides and sizes filled in, and paths that work from the run's folder."""
+        config = self._job.network.config
+        assert config.data is not None
+        paths = {
+            key: relative_path(config.folder / Path(path).expanduser(), self.folder.path)
+            for key in PATH_KEYS
+            if (path := getattr(config.data, key))
+        }
+        return replace(config, data=config.data.model_copy(update=paths)).to_cfg()
+
+
+def _known(**scores: float | None) -> dict[str, float]:
+    return {name: value for name, value in scores.items() if value is not None}

@@ -1,0 +1,54 @@
+"""The processes that train one model together. Without MPI there is just this one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from netrunner.data.base import Share
+from netrunner.engine.learner import Learner
+from netrunner.errors import NetrunnerError
+from netrunner.resources import launched_ranks
+from netrunner.terminal import note
+
+Value = TypeVar("Value")
+
+
+class Team:
+    """Every rank must make the same calls in the same order. Only the leader writes and speaks."""
+
+    def __init__(self, quiet: bool = False, share: Share | None = None) -> None:
+        self.share = share or Share()
+        self.leads = self.share.rank == 0
+        self.speaks = self.leads and not quiet
+
+    def say(self, *notes: str) -> None:
+        for text in notes if self.speaks else ():
+            note(text)
+
+    def gather(self, value: Value) -> list[Value]:
+        """Every rank's value, in rank order."""
+        return [value]
+
+    def combine(self, learner: Learner, flag: bool) -> bool:
+        """Sum the ranks' gradients. Whether any raised its flag comes along in the same trip."""
+        return flag
+
+    @contextmanager
+    def failing_together(self) -> Iterator[None]:
+        """An exception on any rank ends them all."""
+        yield
+
+
+def join_team(quiet: bool) -> Team:
+    ranks = launched_ranks()
+    if ranks == 1:
+        return Team(quiet)
+    try:
+        from netrunner.training.mpi import MpiTeam
+    except (ImportError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise NetrunnerError(
+            f"{ranks} ranks were started, but MPI can't be loaded: {reason}",
+            "pip install 'netrunner[mpi]', and load your cluster's MPI or pip install mpich",
+        ) from None
+    return MpiTeam(quiet, ranks)

@@ -1,0 +1,70 @@
+"""The loss on held-back data, and how often a run can afford to measure it."""
+
+from math import ceil
+
+import numpy as np
+
+from netrunner.data.base import Share, TrainingData
+from netrunner.engine.arena import Arena
+from netrunner.engine.batch import Batch, Packing
+from netrunner.engine.learner import Learner
+from netrunner.engine.predictor import Scorer
+from netrunner.training.team import Team
+
+_FORWARD_COST = 0.4  # of a row that is only scored, beside one that is trained on
+_BUDGET = 0.025  # the share of a run that validation may take
+_SAMPLED_CALLS = 8
+
+
+def default_interval(data: TrainingData, total: int, team: Team) -> int:
+    """Updates between validations. It counts rows, not seconds, so that runs repeat."""
+    own = sum(data.batch(call).packing.extent.rows for call in range(_SAMPLED_CALLS))
+    update_rows = sum(team.gather(own)) / _SAMPLED_CALLS * data.config.net.subdivisions
+    valid_rows = sum(batch.packing.extent.rows for batch in data.validation())
+    cost_in_updates = 1 + _FORWARD_COST * valid_rows / max(1, update_rows)
+    validations = max(1, int(total * _BUDGET / cost_in_updates))
+    return ceil(total / validations)
+
+
+class Validator:
+    """Scores what `Learner.result` gives, in the training precision. Ranks divide the streams."""
+
+    def __init__(self, learner: Learner, data: TrainingData, team: Team) -> None:
+        self._learner, self._data, self._team = learner, data, team
+        averaged = learner.network.config.net.average
+        self._scorer = Scorer(
+            Arena(learner.network, learner.backend) if averaged else learner.weights
+        )
+
+    def loss(self) -> float:
+        if self._scorer.weights is not self._learner.weights:
+            self._scorer.weights.load(self._learner.result())
+        self._scorer.set_state({})
+        share, per_sequence = self._team.share, self._learner.network.per_sequence
+        sums = np.zeros(2)
+        for whole in self._data.validation():
+            if whole.packing.extent.streams > share.rank:
+                batch = whole if share.ranks == 1 else _streams_of(whole, share, per_sequence)
+                losses, scored = self._scorer(batch)
+                sums += losses.sum(dtype=np.float64), scored.sum()
+        loss, count = np.sum(self._team.gather(sums), axis=0).tolist()
+        return loss / max(1, count)
+
+
+def _streams_of(batch: Batch, share: Share, per_sequence: bool) -> Batch:
+    """Dealt in turn, so that a stream stays with its rank, and its state, as the batch shrinks."""
+    sequence_of_row, _ = batch.packing.positions
+    streams = slice(share.rank, None, share.ranks)
+    rows = np.isin(sequence_of_row, batch.packing.order[streams])
+
+    def part(values: np.ndarray | None, index: np.ndarray | slice) -> np.ndarray | None:
+        return None if values is None else values[index]
+
+    return Batch(
+        Packing(batch.lengths[streams]),
+        batch.inputs[rows],
+        part(batch.targets, streams if per_sequence else rows),
+        part(batch.static, streams),
+        part(batch.carry, streams),
+        part(batch.continues, rows),
+    )
