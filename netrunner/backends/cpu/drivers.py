@@ -30,6 +30,12 @@ def _parts(size: int, most: int) -> int:
 
 
 @native
+def _every(step: int, start: int, stop: int) -> range:
+    """A range whose step is seen not to be 0, so that Numba compiles no exception for it."""
+    return range(start, stop, max(step, 1))
+
+
+@native
 def _multiply_panel(
     job: Any,
     out: int,
@@ -64,14 +70,14 @@ def product(job: Any, part: Part) -> None:
     block_words = _parts(words, _parts(words, _PRODUCT_WORDS))
     block_rows = _parts(rows, _parts(rows, _LEFT_BYTES // (4 * block_words)))
     block_rows = _parts(block_rows, job.tile_rows) * job.tile_rows
-    for row in range(first_row, end_row, block_rows):
+    for row in _every(block_rows, first_row, end_row):
         out = job.out + (row + start * job.out_moves) * job.out_stride
         left = job.left + (row + start * job.left_moves) * job.left_stride
-        for word in range(0, words, block_words):
+        for word in _every(block_words, 0, words):
             depth = min(block_words * per_word, job.depth - word * per_word)
             first_panel = job.right + first // job.panel * job.right_stride + 4 * word * job.panel
             panel = first_panel
-            for column in range(first, end, job.panel):
+            for column in _every(job.panel, first, end):
                 upcoming = panel + job.right_stride
                 if column + job.panel >= end:
                     more = word + block_words < words
@@ -100,7 +106,7 @@ def outer(job: Any, part: Part) -> None:
     rights = lefts + 4 * OUTER_WORDS * OUTER_HEIGHT
     for unit in range(top, bottom, OUTER_HEIGHT):
         height = min(OUTER_HEIGHT, bottom - unit)
-        for row in range(0, rows, block_depth):
+        for row in _every(block_depth, 0, rows):
             depth = min(block_depth, rows - row)
             source = job.left + row * job.left_stride + unit * job.item
             call(job.helper, lefts, panel_bytes, source, job.left_stride, depth, height)
@@ -109,9 +115,9 @@ def outer(job: Any, part: Part) -> None:
                 width = min(OUTER_WIDTH, end - column)
                 source = job.right + row * job.right_stride + column * job.item
                 call(job.helper, rights, panel_bytes, source, job.right_stride, depth, width)
-                for x in range(0, width, job.panel):
+                for x in _every(job.panel, 0, width):
                     panel = rights + x // job.panel * panel_bytes
-                    for y in range(0, height, job.panel):
+                    for y in _every(job.panel, 0, height):
                         out = job.out + (unit + y) * job.out_stride + 4 * (column + x)
                         left = (lefts + y // job.panel * panel_bytes, 4, 4 * job.panel)
                         shape = (

@@ -17,7 +17,13 @@ _INT32, _INT64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 _FLUSH_DENORMALS = 0x8040
 
 # No reference counts and no exceptions: the result links against nothing of Numba's or Python's.
-native = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+native = njit(
+    _nrt=False,
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
 
 
 def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -1,5 +1,6 @@
 """Compiles the walker and the drivers with Numba, into LLVM IR that stands alone."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,8 @@ from numba import cfunc, types
 from netrunner.backends.cpu import drivers, walker
 from netrunner.backends.cpu.drivers import Part
 from netrunner.backends.cpu.intrinsics import job_at
+
+_RUNTIME_CALL = re.compile(r"call .*@(numba|NRT|Py)")
 
 
 def _entry(driver: Any) -> Callable[..., None]:
@@ -36,4 +39,6 @@ def render_numba(prefix: str) -> str:
                 symbol.linkage = "internal"
         whole.triple, whole.data_layout = module.triple, module.data_layout
         whole.link_in(module)
-    return str(whole)
+    source = str(whole)
+    assert not _RUNTIME_CALL.search(source), "native code must not be able to raise or allocate"
+    return source

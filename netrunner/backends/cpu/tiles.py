@@ -50,7 +50,7 @@ def _tile(emit: Emitter, target: Target, half: bool, rows: int, vectors: int) ->
         if 4 * lanes * part % _LINE == 0:
             place.prefetch(1)
 
-    def multiply_add(word: Value, lone: bool) -> None:
+    def add_word(word: Value, lone: bool) -> None:
         line = panel + word * (4 * target.panel)
         weights = [(line + 4 * lanes * part).load(floats) for part in range(vectors)]
         for row in range(rows):
@@ -58,15 +58,15 @@ def _tile(emit: Emitter, target: Target, half: bool, rows: int, vectors: int) ->
             bits = place.load(SHORT).convert("zext", WORD) if lone else place.load(FLOAT)
             for part in range(vectors):
                 total = sums[row, part]
-                total.set(_dot(total.get(), bits.splat(lanes), weights[part], half))
+                total.set(multiply_add(total.get(), bits.splat(lanes), weights[part], half))
 
     words = depth >> 1 if half else depth
     with emit.loop(0, words) as word:
         (upcoming + word * upcoming_step).prefetch(2)
-        multiply_add(word, lone=False)
+        add_word(word, lone=False)
     if half:
         with emit.when((depth & 1).compare("!=", 0)):  # what follows the last value may be NaN
-            multiply_add(words, lone=True)
+            add_word(words, lone=True)
 
     def write(last_mask: Value | None) -> None:
         masks = {cell: last_mask if cell[1] == vectors - 1 else None for cell in cells}
@@ -86,7 +86,7 @@ def _tile(emit: Emitter, target: Target, half: bool, rows: int, vectors: int) ->
     emit.finish()
 
 
-def _dot(total: Value, a: Value, b: Value, half: bool) -> Value:
+def multiply_add(total: Value, a: Value, b: Value, half: bool) -> Value:
     if not half:
         return a * b + total
     pairs = vector(BFLOAT, 2 * total.type.count)
