@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from netrunner.config.sections import Section
+from netrunner.config.sections import Section, brief
 from netrunner.errors import ConfigError, Location
 
 _HEADER = re.compile(r"\[([^\[\]]*)\]\s*(?:[#;].*)?")
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(?:[#;].*)?""")
-# A comment follows a space or a number, so that `train=take#2.txt` is a name.
-_COMMENT = re.compile(r"\s[#;]")
-_NUMBER_THEN_COMMENT = re.compile(r"([-+.,\deE]*\d\.?)[#;].*")
+# `steps=10;20` is a list written wrongly, not 10 and a comment.
+_COMMENT = re.compile(r"\s;|#|;(?![.\d])")
+# Among names, a comment follows a space or a number, so that `train=take#2.txt` is a name.
+_COMMENT_AFTER_NAME = re.compile(r"\s[#;]")
+_NUMBER_THEN_COMMENT = re.compile(r"\s*[\d.]{1,40}[#;](?:[\sa-zA-Z]*$|\s)")
 _PLAIN = re.compile(r"[\w.+/-]+(?:[ :][\w.+/-]+)*")
 
 
@@ -26,7 +28,7 @@ def parse_cfg(text: str, source: str) -> list[Section]:
             raise ConfigError("can't read this section name", "write it like [lstm]", where)
         elif "=" not in line:
             raise ConfigError(
-                f"'{line[:60]}' is neither a [section] nor a setting",
+                f"'{brief(line)}' is neither a [section] nor a setting",
                 "write key=value, or start a comment with #; YAML needs a name ending in .yaml",
                 where,
             )
@@ -34,18 +36,18 @@ def parse_cfg(text: str, source: str) -> list[Section]:
             raise ConfigError("this setting is in no section", "put [net] above it", where)
         else:
             key, value = line.split("=", 1)
-            sections[-1].add(key, parse_value(value), where, written)
+            section = sections[-1]
+            section.add(key, parse_value(value, names=section.name == "data"), where, written)
     return sections
 
 
-def parse_value(text: str) -> str:
+def parse_value(text: str, names: bool) -> str:
     """The value without its comment and quotes. A backslash escapes only \\ and a double quote."""
     if quoted := _QUOTED.fullmatch(text.strip()):
         inner = quoted[1][1:-1]
         return re.sub(r'\\([\\"])', r"\1", inner) if quoted[1][0] == '"' else inner
-    value = _COMMENT.split(text, 1)[0].strip()
-    number = _NUMBER_THEN_COMMENT.fullmatch(value) if len(value) < 1000 else None
-    return number[1] if number else value
+    free_text = names and not _NUMBER_THEN_COMMENT.match(text)
+    return (_COMMENT_AFTER_NAME if free_text else _COMMENT).split(text, 1)[0].strip()
 
 
 def format_value(value: object) -> str:

@@ -1,10 +1,12 @@
-"""Names that darknet knows and netrunner has no use for."""
+"""darknet's names: those that netrunner has no use for, and those that the two share."""
 
 _IMAGES_AND_GPUS = """
     adversarial_lr angle aspect attention blur center contrastive cutmix dynamic_minibatch
     ema_alpha equidistant_point exposure flip gaussian_noise hue label_smooth_eps letter_box
     loss_scale max_chart_loss max_crop max_ratio min_crop min_ratio mixup mosaic mosaic_bound
     notruth optimized_memory random resize_step saturation use_cuda_graph workspace_size_limit_mb
+    augment_speed contrastive_color contrastive_jit_flip cudnn_half init_sequential_subdivisions
+    seq_scales sequential_subdivisions track try_fix_nan unsupervised weights_reject_freq
 """
 
 # Accepted with a note, by section.
@@ -13,7 +15,9 @@ IGNORED_KEYS = {
     "cost": {"ratio", "noobj", "thresh"},
     "dropout": {"dropblock", "dropblock_size_abs", "dropblock_size_rel"},
 }
-IGNORED_LAYER_KEYS = {"dontloadscales", "smooth", "truth"}
+IGNORED_LAYER_KEYS = {"dontloadscales", "dontsave", "numload", "smooth", "truth"}
+# AlexeyAB's onlyforward skips a layer's backward pass, which in a chain cuts off those before it.
+LAYER_KEY_ALIASES = {"onlyforward": "stopbackward"}
 
 _IMAGE_LAYERS = """
     activation avg avgpool contrastive conv conv_lstm convolutional crnn crop deconv

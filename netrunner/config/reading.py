@@ -1,5 +1,6 @@
 """Configs from files, text and dictionaries, with `--set` overrides."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -67,11 +68,12 @@ def config_from_dict(
         if not isinstance(item, Mapping) or len(item) != 1:
             raise malformed
         ((name, options),) = item.items()
-        if not isinstance(options, Mapping):
+        if not isinstance(options, Mapping | None):
             raise malformed
         sections.append(Section(str(name), where))
-        for key, value in options.items():
-            sections[-1].add(str(key), value, where)
+        for key, value in (options or {}).items():
+            if value is not None:
+                sections[-1].add(str(key), str(value) if isinstance(value, Path) else value, where)
     return _finish(sections, source, overrides, folder)
 
 
@@ -91,7 +93,8 @@ def _apply(override: str, sections: dict[SectionKey, Section]) -> None:
     if name == "data":
         sections.setdefault(name, Section(name, where))
         if key in PATH_KEYS:
-            value = str(Path(value).expanduser().absolute())
+            # Path.expanduser would raise for a file named like ~draft.txt.
+            value = str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
     section = {str(known): section for known, section in sections.items()}.get(name)
     if section is None:
         last = max(known for known in sections if isinstance(known, int))

@@ -7,6 +7,12 @@ from netrunner.errors import ConfigError, Location
 _ALIASES = {"network": "net", "conn": "connected", "soft": "softmax"}
 
 
+def brief(value: object) -> str:
+    """For an error message, which a line of any length must not flood."""
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
 @dataclass(frozen=True)
 class Entry:
     value: object
@@ -27,14 +33,17 @@ class Section:
     def add(self, key: str, value: object, where: Location, line: str | None = None) -> None:
         key = key.strip().lower()
         if key in self.entries:
-            first = self.entries[key].where.line
-            raise ConfigError(
-                f"[{self.name}] sets '{key}' twice; the first is on line {first}",
-                "remove one of them",
-                where,
-            )
+            first = self.entries[key]
+            cause = f"[{self.name}] sets '{brief(key)}' twice"
+            if first.where.line:
+                cause += (
+                    f": {brief(value)} here, and {brief(first.value)} on line {first.where.line}"
+                )
+            fix = "remove one of them" + ("; darknet would use the first" if line else "")
+            raise ConfigError(cause, fix, where)
         if value == "":
-            raise ConfigError(f"'{key}' has no value", "give it one, or remove the line", where)
+            cause = f"'{brief(key)}' has no value"
+            raise ConfigError(cause, "give it one, or remove the line", where)
         self.entries[key] = Entry(value, where, line)
 
     def locate(self, key: str | None) -> Location:

@@ -1,21 +1,24 @@
 """Sections of text become typed options, or an error with file, line, cause and fix."""
 
+import re
 from math import prod
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
 
-from netrunner.config.darknet_keys import IGNORED_KEYS, IGNORED_LAYER_KEYS, MISSING_LAYERS
+from netrunner.config.darknet_keys import IGNORED_KEYS, IGNORED_LAYER_KEYS, LAYER_KEY_ALIASES
 from netrunner.config.data_options import DataOptions
 from netrunner.config.description import Config, SectionKey
+from netrunner.config.mistakes import bad_value, unknown_key, unknown_section
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Entry, Section
-from netrunner.errors import ConfigError, suggest
+from netrunner.errors import ConfigError
 from netrunner.layers import LAYERS, Layer
 from netrunner.options import Options, Width
 
 MAX_LAYERS = 256
+_POWER_OF_TEN = re.compile(r"\d{1,9}(?:\.\d{0,9})?[eE]\+?\d{1,2}")
 Kind = TypeVar("Kind", bound=Options)
 
 
@@ -34,10 +37,12 @@ def index_sections(sections: list[Section], source: str) -> dict[SectionKey, Sec
         if section.name in indexed:
             raise ConfigError(f"[{section.name}] appears twice", "join the two", section.where)
         is_layer = section.name not in ("net", "data")
+        if is_layer and section.name not in LAYERS:
+            raise unknown_section(section)
         indexed[layers if is_layer else section.name] = section
         layers += is_layer
         if layers > MAX_LAYERS:
-            cause = f"a network may have {MAX_LAYERS} layers"
+            cause = f"a network may have at most {MAX_LAYERS} layers"
             raise ConfigError(cause, "remove some", section.where)
     if "net" not in indexed:
         raise ConfigError("there is no [net] section", "start the config with one", source)
@@ -51,7 +56,7 @@ def validate(sections: dict[SectionKey, Section], source: str, folder: Path) -> 
     net = _typed(NetOptions, _with_inputs(sections["net"]), ignored)
     data = _typed(DataOptions, sections["data"], ignored) if "data" in sections else None
     layers = tuple(
-        _typed(_layer_kind(section), section, ignored)
+        _typed(LAYERS[section.name], section, ignored)
         for key, section in sections.items()
         if isinstance(key, int)
     )
@@ -70,19 +75,6 @@ def validate(sections: dict[SectionKey, Section], source: str, folder: Path) -> 
     return Config(net, data, layers, source, folder, sections, notes)
 
 
-def _layer_kind(section: Section) -> type[Layer]:
-    if section.name in LAYERS:
-        return LAYERS[section.name]
-    if section.name in MISSING_LAYERS:
-        raise ConfigError(
-            f"netrunner has no [{section.name}] layer: it runs connected and recurrent networks",
-            f"use these layers: {', '.join(sorted(LAYERS))}",
-            section.where,
-        )
-    fix = suggest(section.name, [*LAYERS, "net", "data"])
-    raise ConfigError(f"there is no section [{section.name}]", fix, section.where)
-
-
 def _with_inputs(net: Section) -> Section:
     image = {key: entry for key, entry in net.entries.items() if key in _ImageSize.model_fields}
     entries = {key: entry for key, entry in net.entries.items() if key not in image}
@@ -93,35 +85,28 @@ def _with_inputs(net: Section) -> Section:
 
 
 def _typed(kind: type[Kind], section: Section, ignored: list[str]) -> Kind:
-    ignorable = IGNORED_KEYS.get(section.name, set())
+    ignorable, aliases = IGNORED_KEYS.get(section.name, set()), {}
     if issubclass(kind, Layer):
-        ignorable = ignorable | IGNORED_LAYER_KEYS
+        ignorable, aliases = ignorable | IGNORED_LAYER_KEYS, LAYER_KEY_ALIASES
     values = {}
-    for key, entry in section.entries.items():
+    for written, entry in section.entries.items():
+        key = aliases.get(written, written)
         if key in kind.model_fields:
-            values[key] = entry.value
+            values[key] = _whole(entry.value) if section.name != "data" else entry.value
         elif key in ignorable:
             ignored.append(key)
         else:
-            fix = suggest(key, kind.model_fields)
-            raise ConfigError(f"[{section.name}] has no option '{key[:60]}'", fix, entry.where)
+            raise unknown_key(key, kind, section)
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        raise _explained(error, section) from None
+        raise bad_value(error, section) from None
 
 
-def _explained(error: ValidationError, section: Section) -> ConfigError:
-    """Our own validators raise ValueError(cause, fix[, key])."""
-    problem = error.errors()[0]
-    key = str(problem["loc"][0]) if problem["loc"] else None
-    if problem["type"] == "missing":
-        return ConfigError(f"[{section.name}] needs '{key}'", f"add {key}=...", section.where)
-    setting = f"{key}={str(section.entries[key].value)[:60]}: " if key in section.entries else ""
-    own: tuple[str, ...] = getattr(problem.get("ctx", {}).get("error"), "args", ())
-    if len(own) >= 2:
-        where = section.locate(own[2] if len(own) > 2 else key)
-        return ConfigError(f"{setting}{own[0]}", own[1], where)
-    wanted = problem["msg"].replace("Input should be", "make it").split(", unable")[0]
-    cause = f"{setting}[{section.name}] can't take this value"
-    return ConfigError(cause, wanted.replace("valid integer", "whole number"), section.locate(key))
+def _whole(value: object) -> object:
+    """Spell out a number like 1e4, so that it can stand where a whole one is wanted."""
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    if isinstance(value, str) and _POWER_OF_TEN.fullmatch(value) and float(value).is_integer():
+        return str(int(float(value)))
+    return value

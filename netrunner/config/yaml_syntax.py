@@ -3,9 +3,11 @@
 Values stay text until the schema types them, so `1e-3` is a number and a column may be called `no`.
 """
 
+import re
+
 import yaml
 
-from netrunner.config.sections import Section
+from netrunner.config.sections import Section, brief
 from netrunner.errors import ConfigError, Location, suggest
 
 MAX_NESTING = 16
@@ -21,30 +23,42 @@ def parse_yaml(text: str, source: str) -> list[Section]:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise ConfigError(
-            f"this is not valid YAML: {error.problem}",
-            "indent with spaces, and put a space after each colon",
-            Location(source, line),
-        ) from None
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise ConfigError(
-            f"this is not valid YAML: {str(error).splitlines()[0]}", "remove that character", source
-        ) from None
+        fix = "indent with spaces, and put a space after each colon"
+        if re.search(r"^\[net\]", text, re.MULTILINE):
+            fix = "this looks like a cfg, so give it a name that ends in .cfg"
+        elif "escape" in str(error.problem):
+            fix = "put a path with backslashes in single quotes"
+        trouble = ", ".join(filter(None, [error.context, error.problem]))
+        cause = f"this is not valid YAML: {trouble[:200]}"
+        raise ConfigError(cause, fix, Location(source, line)) from None
+    except yaml.reader.ReaderError as error:
+        where = Location(source, text.count("\n", 0, error.position) + 1)
+        cause = f"YAML can't hold the character {chr(error.character)!a}"
+        raise ConfigError(cause, "remove it", where) from None
+    except (ValueError, OverflowError):  # PyYAML's own, for an escape beyond Unicode
+        raise ConfigError("an escape in this YAML is no character", "remove it", source) from None
     return [] if root is None else _Reader(source).sections(root)
 
 
 def _check_limits(text: str, source: str) -> None:
     depth = aliases = 0
-    for event in yaml.parse(text, yaml.BaseLoader):
+    for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
-        if depth > MAX_NESTING or aliases > MAX_ALIASES:
+        if depth > MAX_NESTING or aliases > MAX_ALIASES or count > MAX_ENTRIES:
             raise ConfigError(
-                f"YAML may nest {MAX_NESTING} deep and use {MAX_ALIASES} aliases",
+                f"YAML may nest {MAX_NESTING} deep, use {MAX_ALIASES:,} aliases"
+                f" and hold {MAX_ENTRIES:,} values",
                 "write the values out plainly",
                 Location(source, event.start_mark.line + 1 if event.start_mark else None),
             )
+
+
+def _is_null(node: yaml.Node) -> bool:
+    """An unquoted null leaves its key unset."""
+    unquoted = isinstance(node, yaml.ScalarNode) and not node.style
+    return unquoted and node.value in ("~", "null", "Null", "NULL")
 
 
 class _Reader:
@@ -66,7 +80,9 @@ class _Reader:
                 parts[name] = [self._section(key, value)]
             else:
                 fix = suggest(name, ["net", "data", "layers"])
-                raise ConfigError(f"there is no top-level key '{name}'", fix, self._where(key))
+                raise ConfigError(
+                    f"there is no top-level key '{brief(name)}'", fix, self._where(key)
+                )
         return [section for name in ("net", "data", "layers") for section in parts.get(name, [])]
 
     def _layer(self, item: yaml.Node) -> Section:
@@ -80,8 +96,11 @@ class _Reader:
 
     def _section(self, name: yaml.Node, body: yaml.Node) -> Section:
         section = Section(self._text(name), self._where(name))
-        if not (isinstance(body, yaml.ScalarNode) and body.value in ("", "~", "null")):
+        if body.value != "" and not _is_null(body):
             self._fill(section, body, depth=0)
+        section.entries = {
+            key: each for key, each in section.entries.items() if each.value is not None
+        }
         return section
 
     def _fill(self, section: Section, body: yaml.Node, depth: int) -> None:
@@ -97,7 +116,7 @@ class _Reader:
             elif depth == 0 or name.lower() not in section.entries:
                 listed = isinstance(value, yaml.SequenceNode)
                 text = list(map(self._text, value.value)) if listed else self._text(value)
-                section.add(name, text, self._where(key))
+                section.add(name, None if _is_null(value) else text, self._where(key))
 
     def _pairs(self, node: yaml.Node, fix: str) -> list[tuple[yaml.Node, yaml.Node]]:
         if not isinstance(node, yaml.MappingNode):

@@ -25,10 +25,12 @@ def refuse_misreadings(config: Config, dialect: str) -> None:
             )
     _compare_lines(config, "net", vars(config.net), dialect)
     for index, layer in enumerate(config.layers):
-        if layer.dontload or layer.section not in DARKNET_KEYS:
+        if layer.section not in DARKNET_KEYS:
             continue
-        _compare_lines(config, index, vars(layer), dialect)
-        for key in unknown_to_darknet(layer):
+        # Of a layer that starts fresh, all that concerns the file is that it does.
+        options = {"dontload": True} if layer.dontload else vars(layer)
+        _compare_lines(config, index, options, dialect)
+        for key in [] if layer.dontload else unknown_to_darknet(layer):
             raise ConfigError(
                 f"netrunner reads {key}={format_value(vars(layer)[key])}, but {fork} ignores"
                 " this key, so its weights were not trained with it",
