@@ -1,0 +1,85 @@
+"""A whole training step beside PyTorch: forward, loss, backward, and SGD with momentum."""
+
+import argparse
+import random
+
+from benchmarks.contest import (
+    AVX2_ONLY,
+    HELPED_ALLOCATOR,
+    Contender,
+    print_header,
+    print_row,
+    race,
+    summary,
+)
+from benchmarks.peak import peak_flops
+from benchmarks.shapes import HEADLINE, VARIANTS, draw_shapes
+from netrunner.backends.cpu.target import choose_target
+
+OURS, THEIRS = "benchmarks.ours", "benchmarks.pytorch"
+
+
+def precisions():
+    return ["float32", "bf16"] if choose_target().bf16 else ["float32"]
+
+
+def compare(shapes, precision, avx2=False, rounds=5):
+    limits = AVX2_ONLY if avx2 else {}
+    peak = peak_flops(precision, "avx2" if avx2 else None)
+    contenders = [
+        Contender(OURS, limits),
+        Contender(THEIRS, limits),
+        Contender(THEIRS, limits | HELPED_ALLOCATOR),
+    ]
+    title = f"{precision}{', AVX2 only' * avx2} (peak {peak / 1e9:.0f} GFLOP/s)"
+    print_header(title, "ms", "Share of peak", "x PyTorch", "x PyTorch, helped")
+    results = []
+    for shape in shapes:
+        seconds, ratios = race(contenders, "training_step", shape, precision, rounds=rounds)
+        share = f"{shape.training_flops / seconds / peak:.0%}"
+        print_row(shape, f"{seconds * 1e3:.3g}", share, *(f"{ratio:.2f}" for ratio in ratios))
+        results.append(ratios)
+    print_row("Geometric mean", "", "", *map(summary, zip(*results, strict=True)))
+    for contender in contenders:
+        contender.close()
+
+
+def compare_memory(shapes, precision):
+    print_header(f"{precision}: peak MB beyond imports", "netrunner", "PyTorch")
+    for shape in shapes:
+        sizes = []
+        for module in (OURS, THEIRS):
+            contender = Contender(module)
+            contender.make("training_step", shape, precision)
+            contender.seconds_each(0.5)
+            sizes.append(f"{contender.memory_beyond_imports() / 1e6:.0f}")
+            contender.close()
+        print_row(shape, *sizes)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "set", nargs="?", default="headline", choices=["headline", "variants", "wide", "memory"]
+    )
+    parser.add_argument("--precision", choices=precisions())
+    parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="for `wide`")
+    parser.add_argument("--count", type=int, default=24, help="shapes in `wide`")
+    parser.add_argument("--rounds", type=int, default=5)
+    given = parser.parse_args()
+    shapes = VARIANTS if given.set == "variants" else list(HEADLINE.values())
+    if given.set == "wide":
+        print(f"Shapes from seed {given.seed}")
+        shapes = draw_shapes(given.seed, given.count)
+    for precision in (
+        ["float32"] if given.avx2 else [given.precision] if given.precision else precisions()
+    ):
+        if given.set == "memory":
+            compare_memory(shapes, precision)
+        else:
+            compare(shapes, precision, given.avx2, given.rounds)
+
+
+if __name__ == "__main__":
+    main()
