@@ -11,7 +11,7 @@ from netrunner.layers.embedding import Embedding
 from netrunner.layers.scope import Mode, Trace
 from netrunner.network import Network
 
-_WIDTH = 80
+WIDTH = 80
 _INPUT_MATRICES = ("0.weights", "0.input.weights", "0.backward.input.weights")
 
 
@@ -96,9 +96,9 @@ def format_layers(layers: list[LayerSummary]) -> str:
         line = "  ".join(cells) + " "
         indent = len(line)
         for word in words.split():
-            if len(line) + 1 + len(word) > _WIDTH:
+            if len(line) + 1 + len(word) > WIDTH:
                 lines.append(line.rstrip())
-                line = " " * min(indent, _WIDTH - 1 - len(word))
+                line = " " * min(indent, WIDTH - 1 - len(word))
             line += f" {word}"
         lines.append(line.rstrip())
     return "\n".join(lines)

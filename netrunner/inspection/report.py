@@ -1,0 +1,116 @@
+"""What `inspect` finds out, as the dictionary that `--json` prints."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from netrunner.config import Config, read_config
+from netrunner.data import codec_to_dict, open_data
+from netrunner.data.base import Codec
+from netrunner.errors import NetrunnerError
+from netrunner.inspection.layer_table import summarize_layers
+from netrunner.inspection.tensors import Shown, gates_of, tensors_of
+from netrunner.inspection.trouble import find_trouble
+from netrunner.network import Network
+from netrunner.weights import Survey, survey
+from netrunner.weights.forks import obstacles
+
+Report = dict[str, Any]
+_CONFIG_SUFFIXES = (".cfg", ".yaml", ".yml")
+
+
+def is_config(path: Path) -> bool:
+    """By its name or, failing that, by being text."""
+    suffix = path.suffix.lower()
+    if suffix in (*_CONFIG_SUFFIXES, ".weights") or not path.is_file():
+        return suffix in _CONFIG_SUFFIXES
+    with path.open("rb") as file:
+        return b"\0" not in file.read(4096)
+
+
+@dataclass
+class Opened:
+    path: Path
+    found: Survey
+    tensors: dict[str, Shown]
+
+
+def open_weights(path: Path, config: Config | None = None, dialect: str | None = None) -> Opened:
+    """Raises only if nothing at all can be made of the file."""
+    found = survey(path, config, dialect)
+    readable = found.kind == "safetensors" or found.layout or (found.header and found.header.marked)
+    if found.problem and not readable:
+        raise found.problem
+    return Opened(path, found, tensors_of(found, path))
+
+
+def report_weights(opened: Opened) -> Report:
+    found, saved, header = opened.found, opened.found.saved, opened.found.header
+    report: Report = {"file": str(opened.path), "format": found.kind, "bytes": found.size}
+    report |= {"dialect": found.layout, "checksum": None, "step": None}
+    if header:
+        version = f"{header.major}.{header.minor}.{0 if header.marked else header.revision}"
+        report["header"] = {"version": version, "seen": header.seen}
+        report["header"]["transposed"] = header.transposed
+    if found.kind == "netrunner":
+        report["checksum"] = "failed" if found.problem else "ok"
+    if saved:
+        report |= {"step": saved.step, "scores": saved.scores}
+        report["resumable"] = saved.checkpoint is not None
+        report |= _report_network(saved.network, saved.codec)
+    else:
+        report["parameters"] = sum(each.values.size for each in opened.tensors.values())
+        report["layers"] = []
+    tensors = list(gates_of(opened.tensors))
+    report["tensors"] = [tensor.summary() for tensor in tensors]
+    report["trouble"] = find_trouble(tensors, saved)
+    return report | {"damage": found.problem and found.problem.cause}
+
+
+def report_config(path: Path) -> Report:
+    """The data is read for the sizes that it supplies, but is not missed if the config has them."""
+    from netrunner.engine.footprint import training_footprint
+
+    config, data, unread = read_config(path), None, None
+    if config.data and config.data.train:
+        try:
+            data = open_data(config)
+        except NetrunnerError as error:
+            unread = error
+    try:
+        network = Network(data.config, data.codec.shape) if data else Network(config)
+    except NetrunnerError as error:
+        raise unread or error from None
+    report: Report = {"file": str(path), "format": "config", "step": 0}
+    report |= _report_network(network, data.codec if data else None)
+    if unread:
+        report["notes"].append(f"the data was not read: {unread}")
+    symbols = data.codec.shape.symbols if data else False
+    need = training_footprint(network, data.capacity if data else None, symbols)
+    memory = {"weights": need.weights, "activations": need.activations, "training": need.total}
+    return report | {"memory": memory}
+
+
+def _report_network(network: Network, codec: Codec | None) -> Report:
+    layers = summarize_layers(network, codec.shape.symbols if codec else None)
+    return {
+        "model": codec.describe() if codec else _describe_bare(network),
+        "parameters": network.parameter_count,
+        "operations_per_step": sum(layer.operations_per_step for layer in layers),
+        "layers": [asdict(layer) for layer in layers],
+        "darknet_obstacles": obstacles(network),
+        "config": network.config.to_dict(),
+        "data": codec and codec_to_dict(codec),
+        "notes": list(network.config.notes),
+    }
+
+
+def _describe_bare(network: Network) -> dict[str, str]:
+    row = "step" if network.recurrent or network.per_sequence else "row"
+    static = f", and {network.static_inputs:,} for each sequence" if network.static_inputs else ""
+    kind = "probabilities" if network.objective.softmax else "numbers"
+    each = "sequence" if network.per_sequence else row
+    return {
+        "expects": f"{network.inputs:,} numbers for each {row}{static}",
+        "predicts": f"{network.outputs:,} {kind} for each {each}",
+    }

@@ -1,0 +1,83 @@
+"""The tensors of any weight file, whole or gate by gate."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netrunner.errors import NetrunnerError, suggest
+from netrunner.inspection.statistics import Statistics, measure
+from netrunner.layers.parameter import Parameter
+from netrunner.weights import Survey
+from netrunner.weights.body import FLOAT
+
+ALL_VALUES = "all values"
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A parameter, one gate of it, or values whose meaning is unknown."""
+
+    name: str
+    values: np.ndarray
+    parameter: Parameter | None = None
+    gate: str | None = None
+    table: bool = False  # an embedding, whose rows are symbols
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        """Its rows are the weights of each unit, or of each symbol in a table."""
+        by_unit = self.parameter is not None and not self.table
+        return measure(self.values.T if by_unit else self.values)
+
+    def by_gate(self) -> list["Shown"]:
+        gates = self.parameter.gates if self.parameter and not self.gate else ()
+        if len(gates) < 2:
+            return [self]
+        parts = zip(gates, np.split(self.values, len(gates), -1), strict=True)
+        return [replace(self, name=f"{self.name}.{g}", values=part, gate=g) for g, part in parts]
+
+    def summary(self) -> dict[str, Any]:
+        measured = dict(vars(self.statistics))
+        del measured["row_lengths"]
+        layer = self.parameter.layer if self.parameter else None
+        place = {"name": self.name, "layer": layer, "gate": self.gate}
+        return place | {"shape": list(self.values.shape)} | measured
+
+
+def tensors_of(found: Survey, path: Path) -> dict[str, Shown]:
+    """Without a network: a safetensors file's own tensors, or else all the values as one."""
+    if found.saved:
+        network, arrays = found.saved.network, found.saved.arrays
+        tables = [layer.section == "embedding" for layer in network.layers]
+        return {
+            name: Shown(name, arrays[name], parameter, table=tables[parameter.layer])
+            for name, parameter in network.parameters.items()
+        }
+    if found.kind == "safetensors":
+        from netrunner.weights.pytorch import read_tensors
+
+        return {name: Shown(name, values) for name, values in read_tensors(path).items()}
+    assert found.header
+    count = (found.size - found.header.size) // FLOAT.itemsize
+    return {
+        ALL_VALUES: Shown(ALL_VALUES, np.fromfile(path, FLOAT, count, offset=found.header.size))
+    }
+
+
+def gates_of(tensors: Mapping[str, Shown]) -> Iterator[Shown]:
+    """All but `mass`, which is batch norm's bookkeeping."""
+    for name, tensor in tensors.items():
+        if not (tensor.parameter and name.endswith(".mass")):
+            yield from tensor.by_gate()
+
+
+def pick(tensors: Mapping[str, Shown], name: str) -> Shown:
+    known = {**tensors, **{each.name: each for each in gates_of(tensors)}}
+    if name not in known:
+        fix = "pass the cfg with --config" if ALL_VALUES in known else suggest(name, known)
+        raise NetrunnerError(f"there is no tensor '{name}'", fix)
+    return known[name]
