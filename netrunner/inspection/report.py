@@ -37,7 +37,7 @@ class Opened:
 
 def open_weights(path: Path, config: Config | None = None, dialect: str | None = None) -> Opened:
     """Raises only if nothing at all can be made of the file."""
-    found = survey(path, config, dialect)
+    found = survey(path, config, dialect, order="F")
     readable = found.kind == "safetensors" or found.layout or (found.header and found.header.marked)
     if found.problem and not readable:
         raise found.problem

@@ -7,7 +7,7 @@ from netrunner.config import Config
 from netrunner.errors import WeightsError
 from netrunner.layers.scope import DataShape
 from netrunner.network import Network
-from netrunner.weights.body import Piece, byte_count, pieces, read_body
+from netrunner.weights.body import Order, Piece, byte_count, pieces, read_body
 from netrunner.weights.fine_tuning import completed, is_loaded, loaded_pieces
 from netrunner.weights.forks import in_dialect
 from netrunner.weights.header import Header
@@ -18,7 +18,12 @@ from netrunner.weights.stream import Reader
 
 
 def read_bare(
-    file: BinaryIO, source: object, config: Config, dialect: str | None, shape: DataShape | None
+    file: BinaryIO,
+    source: object,
+    config: Config,
+    dialect: str | None,
+    shape: DataShape | None,
+    order: Order = "C",
 ) -> SavedModel:
     size, header = file.seek(0, 2), Header.read(file, source)
     dialect = dialect or header.dialect
@@ -32,7 +37,9 @@ def read_bare(
         suspect, fix = diagnose(config, shape, dialect, size - header.size)
         cause = f"the file has {size:,} bytes, but {config.source} needs {expected:,}: {suspect}"
         raise WeightsError(cause, fix, source)
-    arrays = read_body(Reader(file, source, summed=False).fill, fitting[0], header.transposed)
+    arrays = read_body(
+        Reader(file, source, summed=False).fill, fitting[0], header.transposed, order
+    )
     for name in [name for name in arrays if name.endswith(".mean")]:
         mass = arrays[name.removesuffix("mean") + "mass"] = arrays[name].copy()
         mass[...] = 1  # darknet's rolling statistics count in full

@@ -1,7 +1,7 @@
 """darknet's float32 values: where each parameter lies among them, and moving it in and out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from netrunner.layers.parameter import Parameter
 from netrunner.network import Network
 
 FLOAT = np.dtype("<f4")
+Order = Literal["C", "F"]  # of matrices in memory: "F" is the file's, and so quicker to read
 NORM_PARTS = ("scale", "mean", "variance")
 _BLOCK_PARTS = ("bias", "weights", *NORM_PARTS)
 _GRU = ("update", "reset", "candidate")
@@ -49,13 +50,19 @@ def byte_count(layout: Sequence[Piece]) -> int:
 
 
 def read_body(
-    fill: Callable[[np.ndarray], object], layout: Sequence[Piece], transposed: bool = False
+    fill: Callable[[np.ndarray], object],
+    layout: Sequence[Piece],
+    transposed: bool = False,
+    order: Order = "C",
 ) -> dict[str, np.ndarray]:
     """`fill` reads the next bytes into a contiguous array."""
     parameters = dict.fromkeys(piece.parameter for piece in layout)
-    arrays = {each.name: np.empty(each.shape, FLOAT) for each in parameters}
+    arrays = {each.name: np.empty(each.shape, FLOAT, order) for each in parameters}
     for piece in layout:
         for target in _slabs(piece.of(arrays), transposed):
+            if target.flags.c_contiguous:
+                fill(target)
+                continue
             slab = np.empty(target.shape, FLOAT)
             fill(slab)
             target[...] = slab

@@ -10,6 +10,7 @@ from netrunner.config import Config
 from netrunner.errors import NetrunnerError, WeightsError, suggest
 from netrunner.files import replacing
 from netrunner.layers.scope import DataShape
+from netrunner.weights.body import Order
 from netrunner.weights.header import DIALECTS, Header
 from netrunner.weights.own import is_own, read_own, write_own
 from netrunner.weights.saved import SavedModel
@@ -56,6 +57,7 @@ def survey(
     config: Config | None = None,
     dialect: str | None = None,
     shape: DataShape | None = None,
+    order: Order = "C",
 ) -> Survey:
     """Like `read_weights`, but it raises only if the file can't be opened."""
     dialect = dialect and dialect.lower()
@@ -67,7 +69,7 @@ def survey(
             if found.kind != "safetensors":
                 found.header = Header.read(file, path)
             if found.kind == "netrunner":
-                contents = read_own(file, path)
+                contents = read_own(file, path, order)
                 found.saved, found.layout = contents.saved, contents.layout
                 found.problem = contents.damage
             elif found.header:
@@ -76,7 +78,7 @@ def survey(
                 if config:
                     from netrunner.weights.bare import read_bare  # off the path of our own files
 
-                    found.saved = read_bare(file, path, config, dialect, shape)
+                    found.saved = read_bare(file, path, config, dialect, shape, order)
             elif config:
                 from netrunner.weights.pytorch import read_pytorch
 

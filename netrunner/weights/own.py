@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from netrunner.errors import NetrunnerError, ShapeError, WeightsError
 from netrunner.network import Network
-from netrunner.weights.body import FLOAT, body_chunks, byte_count, pieces, read_body
+from netrunner.weights.body import FLOAT, Order, body_chunks, byte_count, pieces, read_body
 from netrunner.weights.description import Description, describe
 from netrunner.weights.forks import matching_forks
 from netrunner.weights.header import MARKER, Header
@@ -63,7 +63,7 @@ def write_own(file: BinaryIO, saved: SavedModel) -> None:
     file.write(checksum.to_bytes(4, "little") + MAGIC)
 
 
-def read_own(file: BinaryIO, source: object) -> Contents:
+def read_own(file: BinaryIO, source: object, order: Order = "C") -> Contents:
     """Raises unless the description is whole, for without it the values mean nothing."""
     size, footer = file.seek(0, 2), _footer(file)
     if footer is None:
@@ -83,7 +83,7 @@ def read_own(file: BinaryIO, source: object) -> Contents:
     reader, start = Reader(file, source), np.empty(header.size, np.uint8)
     reader.fill(start)
     saved.seen = int.from_bytes(start[-8:].tobytes(), "little")
-    arrays = read_body(reader.fill, layout)
+    arrays = read_body(reader.fill, layout, order=order)
     for tensor in description.tensors:
         arrays[tensor.name] = np.empty(tensor.shape, tensor.little_endian)
         reader.fill(arrays[tensor.name])
