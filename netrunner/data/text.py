@@ -149,11 +149,6 @@ class TextData(TrainingData):
         self.config = self._fitted(config)
         net = self.config.net
         streams = net.batch // net.subdivisions
-        if streams < share.ranks:
-            cause = f"{share.ranks} ranks can't share {streams} streams"
-            raise ConfigError(
-                cause, "raise batch, or use fewer ranks", config.where("net", "batch")
-            )
         self._streams = TextStreams(self._training, streams, net.time_steps, net.seed, share)
         extent = self._streams.packing.extent
         self.capacity = Capacity(extent.rows, extent.streams)
@@ -161,13 +156,6 @@ class TextData(TrainingData):
 
     def check(self, network: Network) -> None:
         check_language_model(network, self.codec.vocabulary)
-        config = network.config
-        if network.recurrent and "time_steps" not in config.net.model_fields_set:
-            raise ConfigError(
-                "[net] gives no time_steps, and darknet's default, 1, learns nothing about order",
-                "add time_steps=64",
-                config.where("net"),
-            )
 
     def batch(self, call: int) -> Batch:
         return self._streams.batch(call)
