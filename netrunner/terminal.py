@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Iterable
+from typing import BinaryIO
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -13,6 +15,17 @@ def plain(text: object) -> str:
 
 def note(text: object) -> None:
     print(plain(text), file=sys.stderr, flush=True)
+
+
+def write_text(file: BinaryIO, pieces: Iterable[str]) -> None:
+    """A pipe or file gets the very bytes; a terminal gets nothing that could drive it."""
+    on_screen = file.isatty()
+    for piece in pieces:
+        raw = piece.encode(errors="surrogateescape")
+        if on_screen:
+            raw = plain(raw.decode(errors="replace").replace("\r\n", "\n")).encode()
+        file.write(raw)
+        file.flush()
 
 
 def format_bytes(count: float) -> str:

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
@@ -13,7 +12,7 @@ import click
 from netrunner.cli import options
 from netrunner.errors import DataError, NetrunnerError, ShapeError, WeightsError
 from netrunner.files import refuse_overwriting, replacing
-from netrunner.terminal import plain
+from netrunner.terminal import write_text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -106,18 +105,7 @@ def _continue_text(
         prompt = model.codec.vocabulary.text_of(raw, source)
     pieces = model.codec.generate(model.arena(), prompt or "", length, **sampling)
     with _opened(output) as file:
-        _write_text(file, chain([prompt or ""], pieces, [] if output else ["\n"]))
-
-
-def _write_text(file: BinaryIO, pieces: Iterable[str]) -> None:
-    """A pipe or file gets the very bytes; a terminal gets nothing that could drive it."""
-    on_screen = file.isatty()
-    for piece in pieces:
-        raw = piece.encode(errors="surrogateescape")
-        if on_screen:
-            raw = plain(raw.decode(errors="replace").replace("\r\n", "\n")).encode()
-        file.write(raw)
-        file.flush()
+        write_text(file, chain([prompt or ""], pieces, [] if output else ["\n"]))
 
 
 def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
