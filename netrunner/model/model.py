@@ -25,6 +25,7 @@ from netrunner.model.prediction import Result
 from netrunner.model.sequences import Extras, Inputs, Outputs, Sequences
 from netrunner.model.stream import Stream
 from netrunner.network import Network
+from netrunner.terminal import note
 from netrunner.weights import SavedModel, read_weights, write_weights
 
 FilePath = str | PathLike[str]
@@ -212,7 +213,10 @@ def load(
 ) -> Model:
     """Read a weight file. A bare darknet file or a PyTorch state dict needs its `config`."""
     described = None if config is None else _config(config)
-    return Model(read_weights(Path(weights), described, dialect), device, threads, precision)
+    saved = read_weights(Path(weights), described, dialect)
+    for line in saved.network.config.notes:
+        note(line)
+    return Model(saved, device, threads, precision)
 
 
 def build(
