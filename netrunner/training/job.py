@@ -66,7 +66,7 @@ def prepare_job(config: Config, origin: Origin | None, team: Team) -> Job:
         network = Network(
             config_for(replace(saved, dialect=dialect), data.config), data.codec.shape
         )
-    team.say(*config.notes, *data.notes)
+    team.say(*network.config.notes, *data.notes)
     check_network(network, data, team.share.ranks)
 
     net = network.config.net
