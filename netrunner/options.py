@@ -18,8 +18,12 @@ class Options(BaseModel):
     )
 
 
+class Quoted(str):
+    """Text that a cfg has in quotes, so that a comma in it does not start another item."""
+
+
 def _split_commas(value: Any) -> Any:
-    if isinstance(value, str):
+    if isinstance(value, str) and not isinstance(value, Quoted):
         return [item.strip() for item in value.split(",")]
     return value if isinstance(value, list | tuple) else [value]
 
