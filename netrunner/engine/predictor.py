@@ -5,6 +5,7 @@ import numpy as np
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
 from netrunner.engine.session import Form, Plan, Session
+from netrunner.errors import WeightsError
 from netrunner.graph.ops import Pointwise
 from netrunner.layers.scope import Trace
 
@@ -41,3 +42,9 @@ class Scorer(Session):
             Pointwise(list(seed.also), seed.value.rows, seed.value.width) for seed in seeds
         ]
         return Plan(trace, [trace.graph.ops], {"losses": losses, "scored": scored})
+
+
+def require_finite(results: np.ndarray | float) -> None:
+    if not np.isfinite([np.min(results, initial=0), np.max(results, initial=0)]).all():
+        fix = "look at the weights with `netrunner inspect`, and at the scale of the inputs"
+        raise WeightsError("the network's output is not finite", fix)
