@@ -32,7 +32,7 @@ class NetOptions(Options):
     """`sgd` is darknet's rule."""
     adam: Flag = False
     """darknet's way to say `optimizer=adam`."""
-    learning_rate: float = Field(0.001, ge=0)
+    learning_rate: float = Field(0.001, ge=0, le=1e38)
     """The rate before the policy shapes it."""
     momentum: Probability = 0.9
     """For `sgd`."""

@@ -35,7 +35,9 @@ class Trainer:
         self.record_every = min(max(1, job.total // _RECORDS), _LONGEST_RECORD)
         self.validate_every = 0
         if job.data.has_validation:
-            self.validate_every = self.net.eval_every or default_interval(job.data, job.total, team)
+            self.validate_every = self.net.eval_every or max(
+                self.record_every, default_interval(job.data, job.total, team)
+            )
         self.interrupts = Interrupts()
         self.rows = 0  # that this rank has trained on since it started
 
