@@ -63,7 +63,7 @@ class Description(_Strict):
 
 
 def describe(saved: SavedModel, layout: str, tensors: dict[str, np.ndarray]) -> Description:
-    network = _portable(saved.network.config).to_dict()
+    network = portable(saved.network.config).to_dict()
     config_from_dict(network)  # a config changed in code must still be one that can be read back
     return Description.model_validate(
         {
@@ -82,7 +82,7 @@ def describe(saved: SavedModel, layout: str, tensors: dict[str, np.ndarray]) -> 
     )
 
 
-def _portable(config: Config) -> Config:
+def portable(config: Config) -> Config:
     """Without paths, and with the defaults that a reader must not have to guess written out."""
     net = config.net.model_copy(update={"batch_norm": config.net.batch_norm})
     data = config.data and config.data.model_copy(update=dict.fromkeys(PATH_KEYS))
