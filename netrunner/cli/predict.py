@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from netrunner.cli import options
-from netrunner.errors import DataError, NetrunnerError, ShapeError, WeightsError
+from netrunner.errors import DataError, NetrunnerError, ShapeError
 from netrunner.files import refuse_overwriting, replacing
 from netrunner.terminal import write_text
 
@@ -111,6 +111,8 @@ def _continue_text(
 def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
     import numpy as np
 
+    from netrunner.engine.predictor import require_finite
+
     try:
         inputs = np.lib.format.open_memmap(source, mode="r")
     except (ValueError, SyntaxError, TokenError) as error:
@@ -120,8 +122,7 @@ def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
         results = model.predict(inputs)
     except ShapeError as error:
         raise DataError(error.cause, error.fix, source) from None
-    if not np.isfinite([results.min(initial=0), results.max(initial=0)]).all():
-        raise WeightsError("the network's output is not finite", "check the scale of the inputs")
+    require_finite(results)
     with _opened(output) as file:
         if output and output.suffix.lower() not in (".csv", ".txt"):
             np.save(file, results)

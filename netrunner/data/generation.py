@@ -7,8 +7,8 @@ import numpy as np
 
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
+from netrunner.engine.predictor import require_finite
 from netrunner.engine.stepper import Stepper
-from netrunner.errors import WeightsError
 
 _BLOCK_VALUES = 1 << 15  # random numbers drawn at once
 
@@ -55,8 +55,7 @@ def sample(
             chosen[0, 0] = symbol = scores.argmax()
             drawn.append(symbol)
             logits = again(chosen)
-        if not np.isfinite(noise.max(2)).all():
-            raise WeightsError("the network's output is not finite", "use other weights")
+        require_finite(noise.max(2))
         yield np.array(drawn).tolist()
 
 

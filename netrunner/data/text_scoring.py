@@ -10,7 +10,7 @@ import numpy as np
 from netrunner.data.symbol_array import SymbolArray
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
-from netrunner.engine.predictor import Predictor
+from netrunner.engine.predictor import Predictor, require_finite
 from netrunner.network import Network
 
 _LANES = 64
@@ -116,6 +116,7 @@ class _Tally:
 
     def report(self) -> dict[str, Any]:
         """The baseline is the best that any model could do without looking at earlier symbols."""
+        require_finite(self._loss)
         total = int(self._counts.sum())
         shares = self._counts[self._counts > 0] / total
         baseline = _scores(float(shares @ np.log(1 / shares)), float(shares.max()))

@@ -1,7 +1,6 @@
 """A network run one step at a time."""
 
 from collections.abc import Mapping
-from math import isfinite
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +19,8 @@ from netrunner.model.arrays import (
     shaped,
 )
 from netrunner.model.sequences import are_ids
+
+_SAFE_SQUARE = 1e76  # its root fits float32, and NaN is not below it
 
 
 class Stream:
@@ -87,7 +88,7 @@ class Stream:
     def _safe(self, inputs: np.ndarray) -> bool:
         """A quick test. What fails it is checked in full."""
         if not self._ids:
-            return isfinite(np.vdot(inputs, inputs))
+            return float(np.vdot(inputs, inputs)) < _SAFE_SQUARE
         ids = inputs.ravel().tolist()
         return min(ids) >= 0 and max(ids) < self._network.inputs
 
