@@ -5,9 +5,15 @@ from collections.abc import Iterable, Mapping
 
 from netrunner.config.sections import Section, brief
 from netrunner.errors import ConfigError, Location
+from netrunner.options import Quoted
 
 _HEADER = re.compile(r"\[([^\[\]]*)\]\s*(?:[#;].*)?")
-_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(?:[#;].*)?""")
+_ITEM = re.compile(
+    r"""(?: \s*+ (?P<quoted> "(?:[^"\\]|\\.)*+" | '[^']*+' ) \s*+
+          | (?P<plain> (?: (?!\s[#;]) [^,] )*+ ) \s? )
+        (?: (?P<comma> , ) | [#;] | $ )""",
+    re.VERBOSE,
+)
 # `steps=10;20` is a list written wrongly, not 10 and a comment.
 _COMMENT = re.compile(r"\s;|#|;(?![.\d])")
 # Among names, a comment follows a space or a number, so that `train=take#2.txt` is a name.
@@ -41,26 +47,46 @@ def parse_cfg(text: str, source: str) -> list[Section]:
     return sections
 
 
-def parse_value(text: str, names: bool) -> str:
-    """The value without its comment and quotes. A backslash escapes only \\ and a double quote."""
-    if quoted := _QUOTED.fullmatch(text.strip()):
-        inner = quoted[1][1:-1]
-        return re.sub(r'\\([\\"])', r"\1", inner) if quoted[1][0] == '"' else inner
+def parse_value(text: str, names: bool) -> str | list[str]:
+    """The value without its comment and quotes. With `names`, it may be any text."""
+    items, at = [], 0
+    while item := _ITEM.match(text, at):
+        items.append(item)
+        if not item["comma"]:
+            if any(each["quoted"] for each in items):
+                values = [_unquoted(each) for each in items]
+                return values if len(values) > 1 else Quoted(values[0])
+            break
+        at = item.end()
     free_text = names and not _NUMBER_THEN_COMMENT.match(text)
     return (_COMMENT_AFTER_NAME if free_text else _COMMENT).split(text, 1)[0].strip()
+
+
+def _unquoted(item: re.Match[str]) -> str:
+    """A backslash escapes only itself and a double quote, so that Windows paths need no care."""
+    quoted = item["quoted"]
+    if not quoted:
+        return item["plain"].strip()
+    return re.sub(r'\\([\\"])', r"\1", quoted[1:-1]) if quoted[0] == '"' else quoted[1:-1]
 
 
 def format_value(value: object) -> str:
     if isinstance(value, bool):
         return str(int(value))
-    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    if _PLAIN.fullmatch(text.replace(",", "-")):
-        return text
-    return '"' + re.sub(r'([\\"])', r"\\\1", text) + '"'
+    if isinstance(value, list | tuple):
+        return ",".join(map(format_value, value))
+    if _PLAIN.fullmatch(str(value)):
+        return str(value)
+    return '"' + re.sub(r'([\\"])', r"\\\1", str(value)) + '"'
 
 
 def format_cfg(sections: Iterable[tuple[str, Mapping[str, object]]]) -> str:
     return "\n".join(
-        f"[{name}]\n" + "".join(f"{key}={format_value(value)}\n" for key, value in entries.items())
+        f"[{name}]\n" + "".join(_line(key, value) for key, value in entries.items())
         for name, entries in sections
     )
+
+
+def _line(key: str, value: object) -> str:
+    text = format_value(value)
+    return f"{key}={text}\n" if text else ""  # an empty list is every list's default

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -72,6 +72,8 @@ def survey(
                 contents = read_own(file, path, order)
                 found.saved, found.layout = contents.saved, contents.layout
                 found.problem = contents.damage
+                if config:
+                    _note_unused(config, contents.saved, path)
             elif found.header:
                 _refuse_other_formats(file, path)
                 found.layout = dialect or found.header.dialect
@@ -106,6 +108,19 @@ def _kind(file: BinaryIO) -> Kind:
 
     file.seek(0)
     return "safetensors" if is_safetensors(file.read(16)) else "darknet"
+
+
+def _note_unused(config: Config, saved: SavedModel, source: object) -> None:
+    """Unless the config says nothing that the stored network doesn't."""
+    stored = saved.network.config
+    same = len(config.layers) == len(stored.layers) and all(
+        given.section == own.section
+        and all(vars(given)[key] in ("auto", vars(own)[key]) for key in given.model_fields_set)
+        for given, own in zip(config.layers, stored.layers, strict=True)
+    )
+    if not same:
+        unused = f"{source} holds its own network, so the layers of {config.source} are not used"
+        saved.network.config = replace(stored, notes=(unused,))
 
 
 def _refuse_other_formats(file: BinaryIO, source: object) -> None:

@@ -97,6 +97,19 @@ def test_a_file_name_survives_being_written_out(name):
     assert parse_config(config.to_cfg()).data.train == name
 
 
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ('"Sales, net"', ("Sales, net",)),
+        ('"a #1", b c ,"d,e" # and "f", g', ("a #1", "b c", "d,e")),
+        ("item#, it's, 5\" disk ; why", ("item#", "it's", '5" disk')),
+    ],
+)
+def test_quotes_keep_a_column_name_whole(written, names):
+    config = parse_config(f"[net]\n[data]\ntype=table\ntarget={written}\n[softmax]")
+    assert config.data.target == parse_config(config.to_cfg()).data.target == names
+
+
 def test_a_config_survives_as_text_and_as_a_dictionary():
     config = parse_config(CFG)
     assert parse_config(config.to_cfg()) == config_from_dict(config.to_dict()) == config
