@@ -47,6 +47,8 @@ def available_memory() -> int:
 
 
 def _first_number(variables: tuple[str, ...]) -> int:
+    if "SLURM_PTY_PORT" in os.environ:  # an interactive shell, which has its tasks to itself
+        variables = tuple(name for name in variables if not name.startswith("SLURM"))
     found = (re.match(r"\d+", os.environ.get(name, "")) for name in variables)
     return max(1, next((int(number[0]) for number in found if number), 1))
 

@@ -50,18 +50,18 @@ def finish(folder: Path, steps: int, threads: int) -> dict[tuple[str, str], byte
     return tensors
 
 
-def kill_once(folder: Path, threads: int, delay: float) -> int:
-    """Returns the step of the checkpoint that is left."""
+def kill_once(folder: Path, threads: int, moments: random.Random) -> int:
+    """One kill in five lands while the run is starting. Returns the step that is left saved."""
+    checkpoint = folder / "checkpoint.weights"
+    in_training = moments.random() < 0.8 or not checkpoint.exists()
     with start(folder, ENDLESS, threads) as process:
         assert process.stderr is not None
-        try:
-            notes = []
-            while not (line := process.stderr.readline()).startswith("step "):
-                notes.append(line or sys.exit("".join(notes)))
-            time.sleep(delay)
-        finally:
-            process.kill()
-    return read_weights(folder / "checkpoint.weights").step
+        notes = [""]
+        while in_training and not notes[-1].startswith("step "):
+            notes.append(process.stderr.readline() or sys.exit("".join(notes)))
+        time.sleep(moments.uniform(0, 0.4 if in_training else 1))
+        process.kill()
+    return read_weights(checkpoint).step
 
 
 def main() -> None:
@@ -76,7 +76,7 @@ def main() -> None:
         broken, unbroken = Path(scratch) / "broken", Path(scratch) / "unbroken"
         steps, mid_save = [], 0
         for _ in range(options.kills):
-            steps.append(kill_once(broken, options.threads, moments.uniform(0, 0.3)))
+            steps.append(kill_once(broken, options.threads, moments))
             mid_save += any(broken.glob(".*.partial"))
         total = steps[-1] + 100
         ours, theirs = (finish(each, total, options.threads) for each in (broken, unbroken))

@@ -11,7 +11,7 @@ from netrunner.data.base import TrainingData
 from netrunner.errors import ConfigError, DataError
 from netrunner.network import Network
 from netrunner.options import Options
-from netrunner.training.checkpoint import Progress, TrainingState
+from netrunner.training.checkpoint import Progress, Setup, TrainingState
 from netrunner.weights import SavedModel
 
 Say = Callable[[str], None]
@@ -50,19 +50,17 @@ def refuse_changed_network(network: Network, saved: SavedModel, path: Path) -> N
 
 
 def refuse_changed_data(
-    data: TrainingData, digests: list[str], saved: SavedModel, state: TrainingState, path: Path
+    data: TrainingData, digests: list[str], saved: SavedModel, setup: Setup, path: Path
 ) -> None:
-    if state.setup is None:
-        return
     fix = f"undo that, or fine-tune: pass {path} as WEIGHTS and leave out --resume"
     old, new = saved.network.config.data, data.config.data
     if old and new and (changed := _changes(old, new, PATH_KEYS)):
         cause = f"[data] has changed since the run was saved: {changed}"
         raise ConfigError(cause, fix, data.config.where("data"))
-    if len(digests) != len(state.setup.data_digests):
+    if len(digests) != len(setup.data_digests):
         cause = "a data file has been added or removed since the run was saved"
         raise ConfigError(cause, fix, data.config.where("data"))
-    for file, digest, stored in zip(data.files, digests, state.setup.data_digests, strict=True):
+    for file, digest, stored in zip(data.files, digests, setup.data_digests, strict=True):
         if digest != stored:
             raise DataError("this file has changed since the run was saved", fix, file)
 
@@ -74,7 +72,8 @@ def resumed_state(network: Network, saved: SavedModel, path: Path, say: Say) -> 
         say(f"resuming {path} at step {step:,}; it holds no optimiser state, so momentum restarts")
         return TrainingState(Progress(step=step, seen=saved.seen))
     state = TrainingState.of(saved.checkpoint, path)
-    say(f"resuming {path} at step {state.progress.step:,}")
+    own = "".join(f" --set {each}" for each in state.setup.overrides) if state.setup else ""
+    say(f"resuming {path} at step {state.progress.step:,}{own and ', started with'}{own}")
     if changed := _changes(old, net):
         say(f"[net] has changed: {changed}")
     if (old.rule, bool(old.average)) != (net.rule, bool(net.average)):

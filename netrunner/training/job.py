@@ -58,31 +58,28 @@ def prepare_job(config: Config, origin: Origin | None, team: Team) -> Job:
     check_config(config)
     saved = origin.stored if origin else None
     data = open_data(config, saved.codec if saved else None, team.share)
-    network = Network(data.config, data.codec.shape)
-    dialect = None
+    fitted, dialect = data.config, None
     if origin:
-        saved = saved or read_weights(origin.path, network.config, origin.dialect, data.codec.shape)
+        saved = saved or read_weights(origin.path, config, origin.dialect, data.codec.shape)
         dialect = origin.setup.dialect if origin.setup else saved.dialect
-        network = Network(
-            config_for(replace(saved, dialect=dialect), data.config), data.codec.shape
-        )
-    team.say(*network.config.notes, *data.notes)
+        fitted = config_for(replace(saved, dialect=dialect), fitted)
+    network = Network(fitted, data.codec.shape)
+    team.say(*fitted.notes, *data.notes)
     check_network(network, data, team.share.ranks)
 
-    net = network.config.net
-    total = net.max_batches or ceil((net.epochs or 0) * data.calls_per_epoch / net.subdivisions)
-    job = Job(
-        data, network, max(1, total), _digests(data.files), {}, TrainingState(Progress()), dialect
-    )
+    digests, state, loaded = _digests(data.files), TrainingState(Progress()), {}
     if origin and saved and origin.resume:
         refuse_changed_network(network, saved, origin.path)
-        job.state = resumed_state(network, saved, origin.path, team.say)
-        refuse_changed_data(data, job.digests, saved, job.state, origin.path)
-        job.loaded = job.state.weights or saved.arrays
+        if origin.setup:
+            refuse_changed_data(data, digests, saved, origin.setup, origin.path)
+        state = resumed_state(network, saved, origin.path, team.say)
+        loaded = state.weights or saved.arrays
     elif origin and saved:
-        job.loaded = starting_weights(network, saved)
+        loaded = starting_weights(network, saved)
         describe_fine_tuning(network, saved, origin.path, team.say)
-    return job
+    net = fitted.net
+    total = net.max_batches or ceil((net.epochs or 0) * data.calls_per_epoch / net.subdivisions)
+    return Job(data, network, max(1, total), digests, loaded, state, dialect)
 
 
 def _digests(files: Sequence[Path]) -> list[str]:

@@ -40,6 +40,7 @@ class Trainer:
             )
         self.interrupts = Interrupts()
         self.rows = 0  # that this rank has trained on since it started
+        self._saved_at = self.progress.step
 
     @property
     def out_of_patience(self) -> bool:
@@ -53,8 +54,9 @@ class Trainer:
         """On Ctrl-C or SIGTERM, saves and then raises KeyboardInterrupt."""
         progress, job, team = self.progress, self.job, self.team
         with self.interrupts, open_display(job.total, job.data.unit, team.speaks) as display:
-            if not self.saver.folder.checkpoint.exists():
-                self._save()  # so there is always one, and a full disk shows before any work
+            if not self.saver.has_checkpoint:
+                self._save()  # before all else, so a folder is either free or can be resumed
+            self.saver.begin()
             now = monotonic()
             origin = now - progress.seconds
             next_save, next_plot = now + self.net.checkpoint_seconds, now + _PLOT_SECONDS
@@ -151,6 +153,7 @@ class Trainer:
     def _save(self, final: bool = False) -> None:
         if not self.saver.save(self.learner, final):
             self._diverge("weights", self.progress.step)
+        self._saved_at = self.progress.step
 
     def _diverge(self, what: str, step: int) -> NoReturn:
         self.saver.save_best()
@@ -165,8 +168,10 @@ class Trainer:
             clip = "" if self.net.max_grad_norm else ", or add max_grad_norm=1 to [net]"
             fix = f"lower learning_rate{clip}"
         cause = f"training diverged at step {step:,}, where the {what} stopped being finite"
-        good = folder.best if self.job.state.best else folder.checkpoint
-        kept = f"\n  last good file: {good}" if good.exists() else ""
+        good, saved_at = folder.checkpoint, self._saved_at
+        if self.job.state.best and self.progress.best_step >= saved_at:
+            good, saved_at = folder.best, self.progress.best_step
+        kept = f"\n  last good file: {good}, from step {saved_at:,}" if good.exists() else ""
         raise DivergedError(f"{cause}: {likely}{kept}", fix)
 
 

@@ -51,6 +51,10 @@ def restored_overrides(stored: Iterable[str], folder: Path) -> list[str]:
     return _moving_paths(stored, lambda path: str(folder / path))
 
 
+def same_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
+
+
 def relative_path(path: Path, folder: Path) -> str:
     return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
 

@@ -28,6 +28,7 @@ from netrunner.training.request import (
     load_config,
     portable_overrides,
     restored_overrides,
+    same_file,
 )
 from netrunner.training.saving import Saver
 from netrunner.training.team import Team, join_team
@@ -89,7 +90,7 @@ def train(
         if resume and start is None:
             folder = team.gather(folder_to_resume(source, folder and folder.path))[0]
             start = folder.checkpoint
-        in_place = bool(resume and folder and start and _same_file(start, folder.checkpoint))
+        in_place = bool(resume and folder and start and same_file(start, folder.checkpoint))
         if folder and in_place and team.leads:
             held.enter_context(folder.locked())
 
@@ -124,9 +125,8 @@ def train(
                 raise NetrunnerError(*_finished_advice(job), start)
             folder = _claim(folder, source.stem, team, held)
         assert folder is not None
-        saver = Saver(job, folder, team, painter)
+        saver = Saver(job, folder, team, painter, source)
         held.callback(saver.finish_drawing)
-        saver.begin(keep_config=_same_file(source, folder.config))
         _carry_out(Trainer(job, backend, saver, team), backend)
         return _result(job, folder, team, _report(job, backend, device, threads, team))
 
@@ -136,6 +136,7 @@ def _carry_out(trainer: Trainer, backend: Backend) -> None:
     folder = trainer.saver.folder
     if trainer.finished:
         team.say("{}: {}".format(*_finished_advice(job)))
+        trainer.train()  # only saves: the run may have been ended by shortening it
         return
     ranks = f", {team.share.ranks} ranks" if team.share.ranks > 1 else ""
     checks = f", validating every {trainer.validate_every:,}" if trainer.validate_every else ""
@@ -163,10 +164,6 @@ def _finished_advice(job: Job) -> tuple[str, str]:
     in_epochs = net.epochs and step == job.total
     longer = f"epochs={2 * (net.epochs or 0):g}" if in_epochs else f"max_batches={2 * step}"
     return f"this run is finished, at step {step:,}", f"to train longer, add --set net.{longer}"
-
-
-def _same_file(one: Path, other: Path) -> bool:
-    return one.exists() and other.exists() and one.samefile(other)
 
 
 def _work(job: Job) -> float:

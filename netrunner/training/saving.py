@@ -13,25 +13,30 @@ from netrunner.training.checkpoint import Arrays, all_finite
 from netrunner.training.folder import RunFolder
 from netrunner.training.job import Job
 from netrunner.training.painter import Painter
-from netrunner.training.request import relative_path
+from netrunner.training.request import relative_path, same_file
 from netrunner.training.team import Team
 from netrunner.weights import Checkpoint, SavedModel, write_weights
 
 
 class Saver:
-    def __init__(self, job: Job, folder: RunFolder, team: Team, painter: Painter | None) -> None:
-        self.folder = folder
+    def __init__(
+        self, job: Job, folder: RunFolder, team: Team, painter: Painter | None, source: Path
+    ) -> None:
+        """`source` is the config, which may be the folder's own resolved one."""
+        self.folder, self._source = folder, source
+        self.has_checkpoint = all(team.gather(folder.checkpoint.exists()))
         self._job, self._team, self._painter = job, team, painter
         self._progress = job.state.progress
         self._best_on_disk: int | None = None  # its step
         self._drawing: Future[str] | None = None
         self._drawn = True
 
-    def begin(self, keep_config: bool) -> None:
+    def begin(self) -> None:
         if not self._team.leads:
             return
+        self._drawn = False
         self.folder.forget_after(self._progress.step)
-        if not keep_config:
+        if not same_file(self._source, self.folder.config):
             with replacing(self.folder.config) as file:
                 file.write(self._resolved_config().encode(errors="surrogateescape"))
 

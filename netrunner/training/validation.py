@@ -20,7 +20,7 @@ def default_interval(data: TrainingData, total: int, team: Team) -> int:
     """Updates between validations. It counts rows, not seconds, so that runs repeat."""
     own = sum(data.batch(call).packing.extent.rows for call in range(_SAMPLED_CALLS))
     update_rows = sum(team.gather(own)) / _SAMPLED_CALLS * data.config.net.subdivisions
-    valid_rows = sum(batch.packing.extent.rows for batch in data.validation())
+    valid_rows = max(team.gather(sum(batch.packing.extent.rows for batch in data.validation())))
     cost_in_updates = 1 + _FORWARD_COST * valid_rows / max(1, update_rows)
     validations = max(1, int(total * _BUDGET / cost_in_updates))
     return ceil(total / validations)

@@ -120,6 +120,13 @@ def test_resuming_a_finished_run_says_how_to_train_longer(run):
     assert read_weights("runs/model/final.weights").step == 40
 
 
+def test_a_run_can_be_ended_where_it_stands():
+    interrupted(7)
+    assert tensors(train("net.max_batches=7", resume=True).final) == tensors(
+        train("net.max_batches=7").final
+    )
+
+
 def test_resuming_nothing_is_an_error_not_a_fresh_run():
     for out in [None, "typo"]:
         with pytest.raises(NetrunnerError, match="no checkpoint to resume"):
