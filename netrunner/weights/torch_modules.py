@@ -31,7 +31,6 @@ _RECURRENT_NAMES = {
 _NORM_NAMES = {"scale": "weight", "bias": "bias", "mean": "running_mean", "variance": "running_var"}
 # PyTorch's modules have only these settings of these options.
 _REQUIRED = {
-    "batch_normalize": False,
     "layer_norm": False,
     "reverse": False,
     "peepholes": False,
@@ -41,6 +40,7 @@ _REQUIRED = {
     "cell_activation": "tanh",
     "tanh": True,
     "reset_after": True,
+    "batch_normalize": False,  # last: an export folds it away unless one of the others is set
 }
 
 
@@ -115,16 +115,16 @@ def _module(network: Network, index: int) -> Module:
             )
     if isinstance(layer, Recurrent) and type(layer) in _GATE_ORDERS:
         return _recurrent(layer, index, own)
-    if isinstance(layer, Embedding):
+    if type(layer) is Embedding:
         links = {"weight": Link(own["weights"], transposed=False)}
         return Module(index, "Embedding", own["weights"].shape, {}, links)
-    if isinstance(layer, Connected):
+    if type(layer) is Connected:
         links = {"weight": Link(own["weights"]), "bias": Link(own["bias"])}
         return Module(index, "Linear", own["weights"].shape, {}, links)
-    if isinstance(layer, LinearPath):
+    if type(layer) is LinearPath:
         links = {"weight": Link(own["weights"])}
         return Module(index, "Linear", own["weights"].shape, {"bias": False}, links)
-    if isinstance(layer, Batchnorm):
+    if type(layer) is Batchnorm:
         if "bias" not in own:
             fix = "set batch_norm=alexeyab in [net]: those are PyTorch's constants"
             raise ConfigError("nn.BatchNorm1d doesn't compute pjreddie's [batchnorm]", fix)

@@ -1,0 +1,41 @@
+"""`--to darknet`: a cfg and bare weights."""
+
+import json
+from pathlib import Path
+
+from netrunner.errors import NetrunnerError
+from netrunner.export.source import metadata
+from netrunner.files import replacing
+from netrunner.terminal import note
+from netrunner.weights import SavedModel
+from netrunner.weights.forks import TITLES
+from netrunner.weights.stock import to_darknet
+
+SUFFIXES = (".weights", ".cfg")
+
+
+def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
+    """`path` names either file, their common stem, or a folder."""
+    stock = to_darknet(saved)
+    stem = path.with_suffix("") if path.suffix.lower() in SUFFIXES else path
+    stem = path / "model" if path.is_dir() else stem
+
+    def beside(suffix: str) -> Path:
+        return path if path.suffix.lower() == suffix else stem.with_name(stem.name + suffix)
+
+    contents = {beside(".weights"): b"".join(stock.weights), beside(".cfg"): stock.cfg.encode()}
+    facts = {key: json.loads(text) for key, text in metadata(saved).items() if key != "config"}
+    homeless = facts.keys() - {"data"}
+    if homeless:
+        contents[beside(".json")] = json.dumps(facts, indent=1).encode()
+    for target, content in contents.items():
+        if target != path and target.exists() and target.read_bytes() != content:
+            cause = "the export would replace this file, which -o does not name"
+            raise NetrunnerError(cause, "remove it, or choose another name", target)
+    for target, content in contents.items():
+        with replacing(target) as file:
+            file.write(content)
+    note(f"these files are for {TITLES[stock.dialect]}")
+    if homeless:
+        note(f"darknet runs the network alone: its names and scalers are in {beside('.json')}")
+    return list(contents)

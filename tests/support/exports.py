@@ -1,0 +1,135 @@
+"""Runs exported models the way their users would."""
+
+import ctypes
+import json
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from netrunner.model import Model
+from netrunner.weights import SavedModel
+from tests.support.random_networks import random_case
+
+SIZES = [(1, 1), (1, 17), (3, 1), (3, 17)]  # sequences and steps
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Werror"]
+HOSTILE = ["=1+1", '"; drop', "*/", "[red]", "$x$", "\x1b[31m", "??/", "a\\", "é東"]
+
+
+def saved_of(case):
+    return SavedModel(case.network, case.weights)
+
+
+def random_saved(seed):
+    return saved_of(random_case(seed, widest=12))
+
+
+def calls(saved, seed=0, ids=False):
+    """Inputs of each size, what `predict` makes of them, and any static input."""
+    network, random = saved.network, np.random.default_rng(seed)
+    model = Model(saved, "reference", precision="float64")
+    windowed = any(layer.section == "linear_path" for layer in network.layers)
+    for count, steps in SIZES:
+        shape = (count, network.window_steps if windowed else steps)
+        inputs = random.standard_normal((*shape, network.inputs), np.float32)
+        inputs = random.integers(0, network.inputs, shape) if ids else inputs
+        static = random.standard_normal((count, network.static_inputs), np.float32)
+        extras = {"static": static} if network.static_inputs else {}
+        yield inputs, extras, model.predict(inputs, **extras)
+
+
+def assert_close(actual, expected):
+    """Within 1e-5, of the largest output if that is above 1."""
+    assert actual.shape == expected.shape
+    assert np.abs(actual - expected).max() <= 1e-5 * max(1, np.abs(expected).max())
+
+
+class Onnx:
+    def __init__(self, path):
+        onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+        self.model = onnx.load(path)
+        onnx.checker.check_model(self.model, full_check=True)
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        self.session = runtime.InferenceSession(str(path), options)
+        self.operators = [node.op_type for node in self.model.graph.node]
+        self.metadata = self.session.get_modelmeta().custom_metadata_map
+
+    def run(self, inputs, **others):
+        """Every output, by name."""
+        known = {each.name for each in self.model.graph.input}
+        others = {name: v for name, v in others.items() if name in known or name != "static"}
+        names = [each.name for each in self.session.get_outputs()]
+        return dict(zip(names, self.session.run(None, {"input": inputs, **others}), strict=True))
+
+    def __call__(self, inputs, **others):
+        if inputs.ndim > len(self.session.get_inputs()[0].shape):  # a network of lone rows
+            rows = self.run(inputs.reshape(-1, inputs.shape[-1]), **others)["output"]
+            return rows.reshape(*inputs.shape[:-1], -1)
+        return self.run(inputs, **others)["output"]
+
+
+class Header:
+    """model.h, compiled with every warning an error, and called through ctypes."""
+
+    def __init__(self, path):
+        if not shutil.which("cc"):
+            pytest.skip("there is no C compiler")
+        self.text = text = path.read_text("ascii")
+        self.sizes = {key: int(n) for key, n in re.findall(r"#define MODEL_(\w+) (\d+)", text)}
+        self.per_sequence = "numbers for each sequence" in re.search("_OUTPUTS.*", text)[0]
+        wrappers = ['#include "model.h"', "size_t size(void) { return sizeof(model_state); }"]
+        for kind, name, parameters in re.findall(r"static inline (.*?)model_(\w+)\((.*)\)", text):
+            arguments = ", ".join(re.findall(r"(\w+)(?:,|$)", parameters))
+            call = f"{'return' * ('*' in kind)} model_{name}({arguments});"
+            wrappers.append(f"{kind}call_{name}({parameters}) {{ {call} }}")
+        source, library = path.with_suffix(".c"), path.with_suffix(".so")
+        source.write_text("\n".join(wrappers) + "\n")
+        command = ["cc", *STRICT, "-O1", "-shared", "-fPIC", source, "-o", library, "-lm"]
+        compiled = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert (compiled.returncode, compiled.stderr) == (0, "")
+        self.library = ctypes.CDLL(str(library))
+        self.state = np.full(self.library.size() // 4, np.nan, np.float32)
+
+    def call(self, name, *arguments):
+        given = [x.ctypes if isinstance(x, np.ndarray) else ctypes.c_size_t(x) for x in arguments]
+        getattr(self.library, f"call_{name}")(self.state.ctypes, *given)
+
+    def names(self, kind):
+        function = getattr(self.library, f"call_{kind}_name")
+        function.restype, function.argtypes = ctypes.c_char_p, [ctypes.c_size_t]
+        found = []
+        while (name := function(len(found))) is not None:
+            found.append(name.decode())
+        return found
+
+    def __call__(self, inputs, static=None, target=None):
+        inputs = np.ascontiguousarray(inputs, np.float32 if inputs.dtype.kind == "f" else np.intc)
+        count, steps = inputs.shape[:2]
+        shape = (count,) if self.per_sequence else (count, steps)
+        outputs = np.full((*shape, self.sizes["OUTPUTS"]), np.nan, np.float32)
+        work = np.full(steps * self.sizes.get("WORK", 0), np.nan, np.float32)
+        for at in range(count):
+            statics = [static[at].astype(np.float32)] if "STATIC" in self.sizes else []
+            self.call("reset", *statics, *([] if target is None else [int(target[at])]))
+            self.call("run", inputs[at], steps, outputs[at], *([work] if work.size else []))
+        return outputs
+
+
+def torch_modules(path):
+    """The modules that a file describes, by their first layer's index, loaded strictly."""
+    torch = pytest.importorskip("torch")
+    from safetensors import safe_open
+
+    with safe_open(path, "pt") as file:
+        described = json.loads(file.metadata()["modules"])
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    modules = {}
+    for name, about in described.items():
+        module = getattr(torch.nn, about["class"])(*about["args"], **about["kwargs"])
+        parts = ((*key.rpartition("."), tensor) for key, tensor in tensors.items())
+        module.load_state_dict({leaf: tensor for owner, _, leaf, tensor in parts if owner == name})
+        modules[about["layers"][0]] = module.eval()
+    return modules
