@@ -38,7 +38,7 @@ def drawing(path: Path, width: float, height: float, fit: bool = True) -> Iterat
     kind = picture_format(path)
     from matplotlib.figure import Figure
 
-    figure = Figure((width, height), dpi=110, layout="constrained" if fit else "none")
+    figure = Figure((width, height), dpi=110, layout="constrained" if fit else None)
     yield figure
     with replacing(path) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box

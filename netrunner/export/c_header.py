@@ -67,11 +67,10 @@ class _Header:
         for name, values in self._arrays.items():
             yield from float_array(name, values)
         for key, texts in names(self._source.saved).items():
-            table = block(
-                "static const char *const names[] =", [f"{string_literal(t)}," for t in texts]
-            )
+            table, literals = f"{prefix}_{key}s", [f"{string_literal(text)}," for text in texts]
+            yield block(f"\nstatic const char *const {table}[] =", literals) + ";"
             yield "\n/* In UTF-8, or NULL past the last. */"
-            body = [table + ";", f"return index < {len(texts)} ? names[index] : NULL;"]
+            body = [f"return index < {len(texts)} ? {table}[index] : NULL;"]
             yield block(f"static inline const char *{prefix}_{key}(size_t index)", body)
         yield self._reset()
         yield from self._stepping() if self._plan.streams else self._whole_sequences()

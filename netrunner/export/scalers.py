@@ -96,7 +96,8 @@ class Scalers:
     def _constant(self, name: str, values: Any, rows: Rows) -> View:
         name = f"scaler.{name}"
         self.arrays[name] = np.asarray(values, np.float32)
-        return Tensor(name, rows, *np.atleast_2d(values).shape, kept=True).view
+        height, width = np.atleast_2d(values).shape
+        return Tensor(name, rows, height, width, kept=True).view
 
     def _product(self, x: Expr, matrix: View) -> Expr:
         return load(self._trace.graph.product(x, matrix, "window"))

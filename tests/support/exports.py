@@ -89,7 +89,7 @@ class Header:
         source.write_text("\n".join(wrappers) + "\n")
         command = ["cc", *STRICT, "-O1", "-shared", "-fPIC", source, "-o", library, "-lm"]
         compiled = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert (compiled.returncode, compiled.stderr) == (0, "")
+        assert (compiled.returncode, compiled.stderr) == (0, ""), compiled.stderr
         self.library = ctypes.CDLL(str(library))
         self.state = np.full(self.library.size() // 4, np.nan, np.float32)
 
