@@ -91,19 +91,15 @@ class _Schedule:
 class _Compiled(Executable):
     def __init__(self, backend: CpuBackend, program: list[Op]) -> None:
         tools, threads = toolbox_for(backend.target, backend.half), backend.threads
-        program = sharing.with_neighbours_joined(program, threads)
+        program = sharing.with_gathers_joined(program, threads)
         capacity = sharing.capacity_of(program)
         self._maker = maker = CallMaker(program, tools, threads, backend.array)
         self._main, self._packing = _Schedule(tools.team, threads), _Schedule(tools.team, threads)
         for op in program:
             if isinstance(op, Loop):
-                own = sharing.by_streams(op, capacity.streams, threads)
                 calls = [
-                    (
-                        maker.call(each),
-                        Split.STREAMS if own else sharing.split_of(each, capacity.streams, threads),
-                    )
-                    for each in primitives(op.body)
+                    (maker.call(each, ahead), split)
+                    for each, split, ahead in sharing.share_loop(op, capacity.streams, threads)
                 ]
                 self._main.add(calls, loop=op)
             else:

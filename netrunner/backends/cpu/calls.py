@@ -53,14 +53,16 @@ class CallMaker:
         self._held.append(array)
         return array.ctypes.data
 
-    def call(self, op: Primitive) -> Call:
+    def call(self, op: Primitive, ahead: View | None = None) -> Call:
+        """A product in a loop can fetch the next step's rows of `ahead` as it goes."""
         tools, target = self._tools, self._tools.target
         if isinstance(op, Pointwise):
             return self._pointwise(op)
         if isinstance(op, Product):
-            job = self._job(
-                op.out, op.left, self._pack(op), depth=op.left.width, accumulate=op.accumulate
-            )
+            address, stride = self._place(ahead) if ahead else (self._scratch, 0)
+            fields = {"depth": op.left.width, "accumulate": op.accumulate}
+            fields |= {"ahead": address, "ahead_stride": stride}
+            job = self._job(op.out, op.left, self._pack(op), **fields)
             return Call(tools.driver("product"), job, op.out.width, target.panel)
         if isinstance(op, Gather):
             job = self._job(op.out, op.ids, self._place(op.table), helper=tools.helper("copy_row"))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from netrunner.backends.cpu.intrinsics import call, floats_at, integers_at, native
 from netrunner.backends.cpu.layouts import OUTER_HEIGHT, OUTER_WIDTH, OUTER_WORDS
 
+_LINE = 64
 _PRODUCT_WORDS = 512  # the depth of a block
 _LEFT_BYTES = 128 << 10  # of a block's left operand, which stays in the second-level cache
 
@@ -18,10 +19,19 @@ class Part(NamedTuple):
     first_row: int
     end_row: int
     step_start: int
+    next_start: int
     first_column: int
     end_column: int
     thread: int
     threads: int
+
+
+class Fetch(NamedTuple):
+    """What tiles prefetch as they work: it moves by `step` each word and `advance` each tile."""
+
+    address: int
+    step: int
+    advance: int
 
 
 @native
@@ -36,6 +46,13 @@ def _every(step: int, start: int, stop: int) -> range:
 
 
 @native
+def _run_of(address: int, size: int, tiles: int, words: int) -> Fetch:
+    """Spreads `size` bytes over so many tiles, as far as a cache line for each word goes."""
+    step = min(_parts(size, tiles * words), _LINE)
+    return Fetch(address, step, step * words)
+
+
+@native
 def _multiply_panel(
     job: Any,
     out: int,
@@ -43,89 +60,124 @@ def _multiply_panel(
     panel: int,
     shape: tuple[int, int, int],
     accumulate: int,
-    upcoming: int,
+    one: Fetch,
+    other: Fetch,
 ) -> None:
-    """Tiles of nearly equal height, each fetching its share of the `upcoming` panel."""
+    """In tiles of nearly equal height."""
     (address, stride, step), (rows, depth, columns) = left, shape
-    vectors = _parts(columns, job.lanes)
-    tiles = integers_at(job.tiles + 8 * (vectors - 1) * job.tile_rows)
+    tiles = integers_at(job.tiles + 8 * (_parts(columns, job.lanes) - 1) * job.tile_rows)
     count = _parts(rows, job.tile_rows)
     height, taller = rows // count, rows % count
-    fetch_step = min(_parts(4 * job.panel, count), 64)
     for index in range(count):
         tall = height + (index < taller)
-        operands = (out, job.out_stride, address, stride, step, panel, depth, columns)
-        call(tiles[tall - 1], *operands, accumulate, upcoming, fetch_step)
+        operands = (out, job.out_stride, address, stride, step, panel, depth, columns, accumulate)
+        fetches = (one.address + index * one.advance, one.step)
+        fetches_too = (other.address + index * other.advance, other.step)
+        call(tiles[tall - 1], *(operands + fetches + fetches_too))
         out += tall * job.out_stride
         address += tall * stride
-        upcoming += fetch_step * (depth * job.item // 4)
 
 
 @native
 def product(job: Any, part: Part) -> None:
-    """`right` is packed weights, whose panels are `right_stride` apart."""
-    first_row, end_row, start, first, end, _, _ = part
-    per_word, rows = 4 // job.item, end_row - first_row
+    """`right` is packed weights. In a loop, the next step's rows of `ahead` are fetched too."""
+    first, end, start = part.first_column, part.end_column, part.step_start
+    per_word, rows = 4 // job.item, part.end_row - part.first_row
     words = _parts(job.depth, per_word)
     block_words = _parts(words, _parts(words, _PRODUCT_WORDS))
     block_rows = _parts(rows, _parts(rows, _LEFT_BYTES // (4 * block_words)))
     block_rows = _parts(block_rows, job.tile_rows) * job.tile_rows
-    for row in _every(block_rows, first_row, end_row):
+    panel_bytes = 4 * job.panel * block_words
+    ahead = job.ahead + (part.next_start + part.first_row) * job.ahead_stride
+    all_tiles = _parts(rows, job.tile_rows) * _parts(end - first, job.panel)
+    later = _run_of(ahead, rows * job.ahead_stride, all_tiles, words)
+    for row in _every(block_rows, part.first_row, part.end_row):
+        height = min(block_rows, part.end_row - row)
+        tiles = _parts(height, job.tile_rows)
         out = job.out + (row + start * job.out_moves) * job.out_stride
         left = job.left + (row + start * job.left_moves) * job.left_stride
         for word in _every(block_words, 0, words):
             depth = min(block_words * per_word, job.depth - word * per_word)
-            first_panel = job.right + first // job.panel * job.right_stride + 4 * word * job.panel
-            panel = first_panel
+            origin = job.right + first // job.panel * job.right_stride
+            panel = origin + 4 * job.panel * word
             for column in _every(job.panel, first, end):
-                upcoming = panel + job.right_stride
+                following = panel + job.right_stride
                 if column + job.panel >= end:
                     more = word + block_words < words
-                    upcoming = first_panel + 4 * job.panel * (block_words if more else -word)
-                shape = (min(block_rows, end_row - row), depth, min(job.panel, end - column))
-                operand = (left + 4 * word, job.left_stride, 4)
-                adding = job.accumulate | (word > 0)
-                _multiply_panel(job, out + 4 * column, operand, panel, shape, adding, upcoming)
+                    following = origin + 4 * job.panel * (word + block_words) * more
+                _multiply_panel(
+                    job,
+                    out + 4 * column,
+                    (left + 4 * word, job.left_stride, 4),
+                    panel,
+                    (height, depth, min(job.panel, end - column)),
+                    job.accumulate | (word > 0),
+                    _run_of(following, panel_bytes, tiles, block_words),
+                    Fetch(ahead, later.step, later.step * block_words),
+                )
+                ahead += tiles * later.step * block_words
                 panel += job.right_stride
+
+
+@native
+def _rectangle(job: Any, thread: int, threads: int) -> tuple[int, int, int, int]:
+    """The thread's top, bottom, first and end. Columns are shared out if they divide evenly."""
+    panels = _parts(job.width, job.panel)
+    across = min(threads, panels)
+    while threads % across or (panels % across and panels < 8 * across):
+        across -= 1
+    down, x, y = threads // across, thread % across, thread // across
+    first, end = panels * x // across * job.panel, panels * (x + 1) // across * job.panel
+    return job.height * y // down, job.height * (y + 1) // down, first, min(end, job.width)
 
 
 @native
 def outer(job: Any, part: Part) -> None:
     """Each thread owns a rectangle of the result, so the order of sums never depends on them."""
-    rows, thread, threads = part.end_row, part.thread, part.threads
-    panels = _parts(job.width, job.panel)
-    across = min(threads, panels)
-    while threads % across or (panels % across and panels < 4 * across):
-        across -= 1
-    down, x, y = threads // across, thread % across, thread // across
-    first, end = panels * x // across * job.panel, panels * (x + 1) // across * job.panel
-    top, bottom, end = job.height * y // down, job.height * (y + 1) // down, min(end, job.width)
-
-    panel_bytes, block_depth = 4 * OUTER_WORDS * job.panel, OUTER_WORDS * 4 // job.item
-    lefts = job.scratch + thread * job.scratch_stride
+    top, bottom, first, end = _rectangle(job, part.thread, part.threads)
+    block_depth = OUTER_WORDS * 4 // job.item
+    lefts = job.scratch + part.thread * job.scratch_stride
     rights = lefts + 4 * OUTER_WORDS * OUTER_HEIGHT
+    panel_bytes = 4 * OUTER_WORDS * job.panel
     for unit in range(top, bottom, OUTER_HEIGHT):
         height = min(OUTER_HEIGHT, bottom - unit)
-        for row in _every(block_depth, 0, rows):
-            depth = min(block_depth, rows - row)
+        for row in _every(block_depth, 0, part.end_row):
+            depth = min(block_depth, part.end_row - row)
             source = job.left + row * job.left_stride + unit * job.item
             call(job.helper, lefts, panel_bytes, source, job.left_stride, depth, height)
-            depth_in_words = _parts(depth * job.item, 4) * 4 // job.item
             for column in range(first, end, OUTER_WIDTH):
                 width = min(OUTER_WIDTH, end - column)
                 source = job.right + row * job.right_stride + column * job.item
                 call(job.helper, rights, panel_bytes, source, job.right_stride, depth, width)
-                for x in _every(job.panel, 0, width):
-                    panel = rights + x // job.panel * panel_bytes
-                    for y in _every(job.panel, 0, height):
-                        out = job.out + (unit + y) * job.out_stride + 4 * (column + x)
-                        left = (lefts + y // job.panel * panel_bytes, 4, 4 * job.panel)
-                        shape = (
-                            min(job.panel, height - y),
-                            depth_in_words,
-                            min(job.panel, width - x),
-                        )
-                        _multiply_panel(job, out, left, panel, shape, 1, panel)
+                following = source + width * job.item
+                if column + width == end:
+                    following += depth * job.right_stride - (end - first) * job.item
+                out = job.out + unit * job.out_stride + 4 * column
+                _outer_block(job, out, lefts, rights, (height, depth, width), following)
+
+
+@native
+def _outer_block(
+    job: Any, out: int, lefts: int, rights: int, shape: tuple[int, int, int], following: int
+) -> None:
+    """Meanwhile the rows that are packed next, from `following` down, come into cache."""
+    height, depth, width = shape
+    padded_depth = _parts(depth * job.item, 4) * 4 // job.item
+    second_half = OUTER_WORDS * job.right_stride * (job.item == 2)
+    advance = _parts(job.panel * job.item, _parts(height, job.tile_rows))
+    for x in _every(job.panel, 0, width):
+        for y in _every(job.panel, 0, height):
+            fetch = following + x * job.item + y // job.tile_rows * advance
+            _multiply_panel(
+                job,
+                out + y * job.out_stride + 4 * x,
+                (lefts + 4 * OUTER_WORDS * y, 4, 4 * job.panel),
+                rights + 4 * OUTER_WORDS * x,
+                (min(job.panel, height - y), padded_depth, min(job.panel, width - x)),
+                1,
+                Fetch(fetch, job.right_stride, advance),
+                Fetch(fetch + second_half, job.right_stride, advance),
+            )
 
 
 @native

@@ -1,15 +1,16 @@
 """The records that Python fills in and native code reads. Every field is a 64-bit integer.
 
 Every call in a schedule takes the same arguments:
-    job, first_row, end_row, step_start, first_column, end_column, thread, threads
+    job, first_row, end_row, step_start, next_start, first_column, end_column, thread, threads
 Rows count from the start of the time step, which is row `step_start` of a STEP tensor.
+The step that runs after it starts at `next_start`.
 """
 
 from enum import IntEnum
 
 import numpy as np
 
-CALL_ARGUMENTS = 8
+CALL_ARGUMENTS = 9
 
 
 def _record(names: str) -> np.dtype:
@@ -39,7 +40,9 @@ STAGE = _record("calls count loop reverse wait")
 RUN = _record("stages count counts steps streams rows threads")
 
 # `out_moves` and `left_moves` are 1 for STEP tensors. `item` is the bytes of an operand's value.
-_OPERANDS = "out out_stride out_moves left left_stride left_moves right right_stride"
+_OPERANDS = (
+    "out out_stride out_moves left left_stride left_moves right right_stride ahead ahead_stride"
+)
 _SHAPES = "item lanes panel tile_rows tiles"
 JOB = _record(f"{_OPERANDS} {_SHAPES} helper height width depth accumulate scratch scratch_stride")
 

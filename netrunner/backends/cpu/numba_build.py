@@ -15,10 +15,8 @@ _RUNTIME_CALL = re.compile(r"call .*@(numba|NRT|Py)")
 
 
 def _entry(driver: Any) -> Callable[..., None]:
-    def enter(
-        job: int, first_row: int, end_row: int, start: int, first: int, end: int, who: int, of: int
-    ) -> None:
-        driver(job_at(job), Part(first_row, end_row, start, first, end, who, of))
+    def enter(job: int, a: int, b: int, c: int, d: int, e: int, f: int, g: int, h: int) -> None:
+        driver(job_at(job), Part(a, b, c, d, e, f, g, h))
 
     return enter
 

@@ -43,7 +43,7 @@ class _Renderer:
     def __init__(self, emit: Emitter, kernel: Kernel, lanes: int, ragged: bool) -> None:
         self.emit, self.kernel, self.lanes, self.ragged = emit, kernel, lanes, ragged
         self.floats = vector(FLOAT, lanes)
-        job, self.first_row, self.end_row, self.step_start, *rest = emit.arguments
+        job, self.first_row, self.end_row, self.step_start, _, *rest = emit.arguments
         self.first_column, self.end_column, self.thread, _ = rest
         words = [(job + 8 * at).load(INDEX) for at in range(2 * len(kernel.operands) + 2)]
         self.addresses, self.strides = words[0::2], words[1::2]

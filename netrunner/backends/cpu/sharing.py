@@ -1,4 +1,4 @@
-"""Decides how threads share each operation, and which operations join a loop to stay in cache."""
+"""Decides how threads share each operation, and what they keep in cache."""
 
 from netrunner.backends.cpu.layouts import Split
 from netrunner.graph.builder import Capacity
@@ -14,8 +14,9 @@ from netrunner.graph.ops import (
     Product,
     Scatter,
     primitives,
+    tensors,
 )
-from netrunner.graph.tensor import Rows
+from netrunner.graph.tensor import Rows, View
 
 # Costs are in multiply-adds of a large product, of which a core does about 100 a nanosecond.
 THREAD_COST = 400_000  # less work than this doesn't repay a thread's start and meetings
@@ -85,27 +86,34 @@ def by_streams(loop: Loop, streams: int, threads: int) -> bool:
     return _weight_bytes(body) <= _CACHED_WEIGHTS
 
 
-def with_neighbours_joined(program: list[Op], threads: int) -> list[Op]:
-    """Moves row-by-row work into the loop beside it, where its rows are still in cache."""
+def share_loop(
+    loop: Loop, streams: int, threads: int
+) -> list[tuple[Primitive, Split, View | None]]:
+    """Each operation, its split, and for one product the tensor most worth fetching ahead."""
+    body = list(primitives(loop.body))
+    if not by_streams(loop, streams, threads):
+        return [(op, split_of(op, streams, threads), None) for op in body]
+    per_step = [view.tensor for view in loop.reads if view.tensor.rows is Rows.STEP]
+    widest = max(per_step, key=lambda tensor: tensor.width * (2 - tensor.half), default=None)
+    longest = max(body, key=lambda op: row_cost(op) * isinstance(op, Product))
+    return [(op, Split.STREAMS, widest.view if widest and op is longest else None) for op in body]
+
+
+def with_gathers_joined(program: list[Op], threads: int) -> list[Op]:
+    """Moves a gather into the loop that it feeds, so that its rows are used while in cache."""
     streams = capacity_of(program).streams
-
-    def joins(op: Op, loop: Op) -> bool:
-        if not (isinstance(loop, Loop) and isinstance(op, Gather | Product)):
-            return False
-        if op.rows is not Rows.STEP or not by_streams(loop, streams, threads):
-            return False
-        return isinstance(op, Gather)
-
     joined: list[Op] = []
     for op in program:
+        if isinstance(op, Loop) and by_streams(op, streams, threads):
+            # Only the loop's own set-up, a row for each stream, may lie between the two.
+            earlier = (
+                each for each in reversed(joined) if getattr(each, "rows", None) is not Rows.STREAM
+            )
+            gather = next(earlier, None)
+            if isinstance(gather, Gather) and gather.out.tensor in tensors([op]):
+                joined.remove(gather)
+                op = Loop([gather, *op.body], op.reverse)
         joined.append(op)
-        if isinstance(op, Loop):
-            at = len(joined) - 2
-            while at >= 0 and getattr(joined[at], "rows", None) is Rows.STREAM:
-                at -= 1
-            if at >= 0 and joins(joined[at], op):
-                joined[-1] = Loop([joined[at], *op.body], op.reverse)
-                del joined[at]
     return joined
 
 

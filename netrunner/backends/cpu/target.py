@@ -37,7 +37,8 @@ def _builds() -> dict[str, Target]:
         wide = f"{features},-prefer-256-bit"
         builds.append(Target("AVX-512", cpu, wide, 16, 6, 4, bool(has.get("avx512bf16"))))
     if has.get("avx2") and has.get("fma"):
-        builds.append(Target("AVX2", *(("x86-64-v3", "") if builds else (cpu, features)), 8, 6, 2))
+        model, extras = ("x86-64-v3", "") if builds else (cpu, features)
+        builds.append(Target("AVX2", model, extras, 8, 6, 2))
     if llvm.get_process_triple().startswith(("aarch64", "arm64")):
         builds.append(Target("NEON", cpu, features, 4, 6, 4))
     builds.append(Target("generic", "", "", 4, 4, 2))

@@ -28,7 +28,7 @@ def render_tiles(target: Target, half: bool, prefix: str) -> str:
     for rows in range(1, target.tile_rows + 1):
         for vectors in range(1, target.tile_vectors + 1):
             _tile(
-                Emitter(module, f"{prefix}tile_{rows}_{vectors}", 11), target, half, rows, vectors
+                Emitter(module, f"{prefix}tile_{rows}_{vectors}", 13), target, half, rows, vectors
             )
     _pack(Emitter(module, prefix + "pack_weights", 6), target, half, from_half=False)
     _pack(Emitter(module, prefix + "pack_operand", 6), target, half, from_half=half)
@@ -39,9 +39,9 @@ def render_tiles(target: Target, half: bool, prefix: str) -> str:
 
 
 def _tile(emit: Emitter, target: Target, half: bool, rows: int, vectors: int) -> None:
-    """out[rows, columns] (+)= left[rows, depth] @ panel, while fetching `upcoming` into cache."""
+    """out[rows, columns] (+)= left[rows, depth] @ panel, while two streams of prefetches run."""
     out, out_stride, left, left_stride, left_step, panel, depth, columns, *rest = emit.arguments
-    accumulate, upcoming, upcoming_step = rest
+    accumulate, *fetches = rest
     lanes, floats = target.lanes, vector(FLOAT, target.lanes)
     cells = [(row, part) for row in range(rows) for part in range(vectors)]
     places = {(row, part): out + out_stride * row + 4 * lanes * part for row, part in cells}
@@ -62,7 +62,8 @@ def _tile(emit: Emitter, target: Target, half: bool, rows: int, vectors: int) ->
 
     words = depth >> 1 if half else depth
     with emit.loop(0, words) as word:
-        (upcoming + word * upcoming_step).prefetch(2)
+        for address, step in zip(fetches[0::2], fetches[1::2], strict=True):
+            (address + word * step).prefetch(2)
         add_word(word, lone=False)
     if half:
         with emit.when((depth & 1).compare("!=", 0)):  # what follows the last value may be NaN

@@ -80,7 +80,7 @@ def _first_stream(run: Any, thread: int) -> int:
 
 @native
 def _perform(
-    team: int, what: Any, rows: int, start: int, own: tuple[int, int], thread: int, threads: int
+    what: Any, rows: int, starts: tuple[int, int], own: tuple[int, int], thread: int, threads: int
 ) -> None:
     first_row, end_row, first_column, end_column = 0, rows, 0, what.columns
     if threads == 1:
@@ -96,10 +96,8 @@ def _perform(
     elif what.split == Split.NONE and thread > 0:
         end_row = 0
     if first_row < end_row and first_column < end_column:
-        rest = (first_column, end_column, thread, threads)
-        call(what.function, what.job, first_row, end_row, start, *rest)
-    if what.wait:
-        _meet(team, threads)
+        rest = (starts[0], starts[1], first_column, end_column, thread, threads)
+        call(what.function, what.job, first_row, end_row, *rest)
 
 
 @native
@@ -118,10 +116,14 @@ def _walk(team: int, orders: int, thread: int) -> None:
             elif rows < 0:
                 rows = run.rows if rows == Extent.ROWS else run.streams
             start -= rows if stage.reverse else 0
+            following = (
+                start - rows if stage.reverse else start + rows
+            )  # a guess, if lengths differ
             for at in range(stage.count):
-                _perform(
-                    team, call_at(stage.calls + at * _CALL_BYTES), rows, start, own, thread, threads
-                )
+                what = call_at(stage.calls + at * _CALL_BYTES)
+                _perform(what, rows, (start, following), own, thread, threads)
+                if what.wait:
+                    _meet(team, threads)
             start += 0 if stage.reverse else rows
         if stage.wait:
             _meet(team, threads)
