@@ -57,7 +57,7 @@ class CharRnn:
         if model.codec and not isinstance(model.codec, TextCodec):
             cause = f"these weights were trained on type={model.codec.kind}, not on text"
             raise NetrunnerError(cause, "use `netrunner predict`")
-        stored = model.codec.vocabulary if model.codec else _BYTES
+        stored = model.codec.vocabulary if isinstance(model.codec, TextCodec) else _BYTES
         self._vocabulary = stored if stored.listed else _BYTES
         self._trained_on_ids = stored.symbols == "ids"
         self._numbered = Vocabulary(symbols="ids", count=min(self._network.inputs, MAX_VOCABULARY))

@@ -55,7 +55,9 @@ def parse_value(text: str, names: bool) -> str | list[str]:
         if not item["comma"]:
             if any(each["quoted"] for each in items):
                 values = [_unquoted(each) for each in items]
-                return values if len(values) > 1 else Quoted(values[0])
+                if len(values) > 1:
+                    return values
+                return Quoted(values[0]) if names else values[0]
             break
         at = item.end()
     free_text = names and not _NUMBER_THEN_COMMENT.match(text)

@@ -18,6 +18,7 @@ from netrunner.layers import LAYERS, Layer
 from netrunner.options import Options, Width
 
 MAX_LAYERS = 256
+MAX_GROUPS = 4096  # each is traced on its own
 _POWER_OF_TEN = re.compile(r"\d{1,9}(?:\.\d{0,9})?[eE]\+?\d{1,2}")
 Kind = TypeVar("Kind", bound=Options)
 
@@ -60,8 +61,13 @@ def validate(sections: dict[SectionKey, Section], source: str, folder: Path) -> 
         for key, section in sections.items()
         if isinstance(key, int)
     )
+    groups = 0
     for index, layer in enumerate(layers):
         where = sections[index].where
+        groups += vars(layer).get("groups", 0)
+        if groups > MAX_GROUPS:
+            cause = f"a network's [softmax] layers may have {MAX_GROUPS:,} groups in all"
+            raise ConfigError(cause, "lower groups", sections[index].locate("groups"))
         if data and layer.section == "connected" and "activation" not in layer.model_fields_set:
             raise ConfigError(
                 "[connected] names no activation, and darknet's default, logistic, rarely suits",

@@ -26,18 +26,24 @@ def parse_yaml(text: str, source: str) -> list[Section]:
         fix = "indent with spaces, and put a space after each colon"
         if re.search(r"^\[net\]", text, re.MULTILINE):
             fix = "this looks like a cfg, so give it a name that ends in .cfg"
+        elif "\xa0" in text:
+            fix = f"replace the no-break space on line {_line_at(text, text.index(chr(0xA0)))}"
         elif "escape" in str(error.problem):
             fix = "put a path with backslashes in single quotes"
         trouble = ", ".join(filter(None, [error.context, error.problem]))
         cause = f"this is not valid YAML: {trouble[:200]}"
         raise ConfigError(cause, fix, Location(source, line)) from None
     except yaml.reader.ReaderError as error:
-        where = Location(source, text.count("\n", 0, error.position) + 1)
+        where = Location(source, _line_at(text, error.position))
         cause = f"YAML can't hold the character {chr(error.character)!a}"
         raise ConfigError(cause, "remove it", where) from None
     except (ValueError, OverflowError):  # PyYAML's own, for an escape beyond Unicode
         raise ConfigError("an escape in this YAML is no character", "remove it", source) from None
     return [] if root is None else _Reader(source).sections(root)
+
+
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
 
 
 def _check_limits(text: str, source: str) -> None:

@@ -110,6 +110,10 @@ def test_quotes_keep_a_column_name_whole(written, names):
     assert config.data.target == parse_config(config.to_cfg()).data.target == names
 
 
+def test_a_list_of_numbers_may_be_quoted_whole():
+    assert parse_config(CFG.replace("1000,1500", '"1000,1500"')) == parse_config(CFG)
+
+
 def test_a_config_survives_as_text_and_as_a_dictionary():
     config = parse_config(CFG)
     assert parse_config(config.to_cfg()) == config_from_dict(config.to_dict()) == config
@@ -138,6 +142,7 @@ def test_a_config_survives_as_text_and_as_a_dictionary():
         ("[lstm]", "[lstm", 13, "can't read this section name", "[lstm]"),
         ("[data]", "[net]", 9, "[net] appears twice", "join"),
         ("[net]", "", 2, "in no section", "[net]"),
+        ("[softmax]", "[soft]\ngroups=4096\n[soft]", 22, "4,096 groups in all", "lower groups"),
         ("[lstm]", "[cost]\n[lstm]", 13, "not the last layer", "move it"),
     ],
 )
@@ -154,6 +159,7 @@ def test_a_cfg_error_gives_file_line_cause_and_fix(old, new, line, cause, fix):
         ("output: 128", "ouput: 128", 13, "did you mean 'output'?"),
         ("decay: 1e-4", "batch: 2", 4, "twice"),
         ("  batch", "\tbatch", 2, "indent with spaces"),
+        ("batch: 50", "batch:\xa050", 3, "no-break space on line 2"),
         ("layers:", "layer:", 12, "did you mean 'layers'?"),
         ("      output: auto", "    output: auto", 16, "YAML"),
         ("{output: 128}", "128", 13, "`key: value`"),
