@@ -1,7 +1,10 @@
 """netrunner's side of each contest."""
 
+from tempfile import NamedTemporaryFile
+
 import numpy as np
 
+import netrunner
 from netrunner.backends import open_backend
 from netrunner.config import config_from_dict
 from netrunner.engine.arena import Arena
@@ -24,8 +27,12 @@ def description(shape):
 
 
 def training_step(shape, precision):
+    return training_step_on(open_backend("cpu", precision), shape)
+
+
+def training_step_on(backend, shape):
     network = Network(config_from_dict(description(shape)))
-    weights = Arena(network, open_backend("cpu", precision))
+    weights = Arena(network, backend)
     weights.load(network.fresh_weights())
     learner, packing, random = Learner(weights), Packing(shape.lengths()), np.random.default_rng(0)
     rows = packing.extent.rows
@@ -41,3 +48,33 @@ def training_step(shape, precision):
         learner.update(network.config.net.learning_rate)
 
     return step
+
+
+def _recurrent_layers(shape):
+    """A model without its head, and inputs for it."""
+    described = description(shape)
+    del described["layers"][-2:]
+    x = np.random.default_rng(0).standard_normal(
+        (shape.batch, shape.steps, shape.inputs), np.float32
+    )
+    return netrunner.build(described, device="cpu"), x
+
+
+def whole_sequences(shape):
+    model, x = _recurrent_layers(shape)
+    return lambda: model.predict(x)
+
+
+def step_by_step(shape):
+    model, x = _recurrent_layers(shape)
+    step, steps = model.stream().step, list(x[0])
+    return lambda: list(map(step, steps))
+
+
+def generation(shape):
+    with NamedTemporaryFile("w", encoding="utf-8") as text:
+        text.write("".join(chr(0x100 + at) for at in range(shape.symbols)) * 100)
+        text.flush()
+        data = {"type": "text", "symbols": "chars", "train": text.name}
+        model = netrunner.build(description(shape) | {"data": data}, device="cpu")
+    return lambda: model.generate("\u0100", shape.steps)

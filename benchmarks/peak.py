@@ -1,9 +1,11 @@
 """This machine's peak arithmetic: multiply-adds that touch no memory, on all cores at once."""
 
 import ctypes
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Barrier
 
 from llvmlite import ir
 
@@ -39,10 +41,16 @@ def peak_flops(precision, build=None):
     sums = target.tile_rows * target.tile_vectors
     find = library_for(target).load(("peak", half), partial(_render, target, half, sums))
     spin = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(find("spin"))
-    best = float("inf")
+    together = Barrier(cores)
+
+    def burst(core):
+        os.sched_setaffinity(0, {core})  # of this thread alone
+        together.wait()
+        start = time.perf_counter()
+        spin(ctypes.create_string_buffer(4096), _TURNS)
+        return time.perf_counter() - start
+
     with ThreadPoolExecutor(cores) as pool:
-        for _ in range(10):
-            start = time.perf_counter()
-            list(pool.map(lambda _: spin(ctypes.create_string_buffer(4096), _TURNS), range(cores)))
-            best = min(best, time.perf_counter() - start)
+        allowed = sorted(os.sched_getaffinity(0))[:cores]
+        best = min(max(pool.map(burst, allowed)) for _ in range(10))
     return cores * _TURNS * sums * target.lanes * (4 if half else 2) / best

@@ -26,22 +26,26 @@ class UnrolledLstm(nn.Module):
         hidden, cell = state
         outputs = []
         for given in self.input(x).unbind():
-            if self.option == "batch_normalize":
-                gates = self.input_norm(given) + self.recurrent_norm(self.recurrent(hidden))
-            else:
-                gates = given + self.recurrent(hidden)
-            if self.option == "layer_norm":
-                gates = self.gate_norm(gates)
-            write, keep, draft, show = gates.chunk(4, 1)
-            if self.option == "peepholes":
-                write, keep = write + self.peepholes[0] * cell, keep + self.peepholes[1] * cell
-            cell = keep.sigmoid() * cell + write.sigmoid() * draft.tanh()
-            if self.option == "peepholes":
-                show = show + self.peepholes[2] * cell
-            shown = self.cell_norm(cell) if self.option == "layer_norm" else cell
-            hidden = show.sigmoid() * shown.tanh()
+            hidden, cell = self.step(given, hidden, cell)
             outputs.append(hidden)
         return torch.stack(outputs), (hidden, cell)
+
+    def step(self, given: Tensor, hidden: Tensor, cell: Tensor):
+        if self.option == "batch_normalize":
+            gates = self.input_norm(given) + self.recurrent_norm(self.recurrent(hidden))
+        else:
+            gates = given + self.recurrent(hidden)
+        if self.option == "layer_norm":
+            gates = self.gate_norm(gates)
+        write, keep, draft, show = gates.chunk(4, 1)
+        if self.option == "peepholes":
+            write, keep = write + self.peepholes[0] * cell, keep + self.peepholes[1] * cell
+        cell = keep.sigmoid() * cell + write.sigmoid() * draft.tanh()
+        if self.option == "peepholes":
+            show = show + self.peepholes[2] * cell
+        shown = self.cell_norm(cell) if self.option == "layer_norm" else cell
+        hidden = show.sigmoid() * shown.tanh()
+        return hidden, cell
 
 
 class Model(nn.Module):
@@ -118,3 +122,24 @@ def training_step(shape, precision):
         for _ in range(3):  # TorchScript optimises over its first calls
             forms[-1]()
     return forms
+
+
+def whole_sequences(shape):
+    lstm = nn.LSTM(shape.inputs, shape.units, shape.layers).eval()
+    x = torch.randn(shape.steps, shape.batch, shape.inputs)
+    return torch.inference_mode()(lambda: lstm(x))
+
+
+def step_by_step(shape):
+    widths = [shape.inputs] + [shape.units] * (shape.layers - 1)
+    cells = [nn.LSTMCell(width, shape.units) for width in widths]
+    steps = torch.randn(shape.steps, 1, shape.inputs).unbind()
+
+    @torch.inference_mode()
+    def run():
+        states = [None] * len(cells)
+        for x in steps:
+            for at, cell in enumerate(cells):
+                x, _ = states[at] = cell(x, states[at])
+
+    return run
