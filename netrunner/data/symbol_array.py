@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 _ESCAPE = 255
-_MOST_ESCAPES = 1 / 16  # of the first piece; any more, and wider ids take less room
 
 
 class SymbolArray:
@@ -16,16 +15,20 @@ class SymbolArray:
     def __init__(self, pieces: Iterable[np.ndarray], size: int) -> None:
         # A bytearray grows in place, where joining arrays would need the room twice.
         stored, places, rare = bytearray(), bytearray(), bytearray()
-        wide = dtype = np.min_scalar_type(size - 1)
+        wide, dtype = np.min_scalar_type(size - 1), np.min_scalar_type(_ESCAPE)
         for ids in pieces:
-            if not stored and len(ids) * _MOST_ESCAPES > np.count_nonzero(ids >= _ESCAPE):
-                dtype = np.dtype(np.uint8)
             if dtype != wide:
                 escaped = np.flatnonzero(ids >= _ESCAPE)
                 places += (escaped.astype(np.int64) + len(stored)).data
                 rare += ids[escaped].astype(wide).data
                 ids = np.minimum(ids, _ESCAPE)
             stored += ids.astype(dtype).data
+            if len(places) + len(rare) > len(stored):  # they are not rare after all
+                widened, dtype = np.frombuffer(stored, dtype).astype(wide), wide
+                widened[np.frombuffer(places, np.int64)] = np.frombuffer(rare, wide)
+                stored, places, rare = bytearray(), bytearray(), bytearray()
+                stored += widened.data
+                del widened
         self._stored = np.frombuffer(stored, dtype)
         self._places, self._rare = np.frombuffer(places, np.int64), np.frombuffer(rare, wide)
         self._start = 0

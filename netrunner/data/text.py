@@ -195,7 +195,7 @@ def open_data(config: Config, share: Share) -> TextData:
         limits = (options.min_count, options.max_words + 1, options.lowercase)
         vocabulary, text = fit_words(files[0], _training_share(config), *limits)
     elif symbols == "chars":
-        vocabulary = fit_chars(files)
+        vocabulary = fit_chars(files, config.data.lowercase)
     else:
         vocabulary = _counted(config) if symbols == "bytes" or config.net.inputs else fit_ids(files)
     if vocabulary.size < 2 and (text is None or len(text) > 1) and files[0].stat().st_size:

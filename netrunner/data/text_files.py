@@ -13,6 +13,7 @@ from netrunner.data.vocabulary import (
     CODE_POINTS,
     MAX_VOCABULARY,
     Vocabulary,
+    canonical,
     code_points,
     commonest,
     parse_ids,
@@ -22,7 +23,7 @@ from netrunner.decoding import decode
 from netrunner.errors import DataError, Location
 
 MAX_GUESSED_BYTES = 32 << 20  # a larger file must be UTF-8
-_PIECE = 1 << 20
+_PIECE = 1 << 16  # characters; this many stay in cache
 
 
 def read_symbols(path: Path, vocabulary: Vocabulary, new: Counter[str]) -> SymbolArray:
@@ -31,22 +32,22 @@ def read_symbols(path: Path, vocabulary: Vocabulary, new: Counter[str]) -> Symbo
         return SymbolArray.of(np.frombuffer(path.read_bytes(), np.uint8))
     if vocabulary.symbols == "ids":
         return SymbolArray(_ids(path, vocabulary.size), vocabulary.size)
-    pieces = _pieces(path, whole_words=vocabulary.symbols == "words")
-    return SymbolArray((vocabulary.encode(piece, new) for piece in pieces), vocabulary.size)
+    return SymbolArray((vocabulary.encode(piece, new) for piece in _pieces(path)), vocabulary.size)
 
 
-def fit_chars(paths: Iterable[Path]) -> Vocabulary:
+def fit_chars(paths: Iterable[Path], lowercase: bool) -> Vocabulary:
     """Every character in the files, in code point order."""
     seen = np.zeros(CODE_POINTS, bool)
     for path in paths:
         for piece in _pieces(path):
-            codes = code_points(piece)
-            seen[codes] = True
+            known = bytes(np.flatnonzero(seen[:128]).tolist())  # dropping these first is quicker
+            rest = canonical(piece, lowercase).encode().translate(None, known)
+            seen[code_points(rest.decode())] = True
     entries = tuple(map(chr, np.flatnonzero(seen).tolist())) or ("\n",)
     if len(entries) > MAX_VOCABULARY:
         cause = f"a vocabulary may have {MAX_VOCABULARY:,} symbols, and this has {len(entries):,}"
         raise DataError(cause, "use symbols=bytes", path)
-    return Vocabulary(symbols="chars", entries=entries)
+    return Vocabulary(symbols="chars", entries=entries, lowercase=lowercase)
 
 
 def fit_ids(paths: Iterable[Path]) -> Vocabulary:
@@ -65,8 +66,8 @@ def fit_words(
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
 
     def numbered() -> Iterator[np.ndarray]:
-        for piece in _pieces(path, whole_words=True):
-            words = split_words(piece.lower() if lowercase else piece)
+        for piece in _pieces(path):
+            words = split_words(canonical(piece, lowercase))
             found = np.fromiter(map(numbers.__getitem__, words), np.uint32, len(words))
             yield found.astype(np.min_scalar_type(len(numbers)))
 
@@ -85,7 +86,7 @@ def fit_words(
 
 def _ids(path: Path, size: int) -> Iterator[np.ndarray]:
     line = 1
-    for piece in _pieces(path, whole_words=True):
+    for piece in _pieces(path):
         try:
             yield parse_ids(piece, size)
         except DataError:
@@ -97,8 +98,8 @@ def _ids(path: Path, size: int) -> Iterator[np.ndarray]:
         line += piece.count("\n")
 
 
-def _pieces(path: Path, whole_words: bool = False) -> Iterator[str]:
-    """The file's text, with every kind of line end as a line feed."""
+def _pieces(path: Path) -> Iterator[str]:
+    """The file's text, cut between words, with every kind of line end as a line feed."""
     if path.stat().st_size > MAX_GUESSED_BYTES:
         file: io.TextIOBase = path.open(encoding="utf-8-sig")
     else:
@@ -107,8 +108,7 @@ def _pieces(path: Path, whole_words: bool = False) -> Iterator[str]:
     with file:
         try:
             while piece := file.read(_PIECE):
-                cut = max(map(piece.rfind, " \n\t")) + 1 if whole_words else 0
-                cut = cut or len(piece)
+                cut = max(map(piece.rfind, " \n\t")) + 1 or len(piece)
                 yield held + piece[:cut]
                 held = piece[cut:]
         except UnicodeDecodeError:

@@ -8,6 +8,7 @@ from functools import cached_property
 from io import StringIO
 from itertools import repeat
 from typing import Literal, Self
+from unicodedata import normalize
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -62,7 +63,7 @@ class Vocabulary(BaseModel):
             return cls(symbols=symbols, count=largest + 1)
         counts: Counter[str] = Counter()
         for text in texts:
-            text = text.lower() if lowercase else text
+            text = canonical(text, lowercase)
             counts.update(split_words(text) if symbols == "words" else text)
         return cls(symbols=symbols, entries=commonest(counts, min_count), lowercase=lowercase)
 
@@ -83,11 +84,12 @@ class Vocabulary(BaseModel):
 
     def encode(self, text: str, new: Counter[str] | None = None) -> np.ndarray:
         """Symbols that are not known are counted in `new`, and become UNKNOWN or are left out."""
-        text = text.lower() if self.lowercase else text
         if self.symbols == "bytes":
+            text = text.lower() if self.lowercase else text
             return np.frombuffer(text.encode(errors="surrogateescape"), np.uint8)
         if self.symbols == "ids":
             return parse_ids(text, self.count)
+        text = canonical(text, self.lowercase)
         pieces: str | list[str] = text
         if self.symbols == "chars":
             ids = self._id_of_code.take(code_points(text), mode="clip")
@@ -135,6 +137,11 @@ class Vocabulary(BaseModel):
     def __eq__(self, other: object) -> bool:
         """The cached tables take no part."""
         return isinstance(other, Vocabulary) and self.model_dump() == other.model_dump()
+
+
+def canonical(text: str, lowercase: bool) -> str:
+    """An accent typed as a mark of its own, as macOS may save it, joins its letter."""
+    return normalize("NFC", text.lower() if lowercase else text)
 
 
 def code_points(text: str) -> np.ndarray:

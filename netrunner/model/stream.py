@@ -82,7 +82,7 @@ class Stream:
                 values[slice(None) if streams is None else streams] = 0  # type: ignore[index]
             except IndexError:
                 wanted = f"indices below {len(values)}, or a mask of shape ({len(values)},)"
-                raise misfit("streams", np.shape(streams), wanted) from None
+                raise misfit("streams", np.asarray(streams).shape, wanted) from None
         self.state = state
 
     def _safe(self, inputs: np.ndarray) -> bool:

@@ -1,4 +1,5 @@
 from collections import Counter
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -104,7 +105,7 @@ def test_a_short_text_gets_a_smaller_batch_and_says_so(opened):
 @pytest.mark.parametrize("symbols", ["chars", "bytes", "words", "ids"])
 @pytest.mark.parametrize("contents", ["", "1"])
 def test_a_text_with_nothing_to_learn_is_refused(opened, symbols, contents):
-    with pytest.raises(DataError, match="input.txt"):
+    with pytest.raises(DataError, match=r"input\.txt"):
         opened(contents, symbols=symbols)
 
 
@@ -118,6 +119,14 @@ def test_a_text_reads_alike_however_it_was_saved(opened, symbols, encoding, line
     saved = opened(VERSE.replace("\n", line_end).encode(encoding), symbols=symbols)
     assert saved.codec == clean.codec
     assert_array_equal(everything(saved._training), everything(clean._training))
+
+
+@pytest.mark.parametrize("symbols", ["chars", "words"])
+def test_accents_join_their_letters_and_case_can_be_dropped(opened, symbols):
+    clean = opened(VERSE.lower(), symbols=symbols)
+    typed = opened(normalize("NFD", VERSE), symbols=symbols, lowercase=1)
+    assert typed.codec.vocabulary.entries == clean.codec.vocabulary.entries
+    assert_array_equal(everything(typed._training), everything(clean._training))
 
 
 def test_valid_utf8_is_never_taken_for_another_encoding():
@@ -157,6 +166,7 @@ def test_a_large_text_is_read_in_pieces_to_the_same_ids(opened, monkeypatch, sym
 def test_a_few_rare_symbols_do_not_double_a_texts_size(rare, most_bytes):
     random = np.random.default_rng(0)
     ids = np.where(random.random(50_000) < rare, *random.integers(0, [[900], [90]], (2, 50_000)))
+    ids[:5000] = 7  # a plain preface says nothing of the rest
     text = SymbolArray(np.split(ids, 10), 900)
     assert_array_equal(everything(text.part(700, 45_000).part(300, 40_000)), ids[1000:40_700])
     assert text._stored.nbytes + text._places.nbytes + text._rare.nbytes <= most_bytes * len(ids)
@@ -176,7 +186,8 @@ def test_words_come_from_the_training_part_and_rare_ones_are_unknown(opened):
 
 
 def test_words_keep_their_marks_and_are_spelt_back_with_spaces():
-    assert split_words("it's हिन्दी (well-known)") == ["it's", "हिन्दी", "(", "well", "-", "known", ")"]
+    pieces = split_words("it's हिन्दी (well-known)")
+    assert pieces == ["it's", "हिन्दी", "(", "well", "-", "known", ")"]
     text = "Well, it's a (well-known) tale.\nIs it?"
     words = Vocabulary.fit([text], "words")
     assert "".join(words.spell([each] for each in words.encode(text).tolist())) == text
