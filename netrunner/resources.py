@@ -12,6 +12,7 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 # As Open MPI, MPICH and its relatives, and Slurm report them.
 _RANKS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _LOCAL_RANKS = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE")
+_LOCAL_RANK = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
 
 
 def launched_ranks() -> int:
@@ -22,6 +23,11 @@ def launched_ranks() -> int:
 def local_ranks() -> int:
     """How many of them share this host."""
     return _first_number(_LOCAL_RANKS)
+
+
+def local_rank() -> int:
+    """This process's place among those, from 0."""
+    return _first_number(_LOCAL_RANK, least=0)
 
 
 def usable_cores() -> int:
@@ -46,11 +52,11 @@ def available_memory() -> int:
     return max(0, min(limits))
 
 
-def _first_number(variables: tuple[str, ...]) -> int:
+def _first_number(variables: tuple[str, ...], least: int = 1) -> int:
     if "SLURM_PTY_PORT" in os.environ:  # an interactive shell, which has its tasks to itself
         variables = tuple(name for name in variables if not name.startswith("SLURM"))
     found = (re.match(r"\d+", os.environ.get(name, "")) for name in variables)
-    return max(1, next((int(number[0]) for number in found if number), 1))
+    return max(least, next((int(number[0]) for number in found if number), least))
 
 
 def _allowed_cores(process: int) -> int:
