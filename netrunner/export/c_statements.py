@@ -15,6 +15,7 @@ from netrunner.graph.tensor import View
 Element = Callable[[View, str], str]  # the C for a view's element, given the C for its index
 
 _NUMBERS_A_LINE = 6
+_ROWS_AT_ONCE = 8  # of a matrix, so that each sum is loaded and stored less often
 _LONGEST_LITERAL = 4095  # that C99 promises
 
 
@@ -45,10 +46,25 @@ def statement(op: Pointwise | Product | Gather | Flatten, element: Element) -> s
 def _product(op: Product, element: Element) -> str:
     """Adds up rows of the matrix, which vectorises without leave to reorder sums."""
     out, stride = element(op.out, "j"), op.weights.tensor.width
-    add = f"{out} += x * {element(op.weights, f'i * {stride} + j')};"
-    row = [f"const float x = {element(op.left, 'i')};", for_each("j", op.out.width, [add])]
-    rows = for_each("i", op.left.width, row)
-    return rows if op.accumulate else for_each("j", op.out.width, [f"{out} = 0.0f;"]) + "\n" + rows
+
+    def add(rows: list[str]) -> list[str]:
+        factors = [f"const float x{k} = {element(op.left, row)};" for k, row in enumerate(rows)]
+        terms = [
+            f"x{k} * {element(op.weights, f'({row}) * {stride} + j')}" for k, row in enumerate(rows)
+        ]
+        return [
+            *factors,
+            for_each("j", op.out.width, [f"{out} += " + "\n    + ".join(terms) + ";"]),
+        ]
+
+    parts = [] if op.accumulate else [for_each("j", op.out.width, [f"{out} = 0.0f;"])]
+    whole = op.left.width // _ROWS_AT_ONCE * _ROWS_AT_ONCE
+    if whole:
+        rows = add([f"i + {k}" for k in range(_ROWS_AT_ONCE)])
+        parts.append(block(f"for (size_t i = 0; i < {whole}; i += {_ROWS_AT_ONCE})", rows))
+    if whole < op.left.width:
+        parts.append(block("", add([str(row) for row in range(whole, op.left.width)])))
+    return "\n".join(parts)
 
 
 def _pointwise(op: Pointwise, element: Element) -> str:
