@@ -88,7 +88,7 @@ def train(
         source, start = config_path(config), Path(weights) if weights else None
         folder = RunFolder(Path(out)) if out else None
         if resume and start is None:
-            folder = team.gather(folder_to_resume(source, folder and folder.path))[0]
+            folder = team.gather(folder_to_resume(source, Path(out) if out else None))[0]
             start = folder.checkpoint
         in_place = bool(resume and folder and start and same_file(start, folder.checkpoint))
         if folder and in_place and team.leads:
@@ -120,11 +120,10 @@ def train(
             data_digests=job.digests,
         )
 
-        if not in_place:
+        if folder is None or not in_place:
             if job.state.progress.step >= job.total:
                 raise NetrunnerError(*_finished_advice(job), start)
             folder = _claim(folder, source.stem, team, held)
-        assert folder is not None
         saver = Saver(job, folder, team, painter, source)
         held.callback(saver.finish_drawing)
         _carry_out(Trainer(job, backend, saver, team), backend)
@@ -192,7 +191,9 @@ def _claim(folder: RunFolder | None, name: str, team: Team, held: ExitStack) -> 
         folder = folder or RunFolder.create(name)
         held.enter_context(folder.locked())
         folder.refuse_another_run()
-    return team.gather(folder)[0]
+    folder = team.gather(folder)[0]
+    assert folder is not None
+    return folder
 
 
 def _report(job: Job, backend: Backend, device: str, threads: int, team: Team) -> dict[str, Any]:
