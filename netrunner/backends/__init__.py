@@ -1,7 +1,13 @@
 """Devices. Each is imported only when it is chosen."""
 
+import re
+
 from netrunner.backends.base import Backend
 from netrunner.errors import DeviceError
+from netrunner.terminal import note
+
+# A GPU takes some seconds to start, and a few cores do this much in that time.
+_WORK_FOR_A_GPU = 1e12
 
 
 def open_backend(
@@ -15,6 +21,18 @@ def open_backend(
         from netrunner.backends.reference import ReferenceBackend
 
         return ReferenceBackend(precision)
+    if gpu := re.fullmatch(r"gpu(?::([0-9]{1,9}))?", device):
+        from netrunner.backends.cuda.opening import open_gpu
+
+        return open_gpu(int(gpu[1]) if gpu[1] else None, precision)
+    if device == "auto" and work >= _WORK_FOR_A_GPU:
+        from netrunner.backends.cuda.opening import gpu_is_at_hand, open_gpu
+
+        try:
+            if gpu_is_at_hand():
+                return open_gpu(None, precision)
+        except DeviceError as error:
+            note(f"using the CPU, because {error}")
     if device in ("auto", "cpu"):
         from netrunner.backends.cpu.backend import CpuBackend
 

@@ -1,0 +1,1 @@
+"""NVIDIA GPUs. Only `device`, `cublas` and `compiler` touch CuPy."""

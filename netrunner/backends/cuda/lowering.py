@@ -1,0 +1,61 @@
+"""Rewrites a program into the operations that the GPU runs."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from netrunner.backends.cuda.recurrence import Arrange, Recurrence, recognise
+from netrunner.graph.expr import COLUMN, equal, load, where
+from netrunner.graph.ops import Loop, Op, Outer, Pointwise, Product, Scatter, Store
+from netrunner.graph.tensor import Rows, Tensor, View
+
+if TYPE_CHECKING:
+    from netrunner.backends.cuda.device import Device
+
+Job = Op | Recurrence | Arrange
+
+# With few symbols, many rows land on each, and a product with one-hot rows is the faster sum.
+_MOST_ONE_HOT_SYMBOLS = 512
+
+
+class Lowering:
+    """`refresh` remakes the working copies of weights that `jobs` use."""
+
+    def __init__(self, program: list[Op], device: "Device", persistent: bool) -> None:
+        self.refresh: list[Job] = []
+        self.jobs: list[Job] = []
+        self._halves: dict[Tensor, Tensor] = {}
+        for at, op in enumerate(program):
+            recurrence = None
+            if persistent and isinstance(op, Loop):
+                read_later = {view.tensor for later in program[at + 1 :] for view in later.reads}
+                recurrence = recognise(op, read_later, device)
+            if recurrence:
+                self.refresh.append(Arrange(recurrence))
+                self.jobs.append(recurrence)
+            elif isinstance(op, Scatter) and op.out.tensor.height <= _MOST_ONE_HOT_SYMBOLS:
+                self.jobs += _as_product(op)
+            else:
+                self.jobs.append(self._with_half_weights(op))
+
+    def _with_half_weights(self, op: Op) -> Op:
+        if isinstance(op, Loop):
+            return replace(op, body=list(map(self._with_half_weights, op.body)))
+        if isinstance(op, Product) and op.left.tensor.half:
+            return replace(op, weights=self._half(op.weights))
+        return op
+
+    def _half(self, weights: View) -> View:
+        of = weights.tensor
+        if of not in self._halves:
+            copy = Tensor(f"{of.name}.half", Rows.FIXED, of.height, of.width, half=True)
+            self._halves[of] = copy
+            stores = [Store(copy.view, load(of.view))]
+            self.refresh.append(Pointwise(stores, Rows.FIXED, of.width, of.height))
+        return weights.on(self._halves[of])
+
+
+def _as_product(op: Scatter) -> list[Job]:
+    rows, symbols = op.right.tensor, op.out.tensor.height
+    one_hot = Tensor("one_hot", rows.rows, rows.height, symbols, half=rows.half).view
+    spell = Store(one_hot, where(equal(COLUMN, load(op.left)), 1, 0))
+    return [Pointwise([spell], rows.rows, symbols), Outer(op.out, one_hot, op.right)]

@@ -1,0 +1,57 @@
+"""Finds a GPU, or says what is missing. CuPy is imported only once the driver has shown one."""
+
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from netrunner.backends.base import Backend
+from netrunner.backends.cuda import driver
+from netrunner.errors import DeviceError
+from netrunner.resources import local_rank
+
+if TYPE_CHECKING:
+    from netrunner.backends.cuda.device import Device
+
+_INSTALL = (
+    "install netrunner[cuda13], or netrunner[cuda12] if nvidia-smi shows CUDA 12, "
+    "or use --device cpu"
+)
+
+
+def gpu_is_at_hand() -> bool:
+    return find_spec("cupy") is not None and driver.gpu_count() > 0
+
+
+def open_gpu(index: int | None, precision: str) -> Backend:
+    """Without an index, the MPI ranks of one machine take its GPUs in turn."""
+    if driver.library() is None:
+        raise DeviceError("there is no NVIDIA driver", "install one, or use --device cpu")
+    count = driver.gpu_count()
+    if count == 0:
+        fix = "check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu"
+        raise DeviceError("the NVIDIA driver finds no GPU", fix)
+    if index is None:
+        index = local_rank() % count
+    if index >= count:
+        choices = "gpu:0" if count == 1 else f"gpu:0 to gpu:{count - 1}"
+        raise DeviceError(f"there is no gpu:{index}", f"use {choices}")
+    if find_spec("cupy") is None:
+        raise DeviceError("CuPy is not installed", _INSTALL)
+
+    from netrunner.backends.cuda.backend import CudaBackend
+
+    try:
+        return CudaBackend(open_device(index), precision)
+    except (ImportError, OSError, RuntimeError) as error:
+        lines = [line for line in str(error).splitlines() if line.strip("= ")]
+        cause = lines[0] if lines else type(error).__name__
+        full = "MemoryAllocation" in cause or "OUT_OF_MEMORY" in cause
+        fix = "stop other programs that use it, or use --device cpu" if full else _INSTALL
+        raise DeviceError(f"CuPy can't use gpu:{index}: {cause}", fix) from None
+
+
+@cache
+def open_device(index: int) -> "Device":
+    from netrunner.backends.cuda.device import Device
+
+    return Device(index)

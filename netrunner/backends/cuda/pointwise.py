@@ -1,0 +1,134 @@
+"""Renders a pointwise operation as one kernel."""
+
+from netrunner.backends.cuda.listing import Listing
+from netrunner.backends.cuda.memory import is_aligned, stride
+from netrunner.backends.cuda.source import Source, block, element
+from netrunner.graph.kernel import kernel_of
+from netrunner.graph.ops import Pointwise
+from netrunner.graph.tensor import Rows
+
+PARTIAL_ROWS = 1024
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+class PointwiseKernel:
+    """A block is `lanes` threads across and `depth` down.
+
+    Its arguments are the first row's number, the row count, and the address of each of `views`.
+    """
+
+    def __init__(self, op: Pointwise, rough: bool = False) -> None:
+        self._kernel, self.views = kernel, views = kernel_of(op)
+        self._width = op.width
+        written = [kernel.operands[each.operand] for each in kernel.outputs]
+        # A value that many positions read and one overwrites needs them all in one block.
+        self.whole_columns = kernel.reduces_columns or (
+            op.rows is not Rows.ONE and any(each.rows is Rows.ONE for each in written)
+        )
+        self._whole_rows = not self.whole_columns and (
+            kernel.reduces_rows or any(each.spread for each in written)
+        )
+        aligned = all(is_aligned(view, 4) for view in views if view.width == op.width)
+        self._pack = 4 if aligned and op.width % 4 == 0 and not self.whole_columns else 1
+        packs = op.width // self._pack
+        if self.whole_columns:
+            threads, self._lanes = 512, min(_power_of_two(packs), 8 if packs <= 2048 else 32)
+        elif self._whole_rows and packs > 128:
+            threads = self._lanes = 256
+        else:
+            threads, self._lanes = 128, min(_power_of_two(packs), 32)
+        self._depth = threads // self._lanes
+        self._blocks_across = 1 if self._whole_rows else -(-packs // self._lanes)
+        self._summed = any(each.summed for each in kernel.outputs)
+        self._listing = Listing(kernel, self._pack, rough)
+        self.source = Source("pointwise", self._render(threads), threads, shared=4 * threads)
+
+    def grid(self, count: int) -> tuple[int, int]:
+        if self.whole_columns:
+            return self._blocks_across, 1
+        most = PARTIAL_ROWS // self._depth if self._summed else 65535
+        return self._blocks_across, min(-(-count // self._depth), most)
+
+    def _render(self, threads: int) -> str:
+        pointers = [f"{element(view.tensor.half)}* p{n}" for n, view in enumerate(self.views)]
+        head = f"KERNEL({threads}) pointwise(Long first_row, Long count, {', '.join(pointers)})"
+        body = [
+            f"const int first_column = (blockIdx.x * {self._lanes} + threadIdx.x % {self._lanes})"
+            f" * {self._pack};",
+            f"const int slot = blockIdx.y * {self._depth} + threadIdx.x / {self._lanes};",
+        ]
+        body += self._down_columns() if self.whole_columns else self._along_rows()
+        return "\n".join(block(head, body)) + "\n"
+
+    def _along_rows(self) -> list[str]:
+        # Threads past the last row stay in the loop, for the sake of its barriers.
+        rows = f"for (Long top = 0; top + blockIdx.y * {self._depth} < count;"
+        rows += f" top += gridDim.y * {self._depth})"
+        jump = self._lanes * self._pack if self._whole_rows else self._width
+        walk = f"for (int column = first_column; column < {self._width}; column += {jump})"
+        fixed = {n for n, each in enumerate(self._kernel.operands) if each.spread}
+        body = ["const Long row = top + slot, absolute_row = first_row + row;"]
+        body += self._sweeps("row < count", walk, fixed, f"1, {self._lanes}")
+        return block(rows, body)
+
+    def _down_columns(self) -> list[str]:
+        walk = "for (Long row = slot, absolute_row = first_row + slot; row < count;"
+        walk += f" row += {self._depth}, absolute_row += {self._depth})"
+        fixed = {n for n, each in enumerate(self._kernel.operands) if each.rows is Rows.ONE}
+        spread = f"{self._lanes}, {self._lanes * self._depth}"
+        inside = f"column < {self._width}"
+        return ["const int column = first_column;", *self._sweeps(inside, walk, fixed, spread)]
+
+    def _sweeps(self, inside: str, walk: str, fixed: set[int], spread: str) -> list[str]:
+        """Walk once for each sweep of reductions, then once to store.
+
+        The `fixed` operands are the same all along the walk, and are loaded before it.
+        """
+        kernel, listing = self._kernel, self._listing
+
+        def walking(targets: list[int], body: list[str]) -> list[str]:
+            moving = [n for n in listing.loaded(targets) if n not in fixed]
+            loads = [f"const auto in{n} = {self._load(n)};" for n in moving]
+            return block(f"if ({inside}) {walk}", loads + body)
+
+        lines = [
+            f"const auto in{n} = {inside} ? {self._load(n)} : Pack<1>{{}};"
+            for n in listing.loaded(range(len(kernel.lines)))
+            if n in fixed
+        ]
+        if any(each.operand in fixed for each in kernel.outputs):
+            lines.append("sync_block();")
+        for sweep in kernel.sweeps:
+            lines += listing.start(sweep) + walking(listing.reduced(sweep), listing.fold(sweep))
+            lines += [f"v{at} = across<{listing.reduction(at)}, {spread}>(v{at});" for at in sweep]
+        return lines + walking([each.line for each in kernel.outputs], self._results())
+
+    def _results(self) -> list[str]:
+        outputs, pack = self._kernel.outputs, self._pack
+        lines = [f"Pack<{pack}> {', '.join(f'out{each.operand}' for each in outputs)};"]
+        sums = [each.operand for each in outputs if each.summed]
+        lines += [f"const auto sum{n} = load<{pack}>({self._place(n, 'slot')});" for n in sums]
+        lines += self._listing.results()
+        for n in sums:
+            lines.append(f"UNROLL for (int i = 0; i < {pack}; ++i) out{n}[i] += sum{n}[i];")
+        for each in outputs:
+            n, operand = each.operand, self._kernel.operands[each.operand]
+            guard = "if (row == 0) " * (operand.rows is Rows.ONE)
+            guard += "if (column == 0) " * operand.spread
+            value = f"Pack<1>{{out{n}[0]}}" if operand.spread else f"out{n}"
+            lines.append(
+                f"{guard}store({self._place(n, 'slot' if n in sums else 'row')}, {value});"
+            )
+        return lines
+
+    def _load(self, n: int) -> str:
+        pack = 1 if self._kernel.operands[n].spread else self._pack
+        return f"load<{pack}>({self._place(n, 'row')})"
+
+    def _place(self, n: int, row: str) -> str:
+        operand = self._kernel.operands[n]
+        down = f" + {row} * {stride(self.views[n].tensor)}ll" * (operand.rows is not Rows.ONE)
+        return f"p{n}{down}{' + column' * (not operand.spread)}"

@@ -1,0 +1,106 @@
+"""Chooses how a time loop is spread over blocks and warps. kernels/tiling.cuh has the picture."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from netrunner.backends.cuda.device import Device
+
+MOST_STEPS = 1024  # in one launch
+LOOKAHEAD = 4  # steps whose inputs are on their way from memory
+_WEIGHT_REGISTERS = 128  # of a thread's 255
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What matters about a loop."""
+
+    width: int
+    gates: int
+    forward: bool  # the product comes before the pointwise operation, and has the gates as output
+    half: bool
+    streams: int
+    streamed: int  # operands that are read afresh at every step
+    sweeps: tuple[int, ...]  # row reductions in each
+
+
+@dataclass(frozen=True)
+class Tiling:
+    shape: Shape
+    tiles: int  # of 16 units, in a block
+    quads: int  # of 4 streams, in a cluster
+    warps: int
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.shape.width // (16 * self.tiles))
+
+    @property
+    def input_tiles(self) -> int:
+        return (self.blocks if self.shape.forward else self.shape.gates) * self.tiles
+
+    @property
+    def output_tiles(self) -> int:
+        return (self.shape.gates if self.shape.forward else self.blocks) * self.tiles
+
+    @property
+    def warp_tiles(self) -> int:
+        return -(-self.output_tiles // self.warps)
+
+    @property
+    def slices(self) -> int:
+        return -(-self.input_tiles // 2) if self.shape.half else self.input_tiles
+
+    @property
+    def weight_registers(self) -> int:
+        return self.warp_tiles * self.slices * 8
+
+    @property
+    def shared_bytes(self) -> int:
+        shape = self.shape
+        left = self.quads * self.slices * 256
+        products = self.output_tiles * self.quads * 256
+        totals = max(shape.sweeps, default=1) * self.quads * self.blocks * self.tiles * 16
+        prefetched = LOOKAHEAD * max(shape.streamed, 1) * self.tiles * self.quads * 256
+        return 2 * (left + products + totals) + prefetched + 4 * MOST_STEPS + 512
+
+    def clusters(self, streams: int) -> int:
+        return -(-streams // (4 * self.quads))
+
+    def cycles(self) -> float:
+        """A step's time, roughly."""
+        shape, in_turn = self.shape, -(-self.warps // 4)  # an SM runs four warps at once
+        passes = -(-self.quads // 2) if shape.half else self.quads
+        multiply = in_turn * self.warp_tiles * self.slices * passes * (14 if shape.half else 40)
+        cell = 150 * -(-self.tiles * self.quads // 4) * (1 + len(shape.sweeps) / 3)
+        if self.blocks == 1:
+            return multiply + cell + 150 * (1 + len(shape.sweeps)) + 5 * self.warps
+        received = (
+            self.blocks * self.tiles * self.quads * (1 if shape.half and shape.forward else 2)
+        )
+        return multiply + cell + 400 * (1 + len(shape.sweeps)) + 6 * received + 5 * self.warps
+
+
+def tilings(shape: Shape, device: "Device") -> Iterator[Tiling]:
+    """All that fit the device."""
+    for tiles, quads, warps in product(range(1, 9), range(1, 5), range(1, 9)):
+        tiling = Tiling(shape, tiles, quads, warps)
+        spare_tiles = tiles > 1 and replace(tiling, tiles=tiles - 1).blocks == tiling.blocks
+        if (
+            not spare_tiles
+            and tiles * quads <= warps
+            and tiling.weight_registers <= _WEIGHT_REGISTERS
+            and tiling.shared_bytes <= device.shared_limit
+            and device.clusters_at_once(tiling.blocks)
+        ):
+            yield tiling
+
+
+def best_tiling(shape: Shape, device: "Device") -> Tiling | None:
+    def time(tiling: Tiling) -> float:
+        waves = -(-tiling.clusters(shape.streams) // device.clusters_at_once(tiling.blocks))
+        return waves * tiling.cycles()
+
+    return min(tilings(shape, device), key=time, default=None)

@@ -1,0 +1,30 @@
+import shutil
+import sys
+
+import pytest
+
+from netrunner.backends.cuda.opening import gpu_is_at_hand, open_device
+from tests.gpu.emulation.device import EmulatedDevice
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "hardware: needs a real GPU")
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    if not gpu_is_at_hand():
+        pytest.skip("there is no GPU")
+    return open_device(0)
+
+
+@pytest.fixture(scope="session")
+def emulated(tmp_path_factory):
+    if sys.platform != "linux" or not shutil.which("g++"):
+        pytest.skip("the emulation needs Linux and g++")
+    return EmulatedDevice(tmp_path_factory.mktemp("kernels"))
+
+
+@pytest.fixture(params=["emulated", pytest.param("gpu", marks=pytest.mark.hardware)])
+def device(request):
+    return request.getfixturevalue(request.param)
