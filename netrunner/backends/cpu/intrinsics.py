@@ -1,7 +1,8 @@
 """What Numba lacks for code that works on raw addresses and shares memory between threads."""
 
-import os
 import platform
+import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -88,7 +89,28 @@ def relax(builder: Any) -> None:
 
 @_instruction(types.void)
 def give_way(builder: Any) -> None:
-    _external(builder, "sched_yield" if os.name == "posix" else "SwitchToThread", _INT32)
+    _external(builder, "sched_yield", _INT32)
+
+
+@_instruction(types.void)
+def nap(builder: Any, microseconds: ir.Value) -> None:
+    _external(builder, "usleep", _INT32, builder.trunc(microseconds, _INT32))
+
+
+@_instruction(types.int64)
+def nanoseconds(builder: Any) -> ir.Value:
+    slot = cgutils.alloca_once(builder, ir.LiteralStructType([_INT64, _INT64]))
+    _external(builder, "clock_gettime", _INT32, _INT32(time.CLOCK_MONOTONIC), slot)
+    seconds, rest = cgutils.unpack_tuple(builder, builder.load(slot), 2)
+    return builder.add(builder.mul(seconds, _INT64(10**9)), rest)
+
+
+@_instruction(types.int64)
+def current_core(builder: Any) -> ir.Value:
+    """Negative where the system doesn't say."""
+    if sys.platform != "linux":
+        return _INT64(-1)
+    return builder.sext(_external(builder, "sched_getcpu", _INT32), _INT64)
 
 
 def _control_register(builder: Any, instruction: str, slot: ir.Value) -> None:

@@ -49,6 +49,7 @@ JOB = _record(f"{_OPERANDS} {_SHAPES} helper height width depth accumulate scrat
 # The team's shared memory is in cache lines: the barrier's two, then one for each thread.
 LINE_WORDS = 16
 ARRIVED, ROUND, MAILBOXES = 0, LINE_WORDS, 2 * LINE_WORDS
+CORE = 8  # within a mailbox, on a line of its own: where the thread last ran
 TICKET, SERVED, ORDERS = 0, 1, 2  # within a mailbox: runs posted, runs taken, and the latest
 
 # Blocks of a weight gradient: its operands are packed this many words deep, and so many wide.

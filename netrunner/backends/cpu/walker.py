@@ -6,58 +6,25 @@ from netrunner.backends.cpu.intrinsics import (
     call,
     call_at,
     flush_denormals,
-    give_way,
     integers_at,
     native,
-    relax,
     restore_mode,
     run_at,
     shared_add,
-    shared_load,
     stage_at,
 )
 from netrunner.backends.cpu.layouts import (
-    ARRIVED,
     CALL,
-    LINE_WORDS,
-    MAILBOXES,
     ORDERS,
-    ROUND,
     SERVED,
     STAGE,
     TICKET,
     Extent,
     Split,
 )
+from netrunner.backends.cpu.waiting import await_ticket, mailbox_of, meet
 
-_SPINS = 256  # a few microseconds, after which a waiting thread lets others have its core
-_IDLE_TURNS = 10_000  # a few milliseconds, after which an idle worker goes to sleep
-_FOR_EVER = 1 << 62
 _CALL_BYTES, _STAGE_BYTES = CALL.itemsize, STAGE.itemsize
-
-
-@native
-def _await_change(address: int, seen: int, turns: int) -> bool:
-    for turn in range(turns):
-        if shared_load(address) != seen:
-            return True
-        if turn < _SPINS:
-            relax()
-        else:
-            give_way()
-    return False
-
-
-@native
-def _meet(team: int, threads: int) -> None:
-    """Returns when every thread has arrived."""
-    if threads > 1:
-        round_ = shared_load(team + 8 * ROUND)
-        if shared_add(team + 8 * ARRIVED, 1) == threads - 1:
-            shared_add(team + 8 * ARRIVED, -threads)
-            shared_add(team + 8 * ROUND, 1)
-        else:
-            _await_change(team + 8 * ROUND, round_, _FOR_EVER)
 
 
 @native
@@ -123,30 +90,25 @@ def _walk(team: int, orders: int, thread: int) -> None:
                 what = call_at(stage.calls + at * _CALL_BYTES)
                 _perform(what, rows, (start, following), own, thread, threads)
                 if what.wait:
-                    _meet(team, threads)
+                    meet(team, thread, threads)
             start += 0 if stage.reverse else rows
         if stage.wait:
-            _meet(team, threads)
+            meet(team, thread, threads)
     restore_mode(mode)
-    _meet(team, threads)
-
-
-@native
-def _mailbox(team: int, thread: int) -> int:
-    return team + 8 * (MAILBOXES + thread * LINE_WORDS)
+    meet(team, thread, threads)
 
 
 def lead(team: int, orders: int) -> None:
     """Post the run to the workers, and take the first thread's part in it."""
     for thread in range(1, run_at(orders).threads):
-        integers_at(_mailbox(team, thread))[ORDERS] = orders
-        shared_add(_mailbox(team, thread) + 8 * TICKET, 1)
+        integers_at(mailbox_of(team, thread))[ORDERS] = orders
+        shared_add(mailbox_of(team, thread) + 8 * TICKET, 1)
     _walk(team, orders, 0)
 
 
 def serve(team: int, thread: int) -> None:
     """Take part in runs until none has come for a while."""
-    mailbox = integers_at(_mailbox(team, thread))
-    while _await_change(_mailbox(team, thread) + 8 * TICKET, mailbox[SERVED], _IDLE_TURNS):
+    mailbox = integers_at(mailbox_of(team, thread))
+    while await_ticket(team, thread, mailbox[SERVED]):
         mailbox[SERVED] += 1
         _walk(team, mailbox[ORDERS], thread)
