@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netrunner.data.scaling import Scaling
+from netrunner.data.scaling import Scaling, WindowScaler
 from netrunner.graph.builder import Symbols
 from netrunner.graph.expr import ONE, Expr, exp, load, log, sqrt, where
 from netrunner.graph.tensor import Rows, Tensor, View
@@ -34,7 +34,7 @@ class Scalers:
         if not (window := self._scalings and self._scalings[0].window):
             return x
         x = load(self._trace.graph.store(x, "scaled"))
-        members = _members(window.input_columns, window.input_columns)
+        members = _members(window.input_columns, window)
         averaging = self._matrix("window.average", members / np.maximum(1, members.sum(0)))
         level = mean = self._product(pool("mean", x), averaging)
         if window.center == "last":
@@ -52,6 +52,8 @@ class Scalers:
         return (x - level) / spread
 
     def unscale(self, y: Expr) -> Expr:
+        if self._scalings and self._scalings[0].labels:
+            return self._among_labels(y)
         if self._window:
             level, spread = self._level_and_spread("output_columns")
             y = y * spread + level
@@ -63,6 +65,18 @@ class Scalers:
             if self._logarithmic("outputs")
             else y
         )
+
+    def _among_labels(self, y: Expr) -> Expr:
+        """A target with fewer labels than its softmax group shares out what the spare ones got."""
+        groups = len(self._scalings[0].labels)
+        group, place = np.divmod(np.arange(y.width), y.width // groups)
+        used = [place < np.array(list(map(len, each.labels)))[group] for each in self._scalings]
+        if np.all(used):
+            return y
+        members = group[:, None] == np.arange(groups)
+        y = load(self._trace.graph.store(y * self._row_of_target("labels.used", used)))
+        totals = self._product(y, self._matrix("labels.add", members))
+        return y / self._product(totals, self._matrix("labels.deal", members.T))
 
     def _level_and_spread(self, side: str) -> tuple[Expr, Expr]:
         assert self._window
@@ -76,7 +90,7 @@ class Scalers:
         """Give each input or output the value of its column, or 0."""
         window = self._scalings[0].window
         assert window
-        members = _members(getattr(window, side), window.input_columns)
+        members = _members(getattr(window, side), window)
         return self._product(by_column, self._matrix(f"window.{side}", members.T))
 
     def _logarithmic(self, part: str) -> bool:
@@ -84,7 +98,9 @@ class Scalers:
 
     def _vector(self, part: str, field: str) -> Expr:
         rows = [getattr(getattr(scaling, part), field) for scaling in self._scalings]
-        name = f"{part}.{field}"
+        return self._row_of_target(f"{part}.{field}", rows)
+
+    def _row_of_target(self, name: str, rows: list[np.ndarray]) -> Expr:
         if len(rows) == 1:
             return load(self._constant(name, rows[0], Rows.ONE))
         target = Symbols(self._trace.feed("target", Rows.STREAM), len(rows), Rows.STREAM)
@@ -100,9 +116,10 @@ class Scalers:
         return Tensor(name, rows, height, width, kept=True).view
 
     def _product(self, x: Expr, matrix: View) -> Expr:
-        return load(self._trace.graph.product(x, matrix, "window"))
+        return load(self._trace.graph.product(x, matrix, "scaler"))
 
 
-def _members(columns: np.ndarray, input_columns: np.ndarray) -> np.ndarray:
+def _members(columns: np.ndarray, window: WindowScaler) -> np.ndarray:
     """Whether each element belongs to each of the window's columns."""
-    return np.asarray(columns)[:, None] == np.arange(np.max(input_columns) + 1)
+    count = window.input_columns.max(initial=0) + 1 if window.floors is None else len(window.floors)
+    return columns[:, None] == np.arange(count)

@@ -58,4 +58,6 @@ def metadata(saved: SavedModel) -> dict[str, str]:
 
 
 def _scalings(saved: SavedModel) -> list[Scaling]:
-    return list(getattr(saved.codec, "scalings", list)())
+    """Text has none, and arrays of numbers an empty one."""
+    scalings = getattr(saved.codec, "scalings", list)()
+    return [scaling for scaling in scalings if any(vars(scaling).values())]
