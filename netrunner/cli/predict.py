@@ -32,6 +32,7 @@ _DEFAULT_LENGTH = 500
     type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
 )
 @click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write here, not to the screen.")
+@click.option("--plot", type=options.OUTPUT_FILE, help="Series: draw history and forecast here.")
 @click.option("--prompt", help="Text: what to continue.")
 @click.option(
     "--length", type=click.IntRange(0), help=f"Text: symbols to add. [default: {_DEFAULT_LENGTH}]"
@@ -53,6 +54,7 @@ def command(
     weights: Path,
     source: Path | None,
     output: Path | None,
+    plot: Path | None,
     config: Path | None,
     dialect: str | None,
     device: str,
@@ -68,16 +70,21 @@ def command(
     """
     from netrunner.model import load
 
-    refuse_overwriting(output, [weights, source, config])
+    for written in (output, plot):
+        refuse_overwriting(written, [weights, source, config])
     model = load(weights, config, dialect, device, threads)
     sampling = {name: value for name, value in sampling.items() if value is not None}
     is_array = source is not None and source.suffix.lower() == ".npy"
+    if plot:
+        _check_plot(model, plot, output, is_array)
     if model.codec and model.codec.kind == "text" and not is_array:
         return _continue_text(model, source, output, **sampling)
     if sampling:
         cause = f"--{next(iter(sampling)).replace('_', '-')} is for continuing a text"
         fix = "these weights hold no vocabulary, so pass an INPUT file instead"
         raise NetrunnerError(cause, "leave it out" if source else fix)
+    if model.takes_tables and not is_array:
+        return _predict_table(model, source, output, plot)
     if source is None or not is_array:
         raise NetrunnerError("this model takes an array of numbers", "name a .npy file as INPUT")
     return _run_on_array(model, source, output)
@@ -106,6 +113,32 @@ def _continue_text(
     pieces = model.codec.generate(model.arena(), prompt or "", length, **sampling)
     with _opened(output) as file:
         write_text(file, chain([prompt or ""], pieces, [] if output else ["\n"]))
+
+
+def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -> None:
+    from netrunner.data.series import SeriesCodec
+    from netrunner.plots import picture_format
+
+    codec = model.codec
+    if is_array or not isinstance(codec, SeriesCodec) or codec.classes or not codec.window.horizon:
+        raise NetrunnerError("--plot draws a forecast of numbers, and this is none", "leave it out")
+    if output and output.resolve() == plot.resolve():
+        raise NetrunnerError("-o and --plot name one file", "give each its own", plot)
+    picture_format(plot)
+
+
+def _predict_table(
+    model: Model, source: Path | None, output: Path | None, plot: Path | None
+) -> None:
+    if source is None and sys.stdin.isatty():
+        raise NetrunnerError("this model takes a table", "name a CSV file as INPUT, or pipe one in")
+    predictions = model.predict_table(source or _STANDARD_INPUT)
+    with _opened(output) as file:
+        predictions.write_csv(file)
+    if plot:
+        from netrunner.plots import plot_forecast
+
+        plot_forecast(predictions.forecasts, plot, predictions.time_label)
 
 
 def _run_on_array(model: Model, source: Path, output: Path | None) -> None:

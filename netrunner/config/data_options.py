@@ -68,7 +68,7 @@ class DataOptions(ReadingOptions):
     """How text is cut up: by default `chars`, `bytes` with `inputs=256`, `words` in a column."""
     min_count: int = Field(2, ge=1)
     """Words seen less often in training are read as one unknown word."""
-    max_words: int = Field(20_000, ge=1, lt=1 << 20)
+    max_words: int = Field(50_000, ge=1, lt=1 << 20)
     """Only this many of the commonest words are kept."""
     lowercase: Flag = False
     """Read words, or a `text` column, in lower case."""

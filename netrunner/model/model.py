@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +28,11 @@ from netrunner.network import Network
 from netrunner.terminal import note
 from netrunner.weights import SavedModel, read_weights, write_weights
 
+if TYPE_CHECKING:
+    from netrunner.data.predictions import Predictions
+
 FilePath = str | PathLike[str]
+Table = FilePath | Mapping[str, Any]
 ConfigLike = FilePath | Mapping[str, Any] | Config
 GivenState = Mapping[str, ArrayLike] | None
 
@@ -75,17 +79,32 @@ class Model:
             self._arena, self._arrays = arena, {}
         return self._arena
 
-    def predict(self, inputs: Inputs | FilePath, **options: Any) -> Outputs:
+    @property
+    def takes_tables(self) -> bool:
+        return self.codec is not None and self.codec.kind not in ("text", "arrays")
+
+    def predict(self, inputs: Inputs | Table, **options: Any) -> "Outputs | Predictions":
         """What `netrunner predict` gives.
 
         Arrays go through the network as they are, with the options of `run`. To a text model, a
-        string is a prompt, with the options of `generate`.
+        string is a prompt, with the options of `generate`. A table goes to `predict_table`.
         """
         if isinstance(inputs, str) and isinstance(self.codec, TextCodec):
             return self.generate(inputs, **options)
-        if isinstance(inputs, str | PathLike):
-            raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
+        if isinstance(inputs, str | PathLike | Mapping) or hasattr(inputs, "columns"):
+            return self.predict_table(cast(Table, inputs), **options)
         return self._predict(inputs, False, **options).output
+
+    def predict_table(self, table: Table) -> "Predictions":
+        """Columns by name, from a file, a mapping of columns or a DataFrame."""
+        from netrunner.data.column_codec import ColumnCodec
+
+        if not isinstance(self.codec, ColumnCodec):
+            raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
+        source = Path(table) if isinstance(table, str | PathLike) else table
+        size = source.stat().st_size if isinstance(source, Path) and source.is_file() else 0
+        with self._lock:
+            return self.codec.predict(self.arena(size / (4 * self.network.inputs)), source)
 
     def run(
         self,

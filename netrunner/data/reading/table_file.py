@@ -1,0 +1,199 @@
+"""A table file: its columns by name, read as numbers, times, labels or text."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from netrunner.config.data_options import ReadingOptions
+from netrunner.data.reading import numbers, times
+from netrunner.data.reading.frame import Frame
+from netrunner.data.reading.labels import Labels, label_key, missing_labels, name_key, tidy
+from netrunner.data.reading.loading import Loaded, load
+from netrunner.data.reading.sources import Source, open_cells
+from netrunner.data.reading.spellings import NumberSpelling, Spelling, TimeSpelling
+from netrunner.data.wording import listed, shortened
+from netrunner.errors import DataError, suggest
+
+# A label's spellings are merged; an id's only lose stray spaces; text is left as it is.
+Kind = Literal["number", "time", "label", "id", "text"]
+
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "summe", "gesamt", "totale", "合计"}
+_LARGEST = 1e37  # leaves room for differences in float32
+
+
+class TableFile:
+    def __init__(self, source: Source, options: ReadingOptions) -> None:
+        self.cells = open_cells(source, options)
+        self.name, self.names, self.options = self.cells.name, self.cells.names, options
+        self._index = {name_key(name): index for index, name in enumerate(self.names)}
+        self._marks = frozenset(tidy(mark).lower() for mark in options.missing)
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in self._index
+
+    def index(self, name: str) -> int:
+        if not self.has(name):
+            fix = suggest(name, map(shortened, self.names[:50]))
+            raise DataError(f"there is no column '{shortened(name)}'", fix, self.name)
+        return self._index[name_key(name)]
+
+    def find(self, pieces: Sequence[str]) -> list[str]:
+        """The file's own names for a list that was cut at commas, which names may hold too."""
+        found, start = [], 0
+        while start < len(pieces):
+            ends = range(min(start + 8, len(pieces)), start, -1)
+            end = next((end for end in ends if self.has(",".join(pieces[start:end]))), start + 1)
+            found.append(self.names[self.index(",".join(pieces[start:end]))])
+            start = end
+        return list(dict.fromkeys(found))
+
+    def sample(self, name: str) -> list[str]:
+        """Some of the column's cells, in order, without the missing ones."""
+        index = self.index(name)
+        cells = (row[index].strip() for row in self.cells.sample)
+        return [cell for cell in cells if not numbers.is_missing(cell, self._marks)]
+
+    def read(self, kinds: Mapping[str, Kind]) -> Frame:
+        """The frame's columns have the names given here."""
+        spellings = {name: self._spelling(name, kind) for name, kind in kinds.items()}
+        loaded = load(self.cells, {self.index(name): each for name, each in spellings.items()})
+        columns = {name: loaded.pop(self.index(name)) for name in kinds}
+        rows = len(next(iter(columns.values())).values)
+        amounts = [columns[name].values for name, kind in kinds.items() if kind == "number"]
+        rows -= self._ends_in_totals(amounts, rows)
+        frame = Frame(self.name, rows, {}, self.cells.where, list(self.cells.notes))
+        for name, spelling in spellings.items():
+            values, texts = columns.pop(name)
+            column = Loaded(values[:rows], texts)
+            if spelling is None:
+                frame.columns[name] = self._labels(name, column, kinds[name], frame.notes)
+            else:
+                frame.columns[name] = self._checked(name, column, spelling)
+            if isinstance(spelling, TimeSpelling):
+                frame.time_pattern, frame.zoned = spelling.pattern, spelling.zoned
+        return frame
+
+    def _spelling(self, name: str, kind: Kind) -> Spelling | None:
+        if kind not in ("number", "time"):
+            return None
+        cells = self.sample(name)
+        patterns = times.fitting_patterns(cells) if kind == "time" else []
+        if patterns:
+            pattern = patterns[0] if len(patterns) == 1 else self._date_order(name, *patterns)
+            return TimeSpelling(self._marks, pattern, any(map(times.has_zone, cells[:50])))
+        return self._number_spelling(name, cells, precise=kind == "time")
+
+    def _number_spelling(self, name: str, cells: list[str], precise: bool) -> NumberSpelling:
+        found = [number for number in map(numbers.written, cells) if number]
+        decimal = "point"
+        if marked := [each for each in found if "," in each.digits or "." in each.digits]:
+            decimal = numbers.decimal_shown(marked) or self._decimal(name, marked[0].digits)
+        if not (precise or self.cells.small):
+            sizes = np.array([number.value(decimal) or 0 for number in found] or [0])
+            # Readings that differ only in their later digits would merge in float32.
+            precise = bool(np.abs(sizes).max() > 1000 * np.ptp(sizes))
+        sql_type = "DOUBLE" if precise else "FLOAT"
+        return NumberSpelling(self._marks, decimal, numbers.shared_unit(found), sql_type)
+
+    def _decimal(self, name: str, digits: str) -> str:
+        """For a column whose only marks are as in 1,234."""
+        if settled := self.options.decimal or self._decimal_elsewhere:
+            return settled
+        if self.cells.separator == "," or (self.cells.separator != ";" and "." in digits):
+            return "point"
+        raise DataError(
+            f"'{digits}' in column '{shortened(name)}' could hold a decimal or a thousands mark",
+            "set decimal=point or decimal=comma in [data]",
+            self._first(name, digits),
+        )
+
+    @cached_property
+    def _decimal_elsewhere(self) -> str | None:
+        cells = (cell for row in self.cells.sample[:300] for cell in row[:100])
+        return numbers.decimal_shown(filter(None, map(numbers.written, cells)))
+
+    def _date_order(self, name: str, day_first: str, month_first: str) -> str:
+        if self.options.date_order:
+            return day_first if self.options.date_order == "dmy" else month_first
+        if not self.cells.complete:  # a day after the 12th may come later than the sample
+            index = self.index(name)
+            texts = load(self.cells, {index: None})[index].texts
+            for cell in {text.strip()[:8]: text for text in texts}.values():
+                fits = [each for each in (day_first, month_first) if times.seconds(cell, each)]
+                if len(fits) == 1:
+                    return fits[0]
+        cells = self.sample(name)
+        unclear = (c for c in cells if times.seconds(c, day_first) != times.seconds(c, month_first))
+        if (cell := next(unclear, None)) is None:
+            return day_first
+        raise DataError(
+            f"'{cell}' in column '{shortened(name)}' could have the day or the month first",
+            "set date_order=dmy or date_order=mdy in [data]",
+            self._first(name, cell),
+        )
+
+    def _first(self, name: str, text: str) -> object:
+        """Where the column first holds this text."""
+        index = self.index(name)
+        codes, texts = load(self.cells, {index: None})[index]
+        holds = np.array([text in each for each in texts])
+        return self.cells.where(int(holds[codes].argmax()))
+
+    def _labels(self, name: str, column: Loaded, kind: Kind, notes: list[str]) -> Labels:
+        if kind == "text":
+            return Labels(column.values, [unicodedata.normalize("NFC", t) for t in column.texts])
+        if kind == "id":
+            blank = {text for text in column.texts if not text.strip()}
+            return Labels.merged(*column, blank, tidy)
+        missing = missing_labels(column.texts, self._marks)
+        labels = Labels.merged(*column, missing, label_key)
+        used = np.unique(column.values) if len(column.texts) < 10_000 else []
+        merged = {tidy(column.texts[at]) for at in used} - {*labels.names, *map(tidy, missing)}
+        if merged:
+            others = listed(sorted(merged))
+            notes.append(f"'{shortened(name)}': {others} read as other spellings of its labels")
+        return labels
+
+    def _checked(self, name: str, column: Loaded, spelling: Spelling) -> np.ndarray:
+        values = column.values
+        for mark in self.options.missing:  # -999 also stands for -999.0
+            if (value := replace(spelling, marks=frozenset()).value(mark)) is not None:
+                values[values == values.dtype.type(value)] = np.nan
+        bad = (values > _LARGEST) | (values < -_LARGEST)
+        if not bad.any():
+            return values
+        row = int(bad.argmax())
+        cell = shortened(column.texts[0]) if np.isinf(values[row]) else f"{values[row]:g}"
+        fix = f'correct it, or set missing="{cell}" in [data] if it means no value'
+        wanted = "a time like the others"
+        if isinstance(spelling, NumberSpelling):
+            wanted = "a number that can be used"
+            fix += "; if the column holds labels, list it in categorical"
+        cause = f"'{cell}' in column '{shortened(name)}' is not {wanted}"
+        raise DataError(cause, fix, self.cells.where(row))
+
+    def _ends_in_totals(self, amounts: list[np.ndarray], rows: int) -> bool:
+        if self.options.totals_row == "keep" or rows < 2:
+            return False
+        *earlier, last = self.cells.sample
+        named = self.cells.small and any(
+            cell.strip(" :").lower() in _TOTALS and all(row[at] != cell for row in earlier)
+            for at, cell in enumerate(last)
+        )
+        if not (named or (rows > 8 and any(map(_ends_in_its_sum, amounts)))):
+            return False
+        if self.options.totals_row is None:
+            fix = "set totals_row=skip in [data], or totals_row=keep if it is data"
+            raise DataError("the last row looks like totals", fix, self.cells.where(rows - 1))
+        return True
+
+
+def _ends_in_its_sum(values: np.ndarray) -> bool:
+    last, rest = float(values[-1]), values[:-1]
+    if not (np.isfinite(last) and last > np.fmax.reduce(rest) > 0 and np.sum(rest > 0) > 4):
+        return False
+    return bool(abs(rest.sum(dtype=float, where=np.isfinite(rest)) - last) < 1e-6 * last)

@@ -1,0 +1,104 @@
+"""A config with comments, written as cfg or YAML."""
+
+import json
+from dataclasses import dataclass, field
+from math import ceil, floor, log10
+from typing import Any, NamedTuple
+
+from netrunner.config.cfg_syntax import format_value
+
+# A default run is sized to this many floating-point operations: 20 seconds or so on two cores.
+BUDGET = 2e12
+_VALIDATIONS = 10
+_COMMENT_COLUMN = 24
+
+
+class Noted(NamedTuple):
+    """A value, with a comment to stand beside it."""
+
+    value: Any
+    comment: str
+
+
+Keys = dict[str, Any]
+
+
+@dataclass
+class Draft:
+    """A key whose value is None or empty is left out."""
+
+    summary: str
+    net: Keys
+    data: Keys
+    layers: list[tuple[str, Keys]]
+    findings: list[str] = field(default_factory=list)  # to tell the user
+
+    def settle(self, given: Keys, train: str) -> None:
+        self.data |= given | {"train": Noted(train, "relative to this file" * (train[0] != "/"))}
+
+    def text(self, as_yaml: bool, commands: list[str]) -> str:
+        lines = [f"# {line}" for line in [self.summary, *(f"  {each}" for each in commands)]]
+        for name, keys in [("net", self.net), ("data", self.data)]:
+            lines += ["", f"{name}:" if as_yaml else f"[{name}]", *_lines(keys, as_yaml, "  ")]
+        lines += ["", "layers:"] * as_yaml
+        for name, keys in self.layers:
+            own = _lines(keys, as_yaml, "      ")
+            lines += [f"  - {name}{':' * bool(own)}", *own] if as_yaml else ["", f"[{name}]", *own]
+        return "\n".join(lines) + "\n"
+
+
+def _lines(keys: Keys, as_yaml: bool, indent: str) -> list[str]:
+    lines = []
+    for key, given in keys.items():
+        value, comment = given if isinstance(given, Noted) else (given, "")
+        if value is None or value in ([], ()):
+            continue
+        line = f"{indent}{key}: {_yaml(value)}" if as_yaml else f"{key}={format_value(value)}"
+        lines.append(f"{line:<{_COMMENT_COLUMN - 2}}  # {comment}" if comment else line)
+    return lines
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_yaml, value))}]"
+    word = isinstance(value, str) and value.isalpha() and value not in ("no", "yes", "on", "off")
+    return value if word and value.islower() else json.dumps(value, ensure_ascii=False)
+
+
+def rounded(count: float) -> int:
+    """To two digits, which read better in a config."""
+    return int(round(count, 1 - floor(log10(count)))) if count >= 1 else 1
+
+
+def training(updates: float, batch: int, rate: float, decay: float, validates: bool = True) -> Keys:
+    """AdamW with a warm-up, cosine decay, clipping and early stopping."""
+    total = rounded(updates)
+    keys = {
+        "batch": batch,
+        "max_batches": Noted(total, "updates; more may help if validation is still improving"),
+        "optimizer": "adamw",
+        "learning_rate": rate,
+        "decay": decay,
+        "policy": "cosine",
+        "burn_in": Noted(rounded(min(total / 20, 200)), "the rate rises in a line at first"),
+        "power": 1,
+        "max_grad_norm": 1,
+    }
+    stopping = {
+        "eval_every": ceil(total / _VALIDATIONS),
+        "patience": Noted(5, "stop after this many validations without a new best"),
+    }
+    return keys | stopping if validates else keys
+
+
+def head(groups: int | None, cost: Keys | None = None) -> list[tuple[str, Keys]]:
+    """The last layers: for this many class targets, or with None for numbers."""
+    linear = ("connected", {"output": Noted("auto", "the data decides"), "activation": "linear"})
+    if groups is None:
+        return [linear, ("cost", cost)] if cost else [linear]
+    return [linear, ("softmax", {"groups": groups if groups > 1 else None})]
+
+
+def recurrent_work(gates: int, inputs: int, units: int) -> float:
+    """Operations to train on one step in one direction."""
+    return 6.0 * gates * units * (inputs + units)

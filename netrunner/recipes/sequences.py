@@ -1,0 +1,77 @@
+"""Sequences get a bidirectional LSTM, pooled over time if each has one target."""
+
+from math import ceil
+
+import numpy as np
+
+from netrunner.data.vocabulary import split_words
+from netrunner.recipes.draft import BUDGET, Draft, Keys, Noted, head, recurrent_work, training
+from netrunner.recipes.survey import Survey
+
+_UNITS = 64
+_MOST_STEPS = 40  # in a sequence of the usual length
+
+
+def draft(found: Survey) -> Draft:
+    groups = len(found.targets) if found.classes else None
+    if found.text:
+        return _for_text(found, groups)
+    lengths = np.diff(found.edges)
+    stacked = 1 if found.per_step else ceil(np.median(lengths) / _MOST_STEPS)
+    steps = float(np.ceil(lengths / stacked).mean())
+    net, layers = recurrent(
+        len(lengths), steps, found.width(found.features) * stacked, found.per_step
+    )
+    # Noise hides the exact values that a numeric target may depend on.
+    noise = 0.3 if found.classes and len(lengths) < 5000 else None
+    data = found.keys() | {
+        "rows_per_step": Noted(stacked if stacked > 1 else None, "read side by side, for speed"),
+        "noise": Noted(noise, "added to each input in training,"),
+        "shift": Noted(noise, "and to a whole sequence, against overfitting"),
+    }
+    each = "step of a sequence" if found.per_step else "sequence"
+    summary = f"Predicts {'a class' if found.classes else 'numbers'} for each {each}."
+    return Draft(summary, net, data, layers + head(groups))
+
+
+def recurrent(
+    count: int, steps: float, inputs: int, per_step: bool
+) -> tuple[Keys, list[tuple[str, Keys]]]:
+    batch = 32 if count < 5000 else 64
+    affordable = BUDGET / (2 * recurrent_work(4, inputs, _UNITS) * steps * batch)
+    updates = min(np.clip(40 * count / batch, 1000, 10_000), max(affordable, 200))
+    both_ways = Noted(1, "remove it if a step must not depend on later ones") if per_step else 1
+    layers: list[tuple[str, Keys]] = [("lstm", {"output": _UNITS, "bidirectional": both_ways})]
+    if not per_step:
+        layers.append(("pool", {"type": ["mean", "max"]}))
+    return training(updates, batch, rate=0.005, decay=0.05), layers
+
+
+def symbolic(count: int, steps: float, words: bool, pooled: bool = True) -> tuple[Keys, list]:
+    width, units, batch = (128, _UNITS, 32) if words else (32, 2 * _UNITS, 64)
+    affordable = 1.5 * BUDGET / (2 * recurrent_work(4, width, units) * steps * batch)
+    updates = min(np.clip(15 * count / batch, 400, 20_000), max(affordable, 200))
+    embedding = {"output": width, "init_range": 0.2 if words else None}
+    layers: list[tuple[str, Keys]] = [
+        ("embedding", embedding | {"symbol_dropout": 0.1 if words else 0.05}),
+        ("dropout", {"probability": 0.4 if words else 0.1}),
+        ("lstm", {"output": units, "bidirectional": 1}),
+        *[("pool", {"type": "max"})] * pooled,
+        ("dropout", {"probability": 0.5 if words else 0.3}),
+    ]
+    return training(updates, batch, rate=0.005, decay=0.05), layers
+
+
+def _for_text(found: Survey, groups: int | None) -> Draft:
+    texts = found.file.sample(found.text or "") or [""]
+    # Names, codes and scripts without spaces are better read letter by letter.
+    words = np.mean([len(text.split()) for text in texts]) >= 3
+    steps = float(np.mean([len(split_words(text) if words else text) for text in texts]))
+    net, layers = symbolic(found.frame.rows, max(steps, 1), bool(words))
+    data = found.keys() | {
+        "symbols": "words" if words else "chars",
+        "lowercase": 1 if words else None,
+        "min_count": Noted(2, "rarer symbols are read as one unknown symbol"),
+    }
+    summary = f"Predicts {'a class' if found.classes else 'numbers'} from each row's text."
+    return Draft(summary, net, data, layers + head(groups))

@@ -1,0 +1,31 @@
+"""A table gets two connected layers, regularised the harder the fewer rows it has."""
+
+import numpy as np
+
+from netrunner.recipes.draft import BUDGET, Draft, Keys, Noted, head, training
+from netrunner.recipes.survey import Survey
+
+
+def draft(found: Survey) -> Draft:
+    net, layers, data = connected(found.frame.rows, found.width(found.features))
+    layers += head(len(found.targets) if found.classes else None)
+    summary = f"Predicts {'classes' if found.classes else 'numbers'} from each row of a table."
+    return Draft(summary, net, found.keys() | data, layers)
+
+
+def connected(rows: int, inputs: int) -> tuple[Keys, list[tuple[str, Keys]], Keys]:
+    """[net], the hidden layers, and keys for [data]."""
+    units = 64 if rows < 2000 else 128 if rows < 50_000 else 256
+    batch = 32 if rows < 2000 else 128 if rows < 50_000 else 512
+    affordable = BUDGET / (6 * units * (inputs + units) * batch)
+    updates = min(np.clip(60 * rows / batch, 1000, 20_000), affordable)
+    net = training(updates, batch, rate=0.003, decay=0.3 if rows < 2000 else 0.1)
+    net["eval_every"] = max(net["eval_every"] // 4, 1)
+    net["patience"] = net["patience"]._replace(value=20)
+    hidden = ("connected", {"output": units, "activation": "relu"})
+    dropout = [("dropout", {"probability": 0.1})] * (rows < 50_000)
+    return net, [hidden, *dropout, hidden], validation_share(rows)
+
+
+def validation_share(examples: int) -> Keys:
+    return {"valid_fraction": Noted(0.2 if examples < 1000 else 0.1, "held back at random")}

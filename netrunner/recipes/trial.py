@@ -1,0 +1,121 @@
+"""Chooses how to normalise windows, by fitting a linear forecaster in each way.
+
+A level that wanders wants centring, and one that returns does not; swings that grow with the
+level want logarithms. No rule of thumb tells these apart as well as a moment's least squares.
+The trial sees the training rows only: it fits the first of them and scores the rest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netrunner.data.cadence import Calendar
+from netrunner.data.columns import Column, fill_missing
+from netrunner.data.timeline import Timeline
+from netrunner.recipes.draft import Keys, Noted
+from netrunner.recipes.survey import Survey
+
+_WINDOWS = 4000
+_MOST_LAGS = 192
+_MOST_AHEAD = 24
+_MOST_TARGETS = 8
+_FITTED_SHARE = 0.7
+_MARGIN = 0.98  # a departure from the default must cut the error to this
+
+
+@dataclass(frozen=True)
+class Choice:
+    center: str = "last"
+    rescale: bool = True
+    logs: tuple[str, ...] = ()
+    calendar: tuple[str, ...] = ()
+
+    def keys(self) -> Keys:
+        why = {"none": "the level keeps returning"}.get(self.center, "follows a moving level")
+        return {
+            "log": Noted(list(self.logs), "swings grow with the level"),
+            "center": Noted(self.center, why),
+            "rescale": None if self.center == "none" else int(self.rescale),
+        }
+
+
+class Trial:
+    def __init__(
+        self, found: Survey, timeline: Timeline, fraction: float, look_back: int, horizon: int
+    ) -> None:
+        self._found, self._lags = found, min(look_back, _MOST_LAGS)
+        cuts, random = timeline.tail(fraction), np.random.default_rng(0)
+        counts = np.maximum(cuts - timeline.starts - self._lags - horizon + 1, 0)
+        names = found.targets[:_MOST_TARGETS]
+        size = min(counts.sum(), _WINDOWS // len(names))
+        picks = np.sort(random.choice(counts.sum(), size, replace=False))
+        series = np.searchsorted(np.cumsum(counts), picks, "right")
+        within = picks - (np.cumsum(counts) - counts)[series]
+        ahead = np.unique(np.linspace(0, horizon - 1, _MOST_AHEAD).astype(int))
+        offsets = np.concatenate([np.arange(-self._lags, 0), ahead])
+        origins = timeline.starts[series] + self._lags + within
+        windows = []
+        for name in names:
+            values = timeline.frame.numbers(name)[origins[:, None] + offsets].astype(float)
+            flat, starts = values.reshape(-1, 1), np.arange(0, values.size, len(offsets))
+            usable = ~np.isnan(values[:, 0]) & ~np.isnan(values[:, self._lags :]).all(1)
+            fill_missing(flat, [Column(name=name)], [], starts)
+            windows.append(np.where(usable[:, None], values, np.nan))
+        stacked = np.stack(windows)
+        usable = ~np.isnan(stacked).any((0, 2))
+        self._windows = stacked[:, usable]
+        self._fitted = (within < _FITTED_SHARE * counts[series])[usable]
+        self._times = timeline.times[origins[usable]] if timeline.time else np.zeros(usable.sum())
+        self._positive = all(np.fmin.reduce(timeline.frame.numbers(n)) > 0 for n in found.targets)
+
+    def choose(self, calendar: list[str]) -> Choice:
+        best = Choice(calendar=tuple(calendar))
+        if min(self._fitted.sum(), (~self._fitted).sum()) < 10:
+            return best
+        errors = {choice: self._error(choice) for choice in self._choices(best)}
+        return min(errors, key=lambda choice: errors[choice] * (_MARGIN if choice == best else 1))
+
+    def _choices(self, default: Choice) -> Iterator[Choice]:
+        yield default
+        yield replace(default, rescale=False)
+        if self._level_returns():
+            yield replace(default, center="none", rescale=False)
+        # Only where the level has moved a lot, and stays well clear of zero.
+        levels = self._windows.mean(2)
+        moved = self._positive and (levels.max(1) > 1.5 * levels.min(1)).all()
+        if moved and (self._windows.min(2) > 0.2 * levels).all():
+            yield replace(default, rescale=False, logs=tuple(self._found.targets))
+
+    def _level_returns(self) -> bool:
+        """Whether each target's later windows stay about where its earlier ones were."""
+        early, late = self._windows[:, self._fitted], self._windows[:, ~self._fitted]
+        moved = np.abs(late.mean((1, 2)) - early.mean((1, 2)))
+        return len(self._found.edges) == 2 and bool((moved < 0.3 * early.std((1, 2))).all())
+
+    def _error(self, choice: Choice) -> float:
+        """The mean absolute error, in each target's deviations."""
+        values = np.log(self._windows) if choice.logs else self._windows
+        mean, deviation = values.mean((1, 2), keepdims=True), _deviations(values)
+        scaled = (values - mean) / deviation
+        history = scaled[..., : self._lags]
+        level = history[..., -1:] * (choice.center == "last")
+        spread = history.std(2, keepdims=True)
+        spread = np.hypot(spread, np.quantile(spread, 0.25) / 4 + 1e-6) if choice.rescale else 1
+        normalised = (scaled - level) / spread
+        known = np.column_stack([np.ones(len(self._times)), Calendar(choice.calendar)(self._times)])
+        known = np.broadcast_to(known, (len(values), *known.shape))
+        inputs = np.concatenate([normalised[..., : self._lags], known], axis=2)
+        x = inputs[:, self._fitted].reshape(-1, inputs.shape[2])
+        y = normalised[:, self._fitted, self._lags :].reshape(len(x), -1)
+        gram = x.T @ x
+        ridge = 0.003 * np.mean(np.diag(gram)[: self._lags]) + 1e-9
+        weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), x.T @ y)
+        guesses = ((inputs @ weights) * spread + level) * deviation + mean
+        guesses = np.exp(np.minimum(guesses, 80)) if choice.logs else guesses
+        errors = np.abs(guesses - self._windows[..., self._lags :]) / _deviations(self._windows)
+        return float(errors[:, ~self._fitted].mean())
+
+
+def _deviations(values: np.ndarray) -> np.ndarray:
+    return values.std((1, 2), keepdims=True) + 1e-30
