@@ -57,6 +57,10 @@ def refuse_changed_data(
     if old and new and (changed := _changes(old, new, PATH_KEYS)):
         cause = f"[data] has changed since the run was saved: {changed}"
         raise ConfigError(cause, fix, data.config.where("data"))
+    seed = saved.network.config.net.seed
+    if seed != data.config.net.seed:
+        cause = f"the run was started with seed={seed}, which fixed its data's split and order"
+        raise ConfigError(cause, fix, data.config.where("net", "seed"))
     if len(digests) != len(setup.data_digests):
         cause = "a data file has been added or removed since the run was saved"
         raise ConfigError(cause, fix, data.config.where("data"))

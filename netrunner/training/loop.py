@@ -167,6 +167,8 @@ class Trainer:
             likely = f"most likely the rate, {rate:.3g}, is too high"
             clip = "" if self.net.max_grad_norm else ", or add max_grad_norm=1 to [net]"
             fix = f"lower learning_rate{clip}"
+        if what == "validation loss":
+            likely += ", or the validation data holds huge values"
         cause = f"training diverged at step {step:,}, where the {what} stopped being finite"
         good, saved_at = folder.checkpoint, self._saved_at
         if self.job.state.best and self.progress.best_step >= saved_at:

@@ -46,6 +46,36 @@ def write_project(folder):
     (folder / "model.cfg").write_text(CONFIG)
 
 
+# For each, the lines of [data] and of the first layer.
+OTHER_DATA = {
+    "table": (
+        "train=rows.csv\ntarget=label\nfeatures=a,b\nnoise=0.1",
+        "[connected]\nactivation=tanh",
+    ),
+    "series": ("train=rows.csv\ntarget=a\nfeatures=b\nhorizon=2", "[gru]\nlast=1"),
+    "sequences": (
+        "train=rows.csv\nid=id\ntarget=label\nnoise=0.1",
+        "[lstm]\nbidirectional=1\nlast=1",
+    ),
+    "arrays": ("train=arrays.npz", "[lstm]"),
+}
+
+
+def write_other_data(kind):
+    """Turn model.cfg, in the working folder, into a model of this type of data."""
+    random = np.random.default_rng(0)
+    ids = np.repeat(np.arange(50), random.integers(2, 9, 50))
+    rows = [f"s{id},{random.normal()},{random.normal()},{'xy'[id % 2]}\n" for id in ids]
+    Path("rows.csv").write_text("id,a,b,label\n" + "".join(rows))
+    x, y = random.normal(size=(2, 50, 8, 2))
+    np.savez("arrays.npz", x=x, y=y, lengths=random.integers(1, 9, 50))
+    data, layer = OTHER_DATA[kind]
+    config = CONFIG.replace("text\ntrain=text.txt", f"{kind}\n{data}").replace("[lstm]", layer)
+    if kind != "series":
+        config = config.replace("time_steps=5\n", "")
+    Path("model.cfg").write_text(config if "label" in data else config.replace("softmax", "cost"))
+
+
 def train(*overrides, config="model.cfg", **settings):
     settings = {"device": "cpu", "threads": 1, "plot": False} | settings
     return netrunner.training.train(config, overrides=overrides, **settings)

@@ -12,7 +12,7 @@ from netrunner.errors import NetrunnerError
 from netrunner.training.folder import RunFolder
 from netrunner.weights import read_weights
 from tests.support.mpi import MPIEXEC, loopback_command
-from tests.support.runs import OVERFLOWING, assert_same_metrics, train
+from tests.support.runs import OVERFLOWING, assert_same_metrics, train, write_other_data
 
 pytestmark = pytest.mark.usefixtures("project")
 needs_mpi = pytest.mark.skipif(not MPIEXEC.exists(), reason="the mpich wheel is not installed")
@@ -52,6 +52,16 @@ def test_two_ranks_match_one_and_only_the_first_writes_and_speaks():
     printed = finish(start(2, *EXACT, "data.valid=other.txt"))
     assert os.listdir("runs") == ["model"]  # noqa: PTH208
     assert printed.count("2 ranks") == printed.count("netrunner predict") == 1
+    assert largest_difference("runs/model/final.weights", alone.final) < 1e-5
+    assert_same_metrics("runs/model", alone.folder)
+
+
+@needs_mpi
+@pytest.mark.parametrize("kind", ["sequences", "arrays"])
+def test_ranks_with_unequal_numbers_of_rows_match_one(kind):
+    write_other_data(kind)
+    alone = train(*EXACT, out="alone")
+    finish(start(2, *EXACT))
     assert largest_difference("runs/model/final.weights", alone.final) < 1e-5
     assert_same_metrics("runs/model", alone.folder)
 

@@ -11,7 +11,16 @@ import pytest
 from netrunner.errors import ConfigError, DataError, NetrunnerError, WeightsError
 from netrunner.weights import read_weights
 from netrunner.weights.stock import to_darknet
-from tests.support.runs import CONFIG, assert_same_metrics, interrupted, metrics, tensors, train
+from tests.support.runs import (
+    CONFIG,
+    OTHER_DATA,
+    assert_same_metrics,
+    interrupted,
+    metrics,
+    tensors,
+    train,
+    write_other_data,
+)
 
 pytestmark = pytest.mark.usefixtures("project")
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
@@ -39,6 +48,16 @@ def test_stopping_and_resuming_changes_nothing(changes):
     interrupted(7, *changes)
     assert read_weights("runs/model/checkpoint.weights").step in (7, 8)
     assert_same_run(train(resume=True), straight)
+
+
+@pytest.mark.parametrize("kind", OTHER_DATA)
+def test_every_type_of_data_resumes_exactly(kind):
+    write_other_data(kind)
+    straight = train("net.eval_every=5", out="straight")
+    interrupted(7, "net.eval_every=5")
+    resumed = train(resume=True)
+    assert_same_run(resumed, straight)
+    assert resumed.report["loss"] == pytest.approx(resumed.valid_loss, rel=1e-4)
 
 
 @pytest.mark.parametrize("cell", ["gru", "rnn"])
@@ -139,6 +158,7 @@ def test_resuming_nothing_is_an_error_not_a_fresh_run():
     [
         (("output=8", "output=9"), r"model.cfg:12: .*layer 0 has output=9 \(was 8\)"),
         (("[lstm]", "[gru]"), r"layer 0 has \[gru\].*was \[lstm\]"),
+        (("[net]", "[net]\nseed=2"), "started with seed=1"),
         (("=linear", "=relu"), r"layer 2 has activation=relu \(was linear\)"),
         (("type=text", "type=text\nvalid_fraction=0.2"), r"valid_fraction=0.2 \(was 0.1\)"),
     ],
