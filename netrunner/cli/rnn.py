@@ -15,8 +15,22 @@ from netrunner.terminal import note, write_text
 @click.argument("weights", type=options.INPUT_FILE, required=False)
 @click.option("-file", "file", metavar="FILE", help="Text to train on. [data/shakespeare.txt]")
 @click.option("-seed", "seed", default="\n\n", help="Text to feed first. [two line ends]")
-@click.option("-len", "length", type=click.IntRange(0), default=1000, help="Symbols to add. [1000]")
-@click.option("-temp", "temperature", type=click.FloatRange(0), default=0.7, help="[0.7]")
+@click.option(
+    "-len",
+    "length",
+    type=click.IntRange(0),
+    default=1000,
+    metavar="N",
+    help="Symbols to add. [1000]",
+)
+@click.option(
+    "-temp",
+    "temperature",
+    type=click.FloatRange(0),
+    default=0.7,
+    metavar="T",
+    help="Lower is safer. [0.7]",
+)
 @click.option("-srand", "srand", type=int, help="Repeat a draw, or seed training.")
 @click.option("-clear", "clear", is_flag=True, help="Train WEIGHTS from step 0.")
 @click.option("-tokenized", "tokenized", is_flag=True, help="The text is whole-number ids.")

@@ -6,12 +6,15 @@ from itertools import accumulate, groupby
 
 from netrunner.config import Config
 from netrunner.errors import ConfigError
+from netrunner.layers import LAYERS
 from netrunner.layers.scope import DataShape
 from netrunner.network import Network
 from netrunner.weights.body import Piece, byte_count
 from netrunner.weights.fine_tuning import loaded_pieces
 from netrunner.weights.forks import TITLES, in_dialect
 from netrunner.weights.header import DIALECTS
+
+_CELLS = ("rnn", "lstm", "gru")
 
 
 def diagnose(config: Config, shape: DataShape | None, dialect: str, body: int) -> tuple[str, str]:
@@ -30,7 +33,7 @@ def diagnose(config: Config, shape: DataShape | None, dialect: str, body: int) -
     layout = layout_of(config, dialect)
     if found := _one_change_away(network, dialect, body - byte_count(layout)):
         index, setting = found
-        suspect = f"it would fit if {_named(config, index)} had {setting}"
+        suspect = f"it would fit if {_named(config, index)} {setting}"
         return suspect, "use the cfg that it was trained with"
     return _where_it_ends(config, layout, body)
 
@@ -45,20 +48,21 @@ def _where_it_ends(config: Config, layout: Sequence[Piece], body: int) -> tuple[
             return suspect, f"{fix}, or add dontload=1 to the layers that it lacks"
         if end > body:
             return f"it ends inside {_named(config, index)}", f"{fix}, or copy the file again"
-    left = (body - byte_count(layout)) // 4
+    left = body - byte_count(layout)
     last = f" after {_named(config, max(sizes))}" if sizes else ""
-    return f"{left:,} numbers are left over{last}", fix
+    return f"{left:,} bytes are left over{last}", fix
 
 
 def _one_change_away(network: Network, dialect: str, surplus: int) -> tuple[int, str] | None:
-    """A layer and a setting for it that would make the layout `surplus` bytes longer."""
+    """A layer and a change to it that would make the layout `surplus` bytes longer."""
     config = network.config
     # Each guess traces the network again, which a deep one is not worth.
     suspects = list(enumerate(config.layers)) if len(config.layers) <= 16 else []
 
-    def size_with(index: int, **changes: object) -> int:
+    def size_with(index: int, section: str | None = None, **changes: object) -> int:
         layers = list(config.layers)
-        layers[index] = layers[index].model_copy(update=changes)
+        kind = LAYERS[section or layers[index].section]
+        layers[index] = kind.model_construct(None, **vars(layers[index]) | changes)
         kept = [each for each in layers if each.section != "softmax"] or layers  # groups may object
         try:
             changed = Network(replace(config, layers=tuple(kept)))
@@ -69,13 +73,16 @@ def _one_change_away(network: Network, dialect: str, surplus: int) -> tuple[int,
     for index, layer in suspects:
         options = vars(layer)
         if layer.dontload and size_with(index, dontload=False) == size_with(index) + surplus:
-            return index, "no dontload"
+            return index, "had no dontload"
         if "batch_normalize" in options:
             flag = not options["batch_normalize"]
             if size_with(index, batch_normalize=flag) == size_with(index) + surplus:
-                return index, f"batch_normalize={flag:d}"
+                return index, f"had batch_normalize={flag:d}"
+        for section in _CELLS if layer.section in _CELLS else ():
+            if size_with(index, section) == size_with(index) + surplus:
+                return index, f"were a [{section}]"
     for index, layer in suspects:
-        if layer.section not in ("connected", "rnn", "lstm", "gru"):
+        if layer.section not in ("connected", *_CELLS):
             continue
         tied = vars(layer).get("hidden") == vars(layer)["output"]
         keys = ("output", "hidden") if tied else ("output",)
@@ -85,7 +92,7 @@ def _one_change_away(network: Network, dialect: str, surplus: int) -> tuple[int,
         slope = two - one - 3 * curve
         width = _whole_root(curve, slope, one - slope - curve - wanted)
         if width:
-            return index, f"output={width}"
+            return index, f"had output={width}"
     return None
 
 

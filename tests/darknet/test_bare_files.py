@@ -85,7 +85,8 @@ def test_swapped_arguments_and_other_formats_are_named(tmp_path):
         (LSTM + HEAD + 8 * 3 * 13, "layer 0 ([lstm] on line 3) had batch_normalize=1"),
         (LSTM, "it ends just before layer 1"),
         (LSTM - 100, "it ends inside layer 0"),
-        (LSTM + HEAD + 1, "1 numbers are left over after layer 1"),
+        (LSTM + HEAD + 1, "4 bytes are left over after layer 1"),
+        (LSTM * 3 // 4 + HEAD, "it would fit if layer 0 ([lstm] on line 3) were a [gru]"),
     ],
 )
 def test_a_misfit_gives_both_sizes_and_the_likely_layer(read, floats, suspect):

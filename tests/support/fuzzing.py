@@ -16,16 +16,18 @@ from functools import cache
 from pathlib import Path
 from zlib import crc32
 
+import numpy as np
 import yaml
 
 from netrunner.config import config_from_dict, read_config
 from netrunner.config.data_options import DataOptions
 from netrunner.config.net_options import NetOptions
+from netrunner.data import open_data
 from netrunner.errors import NetrunnerError
 from netrunner.layers import LAYERS
 from netrunner.layers.scope import DataShape
 from netrunner.network import Network
-from netrunner.weights import read_weights, write_weights
+from netrunner.weights import SavedModel, read_weights, write_weights
 from tests.support.darknet_cases import LOADABLE, folder_of
 from tests.support.weight_files import CFG, small_model
 
@@ -177,8 +179,32 @@ def sample_configs():
 
 @cache
 def sample_weights(folder):
+    """Files with each type of codec."""
     write_weights(folder / "sample", small_model())
-    return (folder / "sample").read_bytes()
+    samples = [(folder / "sample").read_bytes()] * 3
+    rows = [f"{n // 20},2024-01-{n % 20 + 1:02},{n % 7 + 0.5},{'ab'[n % 2]}\n" for n in range(200)]
+    (folder / "rows.csv").write_text("shop,day,sales,kind\n" + "".join(rows))
+    np.savez(folder / "rows.npz", x=np.ones((20, 2)), y=np.arange(20.0)[:, None])
+    head = {"connected": {"output": "auto", "activation": "linear"}}
+    ordered = {"id": "shop", "time": "day", "target": "sales"}
+    for data, body in [
+        ({"type": "table", "target": "sales", "features": "shop,kind"}, []),
+        ({"type": "series", **ordered}, [{"gru": {"last": 1}}]),
+        ({"type": "sequences", **ordered}, ["gru"]),
+        ({"type": "arrays", "train": folder / "rows.npz"}, []),
+    ]:
+        net = {"time_steps": 2, "max_batches": 1}
+        parts = {
+            "net": net,
+            "data": {"train": folder / "rows.csv", **data},
+            "layers": [*body, head],
+        }
+        config = config_from_dict(parts)
+        codec = open_data(config).codec
+        network = Network(config, codec.shape)
+        write_weights(folder / "sample", SavedModel(network, network.fresh_weights(), codec))
+        samples.append((folder / "sample").read_bytes())
+    return samples
 
 
 def try_config(chance, folder):
@@ -192,7 +218,8 @@ def try_config(chance, folder):
 
 
 def try_weights(chance, folder):
-    path, raw, kind = folder / "a.weights", sample_weights(folder), chance.randrange(5)
+    path, kind = folder / "a.weights", chance.randrange(5)
+    raw = original = chance.choice(sample_weights(folder))
     front, description = unsealed(raw)
     config = None
     if kind == 0:
@@ -214,7 +241,7 @@ def try_weights(chance, folder):
         config = read_config(folder / "a.cfg")
     path.write_bytes(raw)
     saved = read_weights(path, config)
-    assert kind or raw == sample_weights(folder), "a changed file was loaded"
+    assert kind or raw == original, "a changed file was loaded"
     shapes = {name: parameter.shape for name, parameter in saved.network.parameters.items()}
     assert {name: array.shape for name, array in saved.arrays.items()} == shapes
 
@@ -225,9 +252,11 @@ def give_up(*_):
 
 def main(parser, first, count):
     attempt, tally, slowest = {"configs": try_config, "weights": try_weights}[parser], Counter(), 0
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     signal.signal(signal.SIGPROF, give_up)
     with tempfile.TemporaryDirectory() as folder:
+        if parser == "weights":
+            sample_weights(Path(folder))
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         for seed in range(first, first + count):
             signal.setitimer(signal.ITIMER_PROF, SECONDS_CAP)
             started = time.process_time()
