@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from netrunner.config import Config
-from netrunner.data.generation import sample
+from netrunner.data.generation import Sampler, sample
 from netrunner.data.text import TextCodec, check_language_model
 from netrunner.data.vocabulary import MAX_VOCABULARY, Vocabulary, name_symbols
 from netrunner.engine.batch import Batch, Packing
@@ -74,7 +74,7 @@ class CharRnn:
         vocabulary, weights = self._vocabulary, self._model.arena(length)
         prompt = self._seed if len(self._seed) else np.zeros(1, np.int32)
         blocks = sample(
-            weights,
+            Sampler(weights),
             prompt,
             length,
             temperature,

@@ -102,6 +102,7 @@ def _continue_text(
     length: int = _DEFAULT_LENGTH,
     **sampling: Any,
 ) -> None:
+    from netrunner.data.generation import Sampler
     from netrunner.data.text import TextCodec
 
     assert isinstance(model.codec, TextCodec)
@@ -110,7 +111,7 @@ def _continue_text(
     if source:
         raw = sys.stdin.buffer.read() if source == _STANDARD_INPUT else source.read_bytes()
         prompt = model.codec.vocabulary.text_of(raw, source)
-    pieces = model.codec.generate(model.arena(), prompt or "", length, **sampling)
+    pieces = model.codec.generate(Sampler(model.arena()), prompt or "", length, **sampling)
     with _opened(output) as file:
         write_text(file, chain([prompt or ""], pieces, [] if output else ["\n"]))
 

@@ -13,8 +13,15 @@ from netrunner.engine.stepper import Stepper
 _BLOCK_VALUES = 1 << 15  # random numbers drawn at once
 
 
+class Sampler(Stepper):
+    """Gives logits. Worth keeping between short texts, which take less time than its set-up."""
+
+    def __init__(self, weights: Arena) -> None:
+        super().__init__(weights, weights.network.objective.first_layer)
+
+
 def sample(
-    weights: Arena,
+    sampler: Sampler,
     prompt: np.ndarray,
     length: int,
     temperature: float = 1.0,
@@ -32,17 +39,17 @@ def sample(
     Adding Gumbel noise to the logits and taking the largest draws from their softmax exactly, and
     the noise can be made ahead of time, so a symbol costs two NumPy calls.
     """
-    network, random = weights.network, np.random.default_rng(seed)
-    stepper, size = Stepper(weights, network.objective.first_layer), network.outputs
+    network, random, size = sampler.network, np.random.default_rng(seed), sampler.network.outputs
+    sampler.set_state({})
     for start in range(0, len(prompt) - 1, network.rows_per_call):
         ids = prompt[:-1][start : start + network.rows_per_call]
-        stepper(Batch(Packing.of(1, len(ids)), ids, carry=np.ones(1)))
-    logits = stepper(Batch(Packing.of(1, 1), prompt[-1:], carry=np.ones(1)))
+        sampler(Batch(Packing.of(1, len(ids)), ids, carry=np.ones(1)))
+    logits = sampler(Batch(Packing.of(1, 1), prompt[-1:], carry=np.ones(1)))
 
     skip_first = skip_first and size > 1
     top_k = top_k if top_k and top_k < size - skip_first else None
     limited = temperature > 0 and bool(top_k or least_probability)
-    chosen, again, block = np.zeros((1, 1), np.float32), stepper.again, _BLOCK_VALUES // size + 1
+    chosen, again, block = np.zeros((1, 1), np.float32), sampler.again, _BLOCK_VALUES // size + 1
     for done in range(0, length, block):
         noise = _gumbel(random, (min(block, length - done), 1, size), temperature)
         noise[..., :skip_first] = -inf

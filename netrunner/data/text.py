@@ -11,7 +11,7 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.base import Codec, Share, TrainingData
-from netrunner.data.generation import sample
+from netrunner.data.generation import Sampler, sample
 from netrunner.data.symbol_array import SymbolArray
 from netrunner.data.text_files import fit_chars, fit_ids, fit_words, read_symbols
 from netrunner.data.text_scoring import score_text, validation_batches
@@ -84,7 +84,7 @@ class TextCodec(Codec):
 
     def generate(
         self,
-        weights: Arena,
+        sampler: Sampler,
         prompt: str,
         length: int,
         temperature: float | None = None,
@@ -92,8 +92,8 @@ class TextCodec(Codec):
         seed: int | None = None,
     ) -> Iterator[str]:
         """What follows the prompt, a piece at a time. With no prompt, what follows a line end."""
-        vocabulary, softmax = self.vocabulary, weights.network.objective.softmax
-        check_language_model(weights.network, vocabulary)
+        vocabulary, softmax = self.vocabulary, sampler.network.objective.softmax
+        check_language_model(sampler.network, vocabulary)
         assert softmax is not None
         temperature = softmax.temperature if temperature is None else temperature
         limits = [("length", length, 0), ("temperature", temperature, 0)]
@@ -102,7 +102,7 @@ class TextCodec(Codec):
                 raise NetrunnerError(f"{name} is {value}", f"give a number from {least} up")
         ids = self._prompt_ids(prompt)
         skip = vocabulary.has_unknown
-        blocks = sample(weights, ids, length, temperature, top_k, seed, skip_first=skip)
+        blocks = sample(sampler, ids, length, temperature, top_k, seed, skip_first=skip)
         return vocabulary.spell(blocks, prompt)
 
     def _prompt_ids(self, prompt: str) -> np.ndarray:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from netrunner.backends import open_backend
 from netrunner.config import Config, config_from_dict, read_config
 from netrunner.data import open_data
+from netrunner.data.generation import Sampler
 from netrunner.data.text import TextCodec
 from netrunner.engine.arena import Arena
 from netrunner.engine.backpropagator import Backpropagator
@@ -61,6 +62,7 @@ class Model:
         self._device, self._lock = (device, precision, threads), Lock()
         self._arena: Arena | None = None
         self._predictor: Predictor | None = None
+        self._sampler: Sampler | None = None
         self._propagators: dict[bool, Backpropagator] = {}
         if device != "auto":
             self.arena()
@@ -131,8 +133,10 @@ class Model:
         """The prompt and `length` more symbols. A temperature of 0 takes the likeliest."""
         if not isinstance(self.codec, TextCodec):
             raise NetrunnerError("only a model trained on text can generate", "use predict")
-        pieces = self.codec.generate(self.arena(), prompt, length, temperature, top_k, seed)
-        return prompt + "".join(pieces)
+        with self._lock:
+            self._sampler = self._sampler or Sampler(self.arena())
+            pieces = self.codec.generate(self._sampler, prompt, length, temperature, top_k, seed)
+            return prompt + "".join(pieces)
 
     def evaluate(
         self, data: FilePath, start: int | str | None = None, window: int | None = None

@@ -14,6 +14,7 @@ from netrunner.network import Network
 
 Inputs = ArrayLike | Sequence[ArrayLike]
 Outputs = Any  # an array, or a list of arrays if the inputs were a list
+_UNMISTAKABLE_WIDTH = 8
 _even_packing = lru_cache(16)(Packing.of)
 
 
@@ -53,7 +54,7 @@ class Sequences:
             ids = symbols and all(are_ids(part) for part in parts)
         else:
             inputs = numbers("inputs", inputs)  # type: ignore[arg-type]
-            ids = symbols and are_ids(inputs)
+            ids = symbols and are_ids(inputs) and not _are_one_hot(inputs, network.inputs)
             self._axes = _leading_axes(inputs, ids, network.inputs)
             self._sizes = np.full(self._axes[:-1] or 1, self._axes[-1], np.int64)
         self.count, self._starts = len(self._sizes), np.cumsum(self._sizes) - self._sizes
@@ -119,6 +120,15 @@ class Sequences:
 
 def are_ids(array: np.ndarray) -> bool:
     return array.dtype.kind in "iu" or array.shape == (0,)
+
+
+def _are_one_hot(array: np.ndarray, width: int) -> bool:
+    """As ids, they would be sequences just as long as the vocabulary, each all 0 but for one 1."""
+    if array.ndim < 2 or array.shape[-1] != width or not array.size:
+        return False
+    if array.ndim > 2:
+        return True
+    return width >= _UNMISTAKABLE_WIDTH and array.min() == 0 and bool((array.sum(1) == 1).all())
 
 
 def in_stream_order(state: Mapping[str, np.ndarray], piece: Piece) -> dict[str, np.ndarray]:

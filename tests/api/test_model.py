@@ -81,6 +81,13 @@ def test_a_wrong_array_is_named_with_both_shapes(model, inputs, options, message
         model.predict(inputs, **options)
 
 
+def test_one_hot_rows_of_whole_numbers_are_not_mistaken_for_ids():
+    model, ids = random_model([LSTM], inputs=9), [4, 0, 8]
+    model.symbols = True
+    assert_allclose(model.predict(np.eye(9, dtype=int)[ids]), model.predict(ids))
+    assert_allclose(model.predict(np.eye(9, dtype=int)[None, ids])[0], model.predict(ids))
+
+
 def test_padding_may_hold_anything(model):
     inputs = normal(2, 4, 3)
     inputs[0, 2:] = np.nan

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from netrunner.data.generation import sample
+from netrunner.data.generation import Sampler, sample
 from netrunner.errors import DataError, NetrunnerError, WeightsError
 from tests.support.models import text_model
 
@@ -93,7 +93,7 @@ def test_symbols_are_drawn_by_their_probabilities(path, options, odds):
 
 def test_unlikely_symbols_can_be_ruled_out(path):
     weights = with_odds(path, [1, 2, 3, 4]).arena()
-    blocks = sample(weights, np.zeros(1, int), 500, seed=0, least_probability=0.25)
+    blocks = sample(Sampler(weights), np.zeros(1, int), 500, seed=0, least_probability=0.25)
     assert {symbol for block in blocks for symbol in block} == {2, 3}
 
 
