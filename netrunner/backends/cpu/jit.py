@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -10,14 +9,9 @@ from threading import RLock
 
 import llvmlite
 import llvmlite.binding as llvm
-from platformdirs import user_cache_path
 
+from netrunner.backends.code_cache import cached_code
 from netrunner.backends.cpu.target import Target
-from netrunner.errors import NetrunnerError
-from netrunner.files import replacing
-
-CACHE_VARIABLE = "NETRUNNER_CACHE"
-_DIGEST_BYTES = 32
 
 
 @cache
@@ -48,7 +42,7 @@ class Library:
         prefix = f"k{sha256(_source_digest() + seen.encode()).hexdigest()[:32]}_"
         with self._lock:
             if prefix not in self._loaded:
-                code = _cached(prefix, lambda: self._compile(emit(prefix)))
+                code = cached_code("cpu", f"{prefix}code", lambda: self._compile(emit(prefix)))
                 self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
                 self._engine.finalize_object()
                 self._loaded.add(prefix)
@@ -77,18 +71,3 @@ class Library:
 @cache
 def library_for(target: Target) -> Library:
     return Library(target)
-
-
-def _cached(name: str, build: Callable[[], bytes]) -> bytes:
-    folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("netrunner")) / "cpu"
-    path = folder / f"{name}code"
-    with suppress(OSError):
-        stored = path.read_bytes()
-        if sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
-            return stored[_DIGEST_BYTES:]
-    code = build()
-    with suppress(OSError, NetrunnerError):  # without a cache, the next start is only slower
-        folder.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(sha256(code).digest() + code)
-    return code
