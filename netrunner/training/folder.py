@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -16,6 +16,7 @@ from netrunner.files import replacing, writing_errors
 
 RUNS = Path("runs")
 RESOLVED_CONFIG = "resolved.cfg"
+Record = dict[str, float | None]  # a line of metrics.jsonl
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,9 @@ class RunFolder:
             cause = f"this folder holds another run's {found.name}"
             raise NetrunnerError(cause, f"choose another --out{resume}", self.path)
 
-    def record(self, metrics: Mapping[str, float | None]) -> None:
+    def append(self, records: Iterable[Record]) -> None:
         with writing_errors(self.metrics), self.metrics.open("a") as file:
-            file.write(json.dumps(metrics) + "\n")
+            file.writelines(json.dumps(record) + "\n" for record in records)
 
     def forget_after(self, step: int) -> None:
         """Drop the records that a resumed run will make again, and one that a kill cut short."""

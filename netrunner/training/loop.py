@@ -69,6 +69,7 @@ class Trainer:
                 self._keep_score()
                 if now >= next_glance or self.finished:
                     next_glance = now + _GLANCE_SECONDS
+                    self.saver.flush_records()
                     display.show(progress, loss, self.rows * team.share.ranks, self.finished)
                 if now >= next_plot:
                     next_plot = now + _PLOT_SECONDS

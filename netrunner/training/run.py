@@ -138,7 +138,8 @@ def _carry_out(trainer: Trainer, backend: Backend) -> None:
         trainer.train()  # only saves: the run may have been ended by shortening it
         return
     ranks = f", {team.share.ranks} ranks" if team.share.ranks > 1 else ""
-    checks = f", validating every {trainer.validate_every:,}" if trainer.validate_every else ""
+    every = trainer.validate_every
+    checks = f", validating every {every:,}" if 0 < every < job.total else ""
     team.say(
         format_layer_table(job.network, job.data.codec.shape.symbols),
         *backend.notes,

@@ -10,7 +10,7 @@ from netrunner.config.reading import PATH_KEYS
 from netrunner.engine.learner import Learner
 from netrunner.files import replacing
 from netrunner.training.checkpoint import Arrays, all_finite
-from netrunner.training.folder import RunFolder
+from netrunner.training.folder import Record, RunFolder
 from netrunner.training.job import Job
 from netrunner.training.painter import Painter
 from netrunner.training.request import relative_path, same_file
@@ -28,6 +28,7 @@ class Saver:
         self._job, self._team, self._painter = job, team, painter
         self._progress = job.state.progress
         self._best_on_disk: int | None = None  # its step
+        self._records: list[Record] = []  # not yet written
         self._drawing: Future[str] | None = None
         self._drawn = True
 
@@ -40,13 +41,18 @@ class Saver:
             with replacing(self.folder.config) as file:
                 file.write(self._resolved_config().encode(errors="surrogateescape"))
 
-    def record(self, metrics: dict[str, float | None]) -> None:
+    def record(self, metrics: Record) -> None:
         if self._team.leads:
-            self.folder.record(metrics)
-            self._drawn = False
+            self._records.append(metrics)
+
+    def flush_records(self) -> None:
+        if self._records:
+            self.folder.append(self._records)
+            self._records, self._drawn = [], False
 
     def draw(self, last: bool = False) -> None:
         """Start redrawing loss.png, if there is news and the painter is free."""
+        self.flush_records()
         free = last or self._drawing is None or self._drawing.done()
         if self._painter and free and not self._drawn:
             self._drawing = self._painter.draw(self.folder.metrics, self.folder.plot)
@@ -70,6 +76,7 @@ class Saver:
             return False
         if self._team.leads:
             progress.optimizer_updates = learner.updates
+            self.flush_records()
             self.save_best()
             if final:
                 self._write(self.folder.final, result)

@@ -1,5 +1,6 @@
 """The loss on held-back data, and how often a run can afford to measure it."""
 
+from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
@@ -14,6 +15,7 @@ from netrunner.training.team import Team
 _FORWARD_COST = 0.4  # of a row that is only scored, beside one that is trained on
 _BUDGET = 0.025  # the share of a run that validation may take
 _SAMPLED_CALLS = 8
+_KEPT_BYTES = 1 << 25
 
 
 def default_interval(data: TrainingData, total: int, team: Team) -> int:
@@ -31,6 +33,7 @@ class Validator:
 
     def __init__(self, learner: Learner, data: TrainingData, team: Team) -> None:
         self._learner, self._data, self._team = learner, data, team
+        self._kept: list[Batch] = []
         averaged = learner.network.config.net.average
         self._scorer = Scorer(
             Arena(learner.network, learner.backend) if averaged else learner.weights
@@ -40,15 +43,25 @@ class Validator:
         if self._scorer.weights is not self._learner.weights:
             self._scorer.weights.load(self._learner.result())
         self._scorer.set_state({})
-        share, per_sequence = self._team.share, self._learner.network.per_sequence
         sums = np.zeros(2)
+        for batch in self._kept or self._own_batches():
+            losses, scored = self._scorer(batch)
+            sums += losses.sum(dtype=np.float64), scored.sum()
+        loss, count = np.sum(self._team.gather(sums), axis=0).tolist()
+        return loss / max(1, count)
+
+    def _own_batches(self) -> Iterator[Batch]:
+        """Cutting windows can cost as much as scoring them, so a small set is kept."""
+        share, per_sequence = self._team.share, self._learner.network.per_sequence
+        kept, size = [], 0
         for whole in self._data.validation():
             if whole.packing.extent.streams > share.rank:
                 batch = whole if share.ranks == 1 else _streams_of(whole, share, per_sequence)
-                losses, scored = self._scorer(batch)
-                sums += losses.sum(dtype=np.float64), scored.sum()
-        loss, count = np.sum(self._team.gather(sums), axis=0).tolist()
-        return loss / max(1, count)
+                size += sum(getattr(part, "nbytes", 0) for part in vars(batch).values())
+                if size <= _KEPT_BYTES:
+                    kept.append(batch)
+                yield batch
+        self._kept = kept if size <= _KEPT_BYTES else []
 
 
 def _streams_of(batch: Batch, share: Share, per_sequence: bool) -> Batch:

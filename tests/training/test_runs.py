@@ -13,10 +13,19 @@ import yaml
 from netrunner.config import read_config
 from netrunner.engine.learner import Learner
 from netrunner.errors import ConfigError, DeviceError, DivergedError, NetrunnerError
-from netrunner.training import checks
+from netrunner.training import checks, validation
 from netrunner.training.folder import RunFolder
 from netrunner.weights import read_weights
-from tests.support.runs import CONFIG, OVERFLOWING, before_update, metrics, tensors, train
+from tests.support.runs import (
+    CONFIG,
+    OVERFLOWING,
+    assert_same_metrics,
+    before_update,
+    metrics,
+    tensors,
+    train,
+    write_other_data,
+)
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -85,6 +94,13 @@ def test_best_weights_have_the_lowest_validation_loss_and_patience_stops_the_run
 
 def test_validating_changes_nothing_in_training():
     assert tensors(train("net.eval_every=1").final) == tensors(train().final)
+
+
+def test_validation_data_too_large_to_keep_scores_the_same(monkeypatch):
+    write_other_data("series")
+    kept = train("net.eval_every=4")
+    monkeypatch.setattr(validation, "_KEPT_BYTES", 0)
+    assert_same_metrics(train("net.eval_every=4").folder, kept.folder)
 
 
 def test_the_average_is_what_is_validated_and_saved():
