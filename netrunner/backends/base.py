@@ -1,7 +1,7 @@
 """What the engine asks of a device. A back end knows operations and tensors, never layers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ class Extent:
 
 
 NO_ROWS = Extent(np.zeros(0, np.int64), 0, 0)
+Repeat = Callable[[np.ndarray], np.ndarray]
 
 
 class Executable(ABC):
@@ -55,6 +56,16 @@ class Backend(ABC):
     @abstractmethod
     def read(self, tensor: Tensor, rows: int | None = None) -> np.ndarray:
         """The first rows of a kept tensor. The array may change at the next run or write."""
+
+    def repeater(self, executable: Executable, extent: Extent, fed: Tensor, read: Tensor) -> Repeat:
+        """Write, run and read as one function, for calls so short that looking things up counts."""
+
+        def repeat(values: np.ndarray) -> np.ndarray:
+            self.write(fed, values)
+            executable.run(extent)
+            return self.read(read, extent.rows)
+
+        return repeat
 
     def free_memory(self) -> int | None:
         """Bytes that the device can still give, if it has memory of its own."""

@@ -2,27 +2,29 @@
 
 import numpy as np
 
+from netrunner.backends.base import Repeat
 from netrunner.engine.batch import Batch
 from netrunner.engine.predictor import Predictor
+from netrunner.graph.builder import Capacity
 
 
 class Stepper(Predictor):
+    again: Repeat
+    """The next step of the same streams, from [streams, features] or valid ids [streams, 1].
+
+    Nothing is checked. The weights and state must not have been set since the last call.
+    """
+
     def __call__(self, batch: Batch) -> np.ndarray:
-        """A batch of one step. It settles all that `again` leaves alone."""
-        output = super().__call__(batch)
-        feeds, self._extent = dict(self._feeds), batch.packing.extent
+        """A batch of one step settles all that `again` leaves alone."""
+        extent = batch.packing.extent
+        if extent.rows > extent.streams:
+            return super().__call__(batch)
+        if self.capacity.rows > self.capacity.streams:  # a lone step is shared out differently
+            self.reserve(Capacity(extent.streams, extent.streams))
+        output, feeds = super().__call__(batch), dict(self._feeds)
         if "carry" in feeds:
-            self.backend.write(feeds["carry"], np.ones((self._extent.streams, 1), np.float32))
-        self._inputs, self._output = self._plan.trace.feeds["inputs"], self._plan.results["output"]
+            self.backend.write(feeds["carry"], np.ones((extent.streams, 1), np.float32))
+        ends = (self._plan.trace.feeds["inputs"], self._plan.results["output"])
+        self.again = self.backend.repeater(self._executables[0], extent, *ends)
         return output
-
-    def again(self, inputs: np.ndarray) -> np.ndarray:
-        """The next step of the same streams, unchecked: ids must be valid.
-
-        `inputs` is [streams, features] or [streams, 1]. The weights and state must not have been
-        set since the last full call.
-        """
-        backend, extent = self.backend, self._extent
-        backend.write(self._inputs, inputs)
-        self._executables[0].run(extent)
-        return backend.read(self._output, extent.streams)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netrunner.backends.base import NO_ROWS, Executable, Extent
+from netrunner.backends.base import NO_ROWS, Executable, Extent, Repeat
 from netrunner.backends.cpu import layouts, sharing
 from netrunner.backends.cpu.calls import Call, CallMaker
 from netrunner.backends.cpu.layouts import CALL, RUN, STAGE, Split
@@ -12,7 +12,7 @@ from netrunner.backends.cpu.toolbox import toolbox_for
 from netrunner.backends.host import HostBackend
 from netrunner.errors import DeviceError
 from netrunner.graph.ops import Loop, Op, Primitive, primitives
-from netrunner.graph.tensor import Rows
+from netrunner.graph.tensor import Rows, Tensor
 from netrunner.resources import usable_cores
 
 _PACK_COST = 20  # for each weight, in the units of sharing.py
@@ -38,6 +38,17 @@ class CpuBackend(HostBackend):
 
     def compile(self, program: list[Op]) -> Executable:
         return _Compiled(self, program)
+
+    def repeater(self, executable: Executable, extent: Extent, fed: Tensor, read: Tensor) -> Repeat:
+        inputs, outputs = self.read(fed, extent.rows), self.read(read, extent.rows)
+        run = executable.run
+
+        def repeat(values: np.ndarray) -> np.ndarray:
+            inputs[...] = values
+            run(extent)
+            return outputs
+
+        return repeat
 
 
 class _Schedule:
@@ -99,7 +110,7 @@ class _Compiled(Executable):
             if isinstance(op, Loop):
                 calls = [
                     (maker.call(each, ahead), split)
-                    for each, split, ahead in sharing.share_loop(op, capacity.streams, threads)
+                    for each, split, ahead in sharing.share_loop(op, capacity, threads)
                 ]
                 self._main.add(calls, loop=op)
             else:

@@ -6,9 +6,10 @@ The public functions are the calls of a schedule.
 from typing import Any, NamedTuple
 
 from netrunner.backends.cpu.intrinsics import call, floats_at, integers_at, native
-from netrunner.backends.cpu.layouts import OUTER_HEIGHT, OUTER_WIDTH, OUTER_WORDS
+from netrunner.backends.cpu.layouts import OUTER_HEIGHT, OUTER_WIDTH, OUTER_WORDS, UNBLOCKED_ROWS
 
 _LINE = 64
+_NO_FETCHES = (0, 0, 0, 0)
 _PRODUCT_WORDS = 512  # the depth of a block
 _LEFT_BYTES = 128 << 10  # of a block's left operand, which stays in the second-level cache
 
@@ -80,7 +81,34 @@ def _multiply_panel(
 
 @native
 def product(job: Any, part: Part) -> None:
-    """`right` is packed weights. In a loop, the next step's rows of `ahead` are fetched too."""
+    """`right` is packed weights."""
+    if part.end_row - part.first_row <= UNBLOCKED_ROWS:
+        _short_product(job, part)
+    else:
+        _blocked_product(job, part)
+
+
+@native
+def _short_product(job: Any, part: Part) -> None:
+    """Each weight is used by one tile, so there is nothing to gain from blocks."""
+    rows, row, start = part.end_row - part.first_row, part.first_row, part.step_start
+    out = job.out + (row + start * job.out_moves) * job.out_stride
+    left = job.left + (row + start * job.left_moves) * job.left_stride
+    panel = job.right + part.first_column // job.panel * job.right_stride
+    tiles, column = integers_at(job.tiles + 8 * (rows - 1)), part.first_column
+    while column < part.end_column:
+        columns = min(job.panel, part.end_column - column)
+        tile = tiles[(_parts(columns, job.lanes) - 1) * job.tile_rows]
+        operands = (out + 4 * column, job.out_stride, left, job.left_stride, 4, panel, job.depth)
+        ending = (columns, job.accumulate)
+        call(tile, *(operands + ending + _NO_FETCHES))
+        column += job.panel
+        panel += job.right_stride
+
+
+@native
+def _blocked_product(job: Any, part: Part) -> None:
+    """In a loop, the next step's rows of `ahead` are fetched too."""
     first, end, start = part.first_column, part.end_column, part.step_start
     per_word, rows = 4 // job.item, part.end_row - part.first_row
     words = _parts(job.depth, per_word)

@@ -54,3 +54,4 @@ TICKET, SERVED, ORDERS = 0, 1, 2  # within a mailbox: runs posted, runs taken, a
 
 # Blocks of a weight gradient: its operands are packed this many words deep, and so many wide.
 OUTER_WORDS, OUTER_HEIGHT, OUTER_WIDTH = 128, 512, 256
+UNBLOCKED_ROWS = 3  # a product with so few runs straight through its weights, without prefetches

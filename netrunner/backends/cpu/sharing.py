@@ -40,7 +40,7 @@ def row_cost(op: Primitive) -> int:
 
 def fixed_cost(op: Primitive) -> int:
     """Reading the weights, however few the rows."""
-    return 2 * row_cost(op) if isinstance(op, Product | Outer) else 0
+    return 4 * row_cost(op) if isinstance(op, Product | Outer) else 0
 
 
 def most_rows(op: Primitive, capacity: Capacity) -> int:
@@ -74,25 +74,24 @@ def split_of(op: Primitive, rows: int, threads: int) -> Split:
     return Split.ROWS
 
 
-def by_streams(loop: Loop, streams: int, threads: int) -> bool:
+def by_streams(loop: Loop, capacity: Capacity, threads: int) -> bool:
     """Whether each thread takes its own streams through the loop, rather than its own units."""
     body = list(primitives(loop.body))
     if any(isinstance(op, Pointwise) and kernel_of(op)[0].reduces_columns for op in body):
         return False
-    if streams >= _FEW_ROWS * threads:
+    if capacity.streams >= _FEW_ROWS * threads:
         return True
-    if streams < threads:
-        return sum(streams * row_cost(op) + fixed_cost(op) for op in body) < 6 * _MEETING_COST
-    return _weight_bytes(body) <= _CACHED_WEIGHTS
+    # A lone step finds no weights left in cache by the step before.
+    return capacity.rows > capacity.streams and _weight_bytes(body) <= _CACHED_WEIGHTS
 
 
 def share_loop(
-    loop: Loop, streams: int, threads: int
+    loop: Loop, capacity: Capacity, threads: int
 ) -> list[tuple[Primitive, Split, View | None]]:
     """Each operation, its split, and for one product the tensor most worth fetching ahead."""
     body = list(primitives(loop.body))
-    if not by_streams(loop, streams, threads):
-        return [(op, split_of(op, streams, threads), None) for op in body]
+    if not by_streams(loop, capacity, threads):
+        return [(op, split_of(op, capacity.streams, threads), None) for op in body]
     per_step = [view.tensor for view in loop.reads if view.tensor.rows is Rows.STEP]
     widest = max(per_step, key=lambda tensor: tensor.width * (2 - tensor.half), default=None)
     longest = max(body, key=lambda op: row_cost(op) * isinstance(op, Product))
@@ -101,10 +100,10 @@ def share_loop(
 
 def with_gathers_joined(program: list[Op], threads: int) -> list[Op]:
     """Moves a gather into the loop that it feeds, so that its rows are used while in cache."""
-    streams = capacity_of(program).streams
+    capacity = capacity_of(program)
     joined: list[Op] = []
     for op in program:
-        if isinstance(op, Loop) and by_streams(op, streams, threads):
+        if isinstance(op, Loop) and by_streams(op, capacity, threads):
             # Only the loop's own set-up, a row for each stream, may lie between the two.
             earlier = (
                 each for each in reversed(joined) if getattr(each, "rows", None) is not Rows.STREAM

@@ -18,6 +18,7 @@ from netrunner.backends.cpu.emitter import (
     Variable,
     vector,
 )
+from netrunner.backends.cpu.layouts import UNBLOCKED_ROWS
 from netrunner.backends.cpu.target import Target
 
 _LINE = 64
@@ -41,13 +42,13 @@ def render_tiles(target: Target, half: bool, prefix: str) -> str:
 def _tile(emit: Emitter, target: Target, half: bool, rows: int, vectors: int) -> None:
     """out[rows, columns] (+)= left[rows, depth] @ panel, while two streams of prefetches run."""
     out, out_stride, left, left_stride, left_step, panel, depth, columns, *rest = emit.arguments
-    accumulate, *fetches = rest
+    accumulate, *fetches = rest if rows > UNBLOCKED_ROWS else rest[:1]
     lanes, floats = target.lanes, vector(FLOAT, target.lanes)
     cells = [(row, part) for row in range(rows) for part in range(vectors)]
     places = {(row, part): out + out_stride * row + 4 * lanes * part for row, part in cells}
     sums = {cell: Variable(emit.constant(floats, 0.0)) for cell in cells}
     for (_, part), place in places.items():
-        if 4 * lanes * part % _LINE == 0:
+        if fetches and 4 * lanes * part % _LINE == 0:
             place.prefetch(1)
 
     def add_word(word: Value, lone: bool) -> None:
