@@ -11,13 +11,12 @@ import numpy as np
 from pydantic import Field
 
 from netrunner.config import Config
-from netrunner.data.base import Share
+from netrunner.data.base import Share, data_files
 from netrunner.data.column_codec import first_row, say
 from netrunner.data.columns import MAX_CLASSES, UNSEEN, Column, moments
 from netrunner.data.example_data import (
     ExampleData,
     TargetCodec,
-    data_files,
     held_fraction,
     options_of,
     pools,

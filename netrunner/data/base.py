@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from netrunner.config import Config
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
+from netrunner.errors import DataError
 from netrunner.graph.builder import Capacity
 from netrunner.layers.scope import DataShape
 from netrunner.network import Network
@@ -80,3 +81,15 @@ class TrainingData(ABC):
     @abstractmethod
     def final_report(self, weights: Arena) -> dict[str, Any]:
         """The validation scores beside a naive baseline, with the keys of `Codec.evaluate`."""
+
+
+def data_files(config: Config) -> list[Path]:
+    """The training file, then any validation file."""
+    files = []
+    for key in ("train", "valid"):
+        if name := getattr(config.data, key):
+            files.append(config.folder / Path(name).expanduser())
+            if not files[-1].is_file():
+                fix = "check the path: in a config, it is relative to the config"
+                raise DataError(f"there is no file {files[-1]}", fix, config.where("data", key))
+    return files

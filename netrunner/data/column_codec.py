@@ -8,8 +8,9 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.config.data_options import ReadingOptions
+from netrunner.data.base import data_files
 from netrunner.data.columns import Column, encode, scaler_of
-from netrunner.data.example_data import TargetCodec, data_files, options_of
+from netrunner.data.example_data import TargetCodec, options_of
 from netrunner.data.examples import Examples
 from netrunner.data.predictions import Predictions, significant_digits
 from netrunner.data.reading.frame import Frame

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from netrunner.config import Config
 from netrunner.config.data_options import DataOptions
-from netrunner.data.base import Codec, Share, TrainingData
+from netrunner.data.base import Codec, Share, TrainingData, data_files
 from netrunner.data.columns import Column
 from netrunner.data.examples import Examples
 from netrunner.data.sampling import Jitter, Order
@@ -164,15 +163,3 @@ def wants_classes(config: Config) -> bool:
 
 def held_fraction(config: Config) -> float:
     return 0.0 if options_of(config).valid else options_of(config).valid_fraction
-
-
-def data_files(config: Config) -> list[Path]:
-    """The training file, then any validation file."""
-    files = []
-    for key in ("train", "valid"):
-        if name := getattr(config.data, key):
-            files.append(config.folder / Path(name).expanduser())
-            if not files[-1].is_file():
-                fix = "check the path: in a config, it is relative to the config"
-                raise DataError(f"there is no file {files[-1]}", fix, config.where("data", key))
-    return files

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from netrunner.config import Config
-from netrunner.data.base import Share
+from netrunner.data.base import Share, data_files
 from netrunner.data.column_codec import ColumnCodec, first_row
 from netrunner.data.columns import OneHot, encode, fill_missing, scaler_of
-from netrunner.data.example_data import ExampleData, data_files, held_fraction, options_of, pools
+from netrunner.data.example_data import ExampleData, held_fraction, options_of, pools
 from netrunner.data.examples import Examples, Sequences, Subset
 from netrunner.data.grouping import encode_statics, group_rows, once_per_group, static_frame
 from netrunner.data.predictions import Predictions, predict_targets

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from netrunner.config import Config
-from netrunner.data.base import Share
+from netrunner.data.base import Share, data_files
 from netrunner.data.cadence import Cadence
-from netrunner.data.example_data import ExampleData, data_files, held_fraction, options_of, pools
+from netrunner.data.example_data import ExampleData, held_fraction, options_of, pools
 from netrunner.data.grouping import static_frame
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.table_file import TableFile

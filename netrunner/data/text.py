@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from netrunner.config import Config
-from netrunner.data.base import Codec, Share, TrainingData
+from netrunner.data.base import Codec, Share, TrainingData, data_files
 from netrunner.data.generation import Sampler, sample
 from netrunner.data.symbol_array import SymbolArray
 from netrunner.data.text_files import fit_chars, fit_ids, fit_words, read_symbols
@@ -129,7 +129,7 @@ class TextData(TrainingData):
         self, config: Config, share: Share, codec: TextCodec, text: SymbolArray | None = None
     ) -> None:
         """`text` is the training file, if it has been read already."""
-        self.codec, self.files, self._notes = codec, _files(config), list[str]()
+        self.codec, self.files, self._notes = codec, data_files(config), list[str]()
         self.notes = self._notes
         text = self._read(self.files[0]) if text is None else text
         cut = int(len(text) * _training_share(config))
@@ -189,7 +189,7 @@ class TextData(TrainingData):
 
 def open_data(config: Config, share: Share) -> TextData:
     assert config.data is not None
-    symbols, files, text = _symbols(config), _files(config), None
+    symbols, files, text = _symbols(config), data_files(config), None
     if symbols == "words":
         options = config.data
         limits = (options.min_count, options.max_words + 1, options.lowercase)
@@ -238,18 +238,6 @@ def _counted(config: Config) -> Vocabulary:
         cause = f"a vocabulary may have {MAX_VOCABULARY:,} symbols"
         raise ConfigError(cause, "lower inputs", config.where("net", "inputs"))
     return Vocabulary(symbols="ids", count=config.net.inputs)
-
-
-def _files(config: Config) -> list[Path]:
-    """The training file, then any validation file."""
-    files = []
-    for key in ("train", "valid"):
-        if name := getattr(config.data, key):
-            files.append(config.folder / Path(name).expanduser())
-            if not files[-1].is_file():
-                fix = "check the path: in a config, it is relative to the config"
-                raise DataError(f"there is no file {files[-1]}", fix, config.where("data", key))
-    return files
 
 
 def _training_share(config: Config) -> float:
