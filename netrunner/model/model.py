@@ -85,7 +85,7 @@ class Model:
     def takes_tables(self) -> bool:
         return self.codec is not None and self.codec.kind not in ("text", "arrays")
 
-    def predict(self, inputs: Inputs | Table, **options: Any) -> "Outputs | Predictions":
+    def predict(self, inputs: Inputs | Table, **options: Any) -> Outputs:
         """What `netrunner predict` gives.
 
         Arrays go through the network as they are, with the options of `run`. To a text model, a
