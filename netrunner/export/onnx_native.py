@@ -16,10 +16,10 @@ from netrunner.layers import Layer
 from netrunner.layers.elman import Elman
 from netrunner.layers.gru import Gru
 from netrunner.layers.lstm import Lstm
+from netrunner.layers.parameter import reorder_gates
 from netrunner.layers.pool import Pool
 from netrunner.layers.recurrent import Recurrent
 from netrunner.layers.scope import Scope
-from netrunner.weights.torch_modules import reorder_gates
 
 _ACTIVATIONS = {"logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}  # all runtimes have these
 _PEEPHOLE_ORDER = ("input", "output", "forget")

@@ -1,5 +1,6 @@
 """A named array of a network's weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Literal
@@ -31,3 +32,9 @@ class Parameter:
             return values
         fill = np.array(self.fill, np.float32)
         return np.repeat(fill, self.size // len(fill)).reshape(self.shape)
+
+
+def reorder_gates(values: np.ndarray, given: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
+    """Gates lie side by side along the last axis."""
+    parts = dict(zip(given, np.split(values, len(given), -1), strict=True))
+    return np.concatenate([parts[gate] for gate in wanted], -1)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from netrunner.errors import ShapeError
+from netrunner.layers.parameter import reorder_gates
 from netrunner.network import Network
 
 
@@ -22,6 +23,5 @@ def reordered(
             cause = f"'{name}' has the gates {ours}, but the order given is {list(order)}"
             raise ShapeError(cause, "name each of them once")
         source, target = (theirs, ours) if inward else (ours, theirs)
-        parts = dict(zip(source, np.split(array, len(source), -1), strict=True))
-        found[name] = np.concatenate([parts[gate] for gate in target], -1)
+        found[name] = reorder_gates(array, source, target)
     return found

@@ -1,6 +1,5 @@
 """Which PyTorch module each layer is, and how their tensors correspond, in both directions."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ from netrunner.layers.embedding import Embedding
 from netrunner.layers.gru import Gru
 from netrunner.layers.linear_path import LinearPath
 from netrunner.layers.lstm import Lstm
-from netrunner.layers.parameter import Parameter
+from netrunner.layers.parameter import Parameter, reorder_gates
 from netrunner.layers.recurrent import Recurrent
 from netrunner.network import Network
 
@@ -42,12 +41,6 @@ _REQUIRED = {
     "reset_after": True,
     "batch_normalize": False,  # last: an export folds it away unless one of the others is set
 }
-
-
-def reorder_gates(values: np.ndarray, given: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
-    """Gates lie side by side along the last axis."""
-    parts = dict(zip(given, np.split(values, len(given), -1), strict=True))
-    return np.concatenate([parts[gate] for gate in wanted], -1)
 
 
 @dataclass(frozen=True)
