@@ -47,7 +47,7 @@ def drawing(path: Path, width: float, height: float, fit: bool = True) -> Iterat
 
 def literal(text: object) -> str:
     """Users' text as a label: short, on one line, and never read as mathematics."""
-    shown = " ".join(plain(text).split())
+    shown = " ".join(plain(text).encode(errors="backslashreplace").decode().split())
     if len(shown) > _MAX_LABEL:
         shown = shown[: _MAX_LABEL - 1] + "…"
     return shown.replace("$", r"\$")

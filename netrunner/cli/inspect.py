@@ -86,7 +86,7 @@ def _give_tensor(tensor: "Shown", output: Path | None, as_json: bool) -> None:
             np.save(file, np.ascontiguousarray(tensor.values))
     elif as_json:
         _print(_json(tensor.summary() | {"values": tensor.values.tolist()}))
-    else:
+    elif tensor.values.size:
         rows = np.atleast_2d(tensor.values)
         np.savetxt(sys.stdout, rows.reshape(-1, rows.shape[-1]), "%.9g")
 

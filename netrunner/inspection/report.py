@@ -7,16 +7,18 @@ from typing import Any
 from netrunner.config import Config, read_config
 from netrunner.data import codec_to_dict, open_data
 from netrunner.data.base import Codec
-from netrunner.errors import NetrunnerError
+from netrunner.errors import NetrunnerError, WeightsError
 from netrunner.inspection.layer_table import summarize_layers
 from netrunner.inspection.tensors import Shown, gates_of, tensors_of
 from netrunner.inspection.trouble import find_trouble
 from netrunner.network import Network
 from netrunner.weights import Survey, survey
+from netrunner.weights.body import FLOAT
 from netrunner.weights.forks import obstacles
 
 Report = dict[str, Any]
 _CONFIG_SUFFIXES = (".cfg", ".yaml", ".yml")
+_ONE = 0x3F800000  # as a float: a header holds small whole numbers or, in 2015, rates up to 1
 
 
 def is_config(path: Path) -> bool:
@@ -41,7 +43,21 @@ def open_weights(path: Path, config: Config | None = None, dialect: str | None =
     readable = found.kind == "safetensors" or found.layout or (found.header and found.header.marked)
     if found.problem and not readable:
         raise found.problem
+    if found.kind == "darknet" and not found.saved:
+        _check_bare(found, path)
     return Opened(path, found, tensors_of(found, path))
+
+
+def _check_bare(found: Survey, path: Path) -> None:
+    """With no cfg to fit, only the header and the size tell weights from anything else."""
+    header = found.header
+    assert header
+    if not all(0 <= field <= _ONE for field in (header.major, header.minor, header.revision)):
+        fix = "name a weight file or a config; for darknet's weights, add --config"
+        raise found.problem or WeightsError("this doesn't start like a weight file", fix, path)
+    if found.size % FLOAT.itemsize and not found.problem:
+        cause = "this darknet file is cut short: it ends in the middle of a value"
+        found.problem = WeightsError(cause, "copy or download it again", path)
 
 
 def report_weights(opened: Opened) -> Report:

@@ -30,7 +30,7 @@ class Statistics:
 
 def measure(values: np.ndarray) -> Statistics:
     """Quickest if the last axis is contiguous."""
-    rows = values.reshape(-1, values.shape[-1]) if values.ndim > 2 else np.atleast_1d(values)
+    rows = values.ravel() if values.ndim > 2 else np.atleast_1d(values)
     count, mean, scatter, low, high = 0, 0.0, 0.0, inf, -inf
     squares = []
     with np.errstate(all="ignore"):

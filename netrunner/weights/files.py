@@ -84,7 +84,7 @@ def survey(
             elif config:
                 from netrunner.weights.pytorch import read_pytorch
 
-                found.saved = read_pytorch(Path(path), config)
+                found.saved = read_pytorch(Path(path), config, shape)
         except NetrunnerError as error:
             found.problem = error
     return found

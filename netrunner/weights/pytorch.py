@@ -17,6 +17,7 @@ from netrunner.errors import NetrunnerError, WeightsError
 from netrunner.layers.base import Sized
 from netrunner.layers.scope import DataShape
 from netrunner.network import Network
+from netrunner.weights.fine_tuning import completed, is_loaded
 from netrunner.weights.saved import SavedModel
 from netrunner.weights.torch_modules import Module, torch_modules
 
@@ -66,12 +67,13 @@ def read_tensors(path: Path) -> dict[str, np.ndarray]:
         values = np.frombuffer(entry["data"], _DTYPES[entry["dtype"]]).reshape(entry["shape"])
         if entry["dtype"] == "BF16":
             values = (values.astype(np.uint32) << 16).view(np.float32)
-        tensors[name] = values.astype(np.float32, copy=False)
+        with np.errstate(over="ignore"):
+            tensors[name] = values.astype(np.float32, copy=False)
     return tensors
 
 
-def read_pytorch(path: Path, config: Config) -> SavedModel:
-    """If the config leaves `inputs` or an `output` to the data, the tensors supply it."""
+def read_pytorch(path: Path, config: Config, given: DataShape | None = None) -> SavedModel:
+    """Sizes that neither the config nor the data has `given` are those of the tensors."""
     groups: _Groups = defaultdict(dict)
     for name, values in read_tensors(path).items():
         module, _, leaf = name.rpartition(".")
@@ -80,7 +82,7 @@ def read_pytorch(path: Path, config: Config) -> SavedModel:
         else:
             groups[_Place(module, None)][leaf] = values
     failures: list[NetrunnerError] = []
-    for shape in _possible_shapes(config, groups):
+    for shape in [given] if given else _possible_shapes(config, groups):
         try:
             network = Network(config, shape)
             return SavedModel(network, _assign(network, dict(groups), path))
@@ -104,22 +106,26 @@ def _assign(network: Network, unused: _Groups, path: Path) -> dict[str, np.ndarr
         for name, parameter in network.parameters.items()
         if parameter.kind != "matrix"
     }
-    place = None
+    place, replaced = None, 0
     for count, module in enumerate(torch_modules(network)):
         try:
             place = _find(module, unused, place, path)
         except _MismatchError as error:
+            if network.layers[module.index].dontload:  # such as a new head, of another size
+                replaced += 1
+                continue
             error.matched = count
             raise
         for name, values in unused.pop(place).items():
             link = module.links[name]
             arrays[link.parameter.name] = link.from_torch(values)
-    if unused:
+    if len(unused) > replaced:
         cause = f"the config has no layer for {_listing(unused)}"
         leftover = _MismatchError(cause, "add the layers, or leave them out of the file", path)
         leftover.matched = len(network.layers)
         raise leftover
-    return {name: arrays[name] for name in network.parameters}
+    loaded = [each.name for each in network.parameters.values() if is_loaded(network, each)]
+    return completed(network, {name: arrays[name] for name in loaded})
 
 
 def _find(module: Module, unused: _Groups, previous: _Place | None, path: Path) -> _Place:

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import netrunner
+from netrunner.export import export
+from netrunner.layers import LAYERS
+from netrunner.layers.lstm import Lstm
 from netrunner.weights import write_weights
 from tests.support.darknet_cases import LOADABLE, folder_of
-from tests.support.exports import HOSTILE, Header, Onnx, assert_close, saved_of
+from tests.support.exports import HOSTILE, Header, Onnx, assert_close, calls, saved_of
 from tests.support.models import text_model
 from tests.support.random_networks import make_case
 
@@ -76,3 +79,22 @@ def test_a_text_model_takes_ids_and_brings_its_vocabulary(symbols, run, tmp_path
     ids = np.random.default_rng(0).integers(0, len(entries), (3, 17))
     assert_close(runtime(ids), model.predict(ids))
     assert_close(header(ids), model.predict(ids))
+
+
+def test_a_cell_of_your_own_is_exported_as_it_steps(tmp_path):
+    class Damped(Lstm):
+        section = "damped"
+
+        def step(self, cell, states):
+            return [0.5 * state for state in super().step(cell, states)]
+
+    try:
+        layers = [{"damped": {"output": 4, "bidirectional": 1}}]
+        saved = saved_of(make_case({"net": {"inputs": 3}, "layers": layers}, [1]))
+    finally:
+        del LAYERS["damped"]
+    (graph,), (header,) = (export(saved, tmp_path / name) for name in ("model.onnx", "model.h"))
+    runtimes = [Onnx(graph), Header(header)]
+    for inputs, _, expected in calls(saved):
+        for runtime in runtimes:
+            assert_close(runtime(inputs), expected)

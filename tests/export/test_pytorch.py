@@ -158,3 +158,12 @@ def test_a_pytorch_model_fine_tunes_here(run, tmp_path):
     assert done.status == 0, done.stderr
     tuned = netrunner.load(tmp_path / "run/final.weights").weights()["1.weights"]
     assert 0 < np.abs(tuned - head.weight.detach().numpy().T).max() < 0.02
+
+
+def test_a_layer_with_dontload_need_not_fit(tmp_path):
+    lstm = nn.LSTM(5, 6)
+    path = saved_from_torch(tmp_path, rnn=lstm, head=nn.Linear(6, 9))
+    layers = [{"lstm": {"output": 6}}, {"connected": {"output": 2, "dontload": 1}}]
+    weights = netrunner.load(path, {"net": {"inputs": 5}, "layers": layers}).weights()
+    assert np.array_equal(weights["0.input.bias"][:6], lstm.bias_ih_l0[:6].detach())
+    assert weights["1.weights"].shape == (6, 2)

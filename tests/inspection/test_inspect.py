@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from netrunner.inspection.statistics import measure
 from netrunner.weights import SavedModel, write_weights
@@ -220,3 +221,20 @@ def test_inspect_loads_no_compiler(save, tmp_path):
         imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         assert "numpy" in imports
         assert not any(name in imports for name in ("numba", "llvmlite", "matplotlib"))
+
+
+def test_other_files_do_not_pass_for_bare_weights(run, tmp_path):
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
+    assert "doesn't start like a weight file" in run("inspect", tmp_path / "a.png").stderr
+    (tmp_path / "a.weights").write_bytes((folder_of("pj-gru") / "model.weights").read_bytes()[:-1])
+    cut = run("inspect", tmp_path / "a.weights")
+    assert (cut.status, "all values" in cut.stdout, "cut short" in cut.stderr) == (2, True, True)
+
+
+def test_a_safetensors_file_shows_its_own_tensors_as_plain_text(run, tmp_path):
+    shapes = {"\x1b[2J$x^{$": (2, 2), "scalar": (), "empty": (3, 2, 0), "cube": (2, 3, 4)}
+    path = tmp_path / "a.safetensors"
+    save_file({name: np.ones(shape, np.float32) for name, shape in shapes.items()}, path)
+    shown = run("inspect", path, "--plot", tmp_path / "a.png").stdout
+    assert r"\x1b[2J$x^{$" in shown and "2x3x4" in shown and "\x1b" not in shown
+    assert [run("inspect", path, "--tensor", name).status for name in shapes] == [0] * 4

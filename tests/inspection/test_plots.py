@@ -33,7 +33,13 @@ def test_any_losses_can_be_drawn(losses, drawn):
 
 @pytest.mark.parametrize(
     ("title", "shown"),
-    [("$x$", "$x$"), (r"$\oops{$", r"$\oops{$"), ("\x1b[31m", r"\x1b[31m"), ("東京", "東京")],
+    [
+        ("$x$", "$x$"),
+        (r"$\oops{$", r"$\oops{$"),
+        ("\x1b[31m", r"\x1b[31m"),
+        ("東京", "東京"),
+        ("\udcff", r"\udcff"),
+    ],
 )
 def test_a_column_name_is_drawn_as_written(title, shown, drawn):
     days = np.arange("2024-01", "2024-03", dtype="datetime64[D]")
