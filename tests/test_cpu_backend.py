@@ -1,11 +1,25 @@
 """The CPU back end computes what the float64 reference does, however the work is shared."""
 
+import multiprocessing
+
+import numpy as np
 import pytest
 
+from netrunner.backends.code_cache import cached_code
 from netrunner.backends.cpu import sharing
 from netrunner.backends.cpu.backend import CpuBackend
 from netrunner.backends.cpu.target import available_builds, choose_target
-from tests.support.random_networks import assert_conforms, random_case
+from netrunner.backends.reference import ReferenceBackend
+from netrunner.engine.predictor import Predictor
+from netrunner.layers.activations import ACTIVATIONS
+from tests.support.random_networks import (
+    assert_conforms,
+    everything,
+    make_case,
+    random_case,
+    relative_error,
+    started,
+)
 
 needs_bf16 = pytest.mark.skipif(not choose_target().bf16, reason="no bf16 on this processor")
 
@@ -32,3 +46,59 @@ def test_bf16_matches_the_reference(seed):
 @pytest.mark.parametrize("seed", range(45, 49))
 def test_narrower_builds_match_the_reference(build, seed):
     assert_conforms(random_case(seed, 40, smooth=True), CpuBackend(threads=2, build=build), 1e-5)
+
+
+@pytest.mark.parametrize("precision", ["float32", pytest.param("bf16", marks=needs_bf16)])
+@pytest.mark.parametrize(("units", "lengths"), [(531, [3] * 5), (70, [40] * 17), (131, [9, 4, 1])])
+def test_sizes_that_span_several_blocks_match_the_reference(precision, units, lengths):
+    layers = [{"lstm": {"output": units}}, {"connected": {"output": 1100, "activation": "linear"}}]
+    case = make_case({"net": {"inputs": 601}, "layers": [*layers, "softmax"]}, lengths)
+    assert_conforms(case, CpuBackend(precision, 2), 1e-5 if precision == "float32" else 2e-2)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_activations_hold_from_tiny_to_huge_values(activation):
+    layers = [{"connected": {"output": 1, "activation": activation}}]
+    case = make_case({"net": {"inputs": 1}, "layers": layers}, [1200])
+    case.weights = {"0.weights": np.ones((1, 1)), "0.bias": np.zeros(1)}
+    sizes = np.geomspace(1e-6, 1e6, 600, dtype=np.float32)
+    case.batch.inputs = np.concatenate([sizes, -sizes])[:, None]
+    case.batch.inputs[0] = np.nan
+    actual, expected = (
+        started(Predictor, case, backend)(case.batch)
+        for backend in (CpuBackend(), ReferenceBackend("float64"))
+    )
+    assert np.isnan(actual[0])
+    np.testing.assert_allclose(actual, expected, rtol=2e-6, atol=1e-6)
+
+
+def test_a_run_repeats_exactly():
+    case = random_case(3, 70)
+    first, second = (everything(case, CpuBackend(threads=3))["weights"] for _ in range(2))
+    assert relative_error(first, second) == 0
+
+
+def test_a_forked_process_starts_threads_of_its_own():
+    case = random_case(3, 70, smooth=True)
+    assert_conforms(case, CpuBackend(threads=2), 1e-5)
+    child = multiprocessing.get_context("fork").Process(
+        target=assert_conforms, args=(case, CpuBackend(threads=2), 1e-5), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_damaged_cache_entry_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("NETRUNNER_CACHE", str(tmp_path))
+    assert cached_code("cpu", "kernel", lambda: b"first") == b"first"
+    assert cached_code("cpu", "kernel", lambda: b"second") == b"first"
+    (entry,) = tmp_path.glob("*/*")
+    entry.write_bytes(entry.read_bytes()[:-1])
+    assert cached_code("cpu", "kernel", lambda: b"third") == b"third"
+
+
+def test_a_precision_that_the_build_lacks_is_named():
+    backend = CpuBackend("bf16", build="generic")
+    assert backend.precision == "float32"
+    assert "no bf16" in backend.notes[0]

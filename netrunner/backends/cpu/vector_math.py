@@ -11,7 +11,7 @@ from netrunner.graph.kernel import HASH_MULTIPLIERS
 
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 _EXP = (1.0, 0.999999707, 0.49999149, 0.166676366, 0.041897998, 0.00829032006)
-_TANH_RANGE = 7.9
+_TANH_RANGE = 10.0  # the fit is just past 1 here, so that clipping gives exactly 1
 _TANH_ABOVE = (1.0, 0.134528651, 0.00358165096, 2.20670728e-05, 1.54898242e-08)
 _TANH_BELOW = (1.0, 0.467861949, 0.0262023676, 0.000342799696, 8.62379459e-07)
 _SQRT_HALF_BITS = 0x3F3504F3
@@ -38,7 +38,8 @@ def _exp(x: Value, sign: int = 1) -> Value:
 def _tanh(x: Value) -> Value:
     x = x.at_least(-_TANH_RANGE).at_most(_TANH_RANGE)
     square = x * x
-    return x * _polynomial(square, _TANH_ABOVE) / _polynomial(square, _TANH_BELOW)
+    ratio = x * _polynomial(square, _TANH_ABOVE) / _polynomial(square, _TANH_BELOW)
+    return ratio.at_least(-1.0).at_most(1.0)
 
 
 def _log(x: Value) -> Value:

@@ -1,0 +1,49 @@
+"""An installed copy works away from the checkout, and writes nothing into itself."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
+def check(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_trains_and_predicts(source, tmp_path):
+    project, site = tmp_path / "project", tmp_path / "site"
+    shutil.copytree(
+        ROOT / "netrunner", project / "netrunner", ignore=shutil.ignore_patterns("__py*")
+    )
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, project)
+    if source == "wheel":
+        check(*PIP, "wheel", "--no-deps", "--no-build-isolation", project, "-w", tmp_path)
+        (package,) = tmp_path.glob("*.whl")
+    else:
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "all"]):
+            check("git", *arguments, cwd=project)
+        package = f"git+{project.as_uri()}"
+    check(*PIP, "install", "--no-deps", "--no-build-isolation", "--target", site, package)
+    installed = set(site.rglob("*"))
+    sources = {path.relative_to(project) for path in (project / "netrunner").rglob("*.*")}
+    assert sources <= {path.relative_to(site) for path in installed}
+
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = check(sys.executable, "-c", "import netrunner; print(netrunner.__file__)", **options)
+    assert where.stdout.startswith(str(site))
+    command, config = site / "bin/netrunner", ROOT / "configs/towns.cfg"
+    check(command, "train", config, "--set", "net.max_batches=20", **options)
+    made = check(command, "predict", "runs/towns/best.weights", "--prompt", "San ", **options)
+    assert made.stdout.startswith("San ") and len(made.stdout) > 100
+    assert {path for path in site.rglob("*") if "__pycache__" not in path.parts} <= installed
