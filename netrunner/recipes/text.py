@@ -26,10 +26,11 @@ def draft(request: Request) -> Draft:
         "power": 1,
         "cooldown": Noted(0.7, "and falls to zero over this share of the run"),
         "max_grad_norm": 1,
-        "eval_every": rounded(updates / 10),
         "patience": Noted(5, "stop after this many validations without a new best"),
         "precision": Noted("bf16", "float32 is used where the processor lacks it"),
     }
+    if size < 200_000:  # it can overfit between the default's few validations, and they are cheap
+        net["eval_every"] = rounded(updates / 10)
     held = Noted(0.1 if size < 1e6 else 0.05, "the end is held back")
     data = {"type": "text", "train": None, "symbols": "chars", "valid_fraction": held}
     wide = Noted(1, "only one input is on at a time, so its weights start large")
