@@ -40,7 +40,7 @@ class Trainer:
             )
         self.interrupts = Interrupts()
         self.rows = 0  # that this rank has trained on since it started
-        self._saved_at = self.progress.step
+        self.saved_at = self.progress.step
 
     @property
     def out_of_patience(self) -> bool:
@@ -154,7 +154,7 @@ class Trainer:
     def _save(self, final: bool = False) -> None:
         if not self.saver.save(self.learner, final):
             self._diverge("weights", self.progress.step)
-        self._saved_at = self.progress.step
+        self.saved_at = self.progress.step
 
     def _diverge(self, what: str, step: int) -> NoReturn:
         self.saver.save_best()
@@ -171,7 +171,7 @@ class Trainer:
         if what == "validation loss":
             likely += ", or the validation data holds huge values"
         cause = f"training diverged at step {step:,}, where the {what} stopped being finite"
-        good, saved_at = folder.checkpoint, self._saved_at
+        good, saved_at = folder.checkpoint, self.saved_at
         if self.job.state.best and self.progress.best_step >= saved_at:
             good, saved_at = folder.best, self.progress.best_step
         kept = f"\n  last good file: {good}, from step {saved_at:,}" if good.exists() else ""

@@ -33,13 +33,25 @@ def config_path(source: ConfigSource) -> Path:
 def folder_to_resume(config: Path, out: Path | None) -> RunFolder:
     if out is None and config.name == RESOLVED_CONFIG:
         out = config.parent
-    folder = RunFolder(out) if out else next(RunFolder.newest(config.stem), None)
+    own = (each for each in RunFolder.newest(config.stem) if _started_from(config, each))
+    folder = RunFolder(out) if out else next(own, None)
     if folder is None or not folder.checkpoint.is_file():
         raise NetrunnerError(
-            f"there is no checkpoint to resume in {out or RUNS / config.stem}",
+            f"there is no checkpoint to resume in {out or f'{RUNS} for {config}'}",
             "name the run's folder with --out, or leave out --resume to start a run",
         )
     return folder
+
+
+def provenance(config: Path, folder: RunFolder) -> str:
+    """The resolved config's first line. Configs of one name share a series of folders."""
+    return f"# Resolved from {relative_path(config, folder.path)!a}\n"
+
+
+def _started_from(config: Path, folder: RunFolder) -> bool:
+    if not folder.config.exists():  # killed as it started
+        return True
+    return folder.config.read_bytes().startswith(provenance(config, folder).encode())
 
 
 def portable_overrides(overrides: Iterable[str], folder: Path) -> list[str]:

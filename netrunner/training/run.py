@@ -149,7 +149,8 @@ def _carry_out(trainer: Trainer, backend: Backend) -> None:
     try:
         trainer.train()
     except KeyboardInterrupt:
-        team.say(f"interrupted at step {progress.step:,}; add --resume to go on from {folder.path}")
+        saved = f"step {trainer.saved_at:,} in {folder.path}"
+        team.say(f"interrupted at step {progress.step:,}; --resume goes on from {saved}")
         raise
     if trainer.out_of_patience:
         team.say(f"stopped early: {progress.since_best} validations have brought no new best")

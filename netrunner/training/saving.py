@@ -13,7 +13,7 @@ from netrunner.training.checkpoint import Arrays, all_finite
 from netrunner.training.folder import Record, RunFolder
 from netrunner.training.job import Job
 from netrunner.training.painter import Painter
-from netrunner.training.request import relative_path, same_file
+from netrunner.training.request import provenance, relative_path, same_file
 from netrunner.training.team import Team
 from netrunner.weights import Checkpoint, SavedModel, write_weights
 
@@ -121,7 +121,8 @@ class Saver:
             for key in PATH_KEYS
             if (path := getattr(config.data, key))
         }
-        return replace(config, data=config.data.model_copy(update=paths)).to_cfg()
+        moved = replace(config, data=config.data.model_copy(update=paths))
+        return provenance(self._source, self.folder) + moved.to_cfg()
 
 
 def _known(**scores: float | None) -> dict[str, float]:

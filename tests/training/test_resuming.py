@@ -107,6 +107,13 @@ def test_resume_takes_the_newest_run_or_the_one_whose_resolved_config_is_named()
     assert_same_run(train(config="runs/model/resolved.cfg", resume=True), straight)
 
 
+def test_resume_passes_over_the_runs_of_other_configs_with_a_like_name():
+    interrupted(5)
+    Path("model-2.cfg").write_text(CONFIG)
+    interrupted(9, config="model-2.cfg")
+    assert train(resume=True).folder == Path("runs/model")
+
+
 def test_a_copied_checkpoint_resumes_in_a_new_folder_with_its_best_weights():
     Path("other.txt").write_text("derneerg eulb" * 20)
     changes = ["data.valid=other.txt", "net.eval_every=2"]
