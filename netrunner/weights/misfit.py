@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
+from typing import Any
 
 from netrunner.config import Config
 from netrunner.errors import ConfigError
@@ -59,7 +60,7 @@ def _one_change_away(network: Network, dialect: str, surplus: int) -> tuple[int,
     # Each guess traces the network again, which a deep one is not worth.
     suspects = list(enumerate(config.layers)) if len(config.layers) <= 16 else []
 
-    def size_with(index: int, section: str | None = None, **changes: object) -> int:
+    def size_with(index: int, section: str | None = None, /, **changes: Any) -> int:
         layers = list(config.layers)
         kind = LAYERS[section or layers[index].section]
         layers[index] = kind.model_construct(None, **vars(layers[index]) | changes)
