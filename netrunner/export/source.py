@@ -59,5 +59,5 @@ def metadata(saved: SavedModel) -> dict[str, str]:
 
 def _scalings(saved: SavedModel) -> list[Scaling]:
     """Text has none, and arrays of numbers an empty one."""
-    scalings = getattr(saved.codec, "scalings", list)()
+    scalings: list[Scaling] = getattr(saved.codec, "scalings", list)()
     return [scaling for scaling in scalings if any(vars(scaling).values())]

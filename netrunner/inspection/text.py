@@ -92,8 +92,7 @@ def _darknet(obstacles: Mapping[str, list[str]]) -> str:
         return "both forks compute this network as netrunner does"
     if matching:
         return f"only {TITLES[matching[0]]} computes this network as netrunner does"
-    reasons = dict.fromkeys(obstacles[fork][0] for fork in forks)
-    return f"no fork computes this network: {'; or '.join(reasons)}"
+    return f"no fork computes this network ({TITLES[forks[0]]}: {obstacles[forks[0]][0]})"
 
 
 def _fact(label: str, text: object) -> str:

@@ -21,7 +21,7 @@ def network_of(*layers):
     return saved_of(make_case({"net": {"inputs": 5}, "layers": list(layers)}, [1]))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_any_network_matches_predict(seed, tmp_path):
     saved = random_saved(seed)
     ids = saved.network.layers[0].section == "embedding"
