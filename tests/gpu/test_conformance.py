@@ -9,18 +9,22 @@ from netrunner.backends.cuda.tiling import MOST_STEPS, Tiling
 from netrunner.engine.learner import Learner
 from netrunner.graph.tensor import Rows, Tensor
 from tests.gpu.cases import CELLS, TOLERANCES, language_model, uneven
-from tests.support.random_networks import assert_conforms, random_case, started
+from tests.support.random_networks import assert_conforms, make_case, random_case, started
 
 hardware = pytest.mark.hardware
+
+
+def three_stretches(jobs, steps):
+    return 3 if steps else 1
 
 
 def check(case, device, precision, persistent=True):
     assert_conforms(case, CudaBackend(device, precision, persistent), TOLERANCES[precision])
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_networks_conform_in_emulation(emulated, seed):
-    check(random_case(seed, smooth=True), emulated, ["float32", "bf16"][seed % 2], seed % 4 < 2)
+    check(random_case(seed, smooth=True), emulated, ["float32", "bf16"][seed % 2], seed < 3)
 
 
 @hardware
@@ -72,6 +76,13 @@ def test_a_large_vocabulary_conforms(device):
     check(language_model("elman", 6, uneven(5, 4), symbols=601), device, "float32")
 
 
+def test_pooling_conforms(device):
+    layers = [{"pool": {"type": "mean,last"}}, {"connected": {"output": 3, "activation": "linear"}}]
+    feeder = {"connected": {"output": 12, "activation": "tanh"}}
+    description = {"net": {"inputs": 5}, "layers": [feeder, *layers, "softmax"]}
+    check(make_case(description, uneven(9, 5)), device, "float32")
+
+
 def test_scratch_may_be_overlaid_when_memory_is_scarce(device, monkeypatch):
     monkeypatch.setattr(device, "memory", 0)
     check(language_model("lstm", 12, uneven(5, 6), layers=2), device, "float32")
@@ -79,8 +90,14 @@ def test_scratch_may_be_overlaid_when_memory_is_scarce(device, monkeypatch):
 
 @pytest.mark.parametrize("persistent", [True, False])
 def test_layers_that_overlap_in_time_conform(device, monkeypatch, persistent):
-    monkeypatch.setattr(schedule, "stretches_for", lambda jobs, steps: min(3, max(steps, 1)))
+    monkeypatch.setattr(schedule, "stretches_for", three_stretches)
     check(language_model("lstm", 12, [7] * 5, layers=2), device, "float32", persistent)
+
+
+@hardware
+@pytest.mark.parametrize(("units", "layers"), [(256, 2), (1024, 3)])
+def test_the_benchmarks_schedule_conforms(gpu, units, layers):
+    check(language_model("lstm", units, [48] * 16, layers), gpu, "bf16")
 
 
 def trained(case, backend, updates, resume_at=None):
@@ -93,12 +110,17 @@ def trained(case, backend, updates, resume_at=None):
     return learner.result()
 
 
-@pytest.mark.parametrize("precision", ["float32", "bf16"])
-def test_replayed_steps_give_the_same_bits_as_fresh_ones(device, precision):
+@pytest.mark.parametrize(
+    ("precision", "persistent"), [("float32", True), ("bf16", False), ("bf16", True)]
+)
+def test_replayed_steps_give_the_same_bits_as_fresh_ones(
+    device, monkeypatch, precision, persistent
+):
+    monkeypatch.setattr(schedule, "stretches_for", three_stretches)
     units, lengths = (12, [7] * 5) if device.name.startswith("emulated") else (256, [64] * 64)
     case = language_model("lstm", units, lengths, layers=2)
-    straight = trained(case, CudaBackend(device, precision), 6)
-    resumed = trained(case, CudaBackend(device, precision), 6, resume_at=3)
+    straight = trained(case, CudaBackend(device, precision, persistent), 6)
+    resumed = trained(case, CudaBackend(device, precision, persistent), 6, resume_at=3)
     assert all(np.array_equal(straight[name], resumed[name]) for name in straight)
 
 

@@ -1,14 +1,11 @@
 """CUDA source to machine code, with NVRTC. This needs no GPU."""
 
-from contextlib import suppress
 from hashlib import sha256
 
 from cupy_backends.cuda.libs import nvrtc
-from platformdirs import user_cache_path
 
+from netrunner.backends.code_cache import cached_code
 from netrunner.backends.cuda.source import Source, prelude
-from netrunner.errors import NetrunnerError
-from netrunner.files import replacing
 
 # Division and square roots stay within two units in the last place, and lose their branches.
 _OPTIONS = ["--std=c++17", "--prec-div=false", "--prec-sqrt=false", "--ptxas-options=-v"]
@@ -30,14 +27,5 @@ def compile_source(source: Source, capability: int) -> tuple[bytes, str]:
 def machine_code(source: Source, capability: int) -> bytes:
     """From the cache, if it has been compiled before."""
     recipe = repr((prelude(), source.text, capability, _OPTIONS, nvrtc.getVersion()))
-    path = user_cache_path("netrunner") / "cuda" / sha256(recipe.encode()).hexdigest()
-    with suppress(OSError):
-        stored = path.read_bytes()
-        if stored[:32] == sha256(stored[32:]).digest():
-            return stored[32:]
-    code, _ = compile_source(source, capability)
-    with suppress(OSError, NetrunnerError):  # without a cache it is only slower
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(sha256(code).digest() + code)
-    return code
+    name = sha256(recipe.encode()).hexdigest()
+    return cached_code("cuda", name, lambda: compile_source(source, capability)[0])

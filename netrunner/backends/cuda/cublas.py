@@ -9,7 +9,6 @@ from cuda.pathfinder import load_nvidia_dynamic_lib
 
 from netrunner.errors import DeviceError
 
-WORKSPACE_BYTES = 32 << 20
 _FLOAT32, _BFLOAT16 = 0, 14
 # The operands' type, and the arithmetic.
 _TYPES = {"float32": (_FLOAT32, 68), "tf32": (_FLOAT32, 77), "bf16": (_BFLOAT16, 68)}
@@ -28,22 +27,24 @@ def _check(status: int, function: Any, _: Any) -> int:
 
 class Cublas:
     def __init__(self) -> None:
-        self._library = library = ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
+        library: Any = ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
+        self._library = library
         matrix = [c_void_p, c_int, c_int]
         factors = [c_void_p, *matrix, *matrix, c_void_p, *matrix]
         for function, arguments in [
             (library.cublasCreate_v2, [c_void_p]),
             (library.cublasSetStream_v2, [c_void_p, c_void_p]),
             (library.cublasSetWorkspace_v2, [c_void_p, c_void_p, c_size_t]),
+            (library.cublasSetSmCountTarget, [c_void_p, c_int]),
             (library.cublasGemmEx, [c_void_p, *[c_int] * 5, *factors, c_int, c_int]),
         ]:
             function.argtypes, function.errcheck = arguments, _check
-        self._handle = c_void_p()
+        self._handle, self._processors = c_void_p(), 0
         library.cublasCreate_v2(byref(self._handle))
 
-    def use(self, stream: int, workspace: int) -> None:
+    def use(self, stream: int, workspace: int, size: int) -> None:
         self._library.cublasSetStream_v2(self._handle, stream)
-        self._library.cublasSetWorkspace_v2(self._handle, workspace, WORKSPACE_BYTES)
+        self._library.cublasSetWorkspace_v2(self._handle, workspace, size)
 
     def gemm(
         self,
@@ -53,8 +54,15 @@ class Cublas:
         transposed: tuple[bool, bool],
         accumulate: bool,
         precision: str,
+        processors: int = 0,
     ) -> None:
-        """out[m, n] = left[m, k] @ right[k, n], for sizes (m, k, n) and (left, right, out)."""
+        """out[m, n] = left[m, k] @ right[k, n], for sizes (m, k, n) and (left, right, out).
+
+        With `processors`, aim to use only that many of the GPU's.
+        """
+        if processors != self._processors:
+            self._library.cublasSetSmCountTarget(self._handle, processors)
+            self._processors = processors
         (m, k, n), (left, right, out), (operands, arithmetic) = sizes, addresses, _TYPES[precision]
         # cuBLAS is column-major, so it computes out.T = right.T @ left.T.
         self._library.cublasGemmEx(

@@ -4,6 +4,7 @@ import ctypes
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -14,15 +15,14 @@ from cupy.cuda import runtime
 
 from netrunner.backends.cuda import driver
 from netrunner.backends.cuda.compiler import machine_code
-from netrunner.backends.cuda.cublas import WORKSPACE_BYTES, Cublas
+from netrunner.backends.cuda.cublas import Cublas
+from netrunner.backends.cuda.schedule import Work
 from netrunner.backends.cuda.source import Source
 from netrunner.errors import DeviceError
 from netrunner.terminal import format_bytes
 
-Work = tuple[Callable[[], None], Sequence[int], bool]  # launches, earlier work to wait for, urgent
-
 _MOST_ARGUMENTS = 512
-_MOST_LANES = 8  # of each priority
+_MOST_LANES = 96
 _LARGEST_CLUSTER = 16
 _FIRST_WITH_CLUSTERS = 90
 _ALLOW_LARGE_CLUSTERS = 14
@@ -47,7 +47,7 @@ class Device:
         self.shared_limit: int = facts["sharedMemPerBlockOptin"]
         self.processors: int = facts["multiProcessorCount"]
         self._main = self._lane = _Lane(urgent=True)
-        self._lanes = {kind: [_Lane(kind) for _ in range(_MOST_LANES)] for kind in (False, True)}
+        self._lanes = cache(lambda _, urgent: _Lane(urgent))
         self._cublas = Cublas()
         self._cublas_lane: _Lane | None = None
         self._functions: dict[Source, Any] = {}
@@ -78,7 +78,7 @@ class Device:
     def pinned(self, count: int) -> np.ndarray:
         """Floats in host memory that kernels can read at the same address. Never freed."""
         address = runtime.hostAlloc(4 * count, runtime.hostAllocPortable | runtime.hostAllocMapped)
-        return np.frombuffer((ctypes.c_float * count).from_address(address), np.float32)
+        return np.ctypeslib.as_array((ctypes.c_float * count).from_address(address))
 
     def download(self, values: np.ndarray, address: int) -> None:
         stream, kind = self._main.stream, runtime.memcpyDeviceToHost
@@ -117,8 +117,9 @@ class Device:
         lane = self._lane
         runtime.setDevice(self._index)
         if lane is not self._cublas_lane:
-            lane.workspace = lane.workspace or self.allocate(WORKSPACE_BYTES, zeroed=False)
-            self._cublas.use(lane.stream.ptr, lane.workspace.ptr)
+            size = (32 if self.capability >= _FIRST_WITH_CLUSTERS else 4) << 20  # as NVIDIA advises
+            lane.workspace = lane.workspace or self.allocate(size, zeroed=False)
+            self._cublas.use(lane.stream.ptr, lane.workspace.ptr, size)
             self._cublas_lane = lane
         self._cublas.gemm(*problem)
 
@@ -129,9 +130,13 @@ class Device:
         runtime.streamBeginCapture(main.ptr)
         try:
             self._record(work)
+        except BaseException:
+            with suppress(runtime.CUDARuntimeError):  # about the lanes that were left open
+                runtime.streamEndCapture(main.ptr)
+            raise
         finally:
             self._lane = self._main
-            graph = runtime.streamEndCapture(main.ptr)
+        graph = runtime.streamEndCapture(main.ptr)
         status, ready = driver.instantiate(graph)
         runtime.graphDestroy(graph)
         cupy_driver.check_status(status)
@@ -140,25 +145,17 @@ class Device:
         return replay
 
     def _record(self, work: Sequence[Work]) -> None:
-        """Work joins a lane whose last entry it waits for anyway, or else the longest idle."""
-        begun, done = self._main.stream.record(), []
-        last: dict[_Lane, int] = {}
-        ancestors: list[set[int]] = []
-        for number, (launch, after, urgent) in enumerate(work):
-            ancestors.append(set(after).union(*(ancestors[each] for each in after)))
-            lanes = self._lanes[urgent]
-            free = [lane for lane in lanes if last.get(lane) in ancestors[number]]
-            if free:
-                self._lane = lane = max(free, key=last.__getitem__)
-            else:
-                self._lane = lane = min(lanes, key=lambda lane: last.get(lane, -1))
-            for event in [done[each] for each in after] or [begun]:
+        begun, last = self._main.stream.record(), {}
+        done: list[Any] = []
+        for each in work:
+            self._lane = lane = self._lanes(each.lane % _MOST_LANES, each.urgent)
+            for event in [done[earlier] for earlier in each.after] or [begun]:
                 lane.stream.wait_event(event)
-            launch()
-            done.append(lane.stream.record())
-            last[lane] = number
-        for number in last.values():
-            self._main.stream.wait_event(done[number])
+            each.launch()
+            last[lane] = lane.stream.record()
+            done.append(last[lane])
+        for event in last.values():
+            self._main.stream.wait_event(event)
 
     def _clusters_at_once(self, blocks: int) -> int:
         """How many clusters run together when each block has a multiprocessor to itself."""

@@ -1,16 +1,16 @@
 """For each kind of job, its kernels and a function that starts it on some rows or steps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import singledispatchmethod
 from typing import TYPE_CHECKING
 
 from netrunner.backends.cuda.lowering import Job
-from netrunner.backends.cuda.memory import Layout, is_aligned, stride
-from netrunner.backends.cuda.pointwise import PARTIAL_ROWS, PointwiseKernel
+from netrunner.backends.cuda.memory import Layout, is_aligned, padded, stride
+from netrunner.backends.cuda.pointwise import PARTIAL_ROWS, PointwiseKernel, is_elementwise
 from netrunner.backends.cuda.recurrence import Arrange, Recurrence
 from netrunner.backends.cuda.source import Source, declarations, element, kernel_file
-from netrunner.backends.cuda.tiling import MOST_STEPS
+from netrunner.backends.cuda.tiling import MOST_STEPS, shared_for
 from netrunner.graph.ops import Gather, Loop, Outer, Pointwise, Product, Scatter
 from netrunner.graph.tensor import Tensor, View
 
@@ -29,6 +29,7 @@ class Span:
     count: int
     first_step: int = 0
     starts: tuple[int, ...] = ()  # for loops: each step's first row, and the end of the last
+    processors: int = 0  # for loops that run beside others: their share of the GPU
 
 
 Launcher = Callable[[Span], None]
@@ -50,17 +51,27 @@ class Launchers:
     def _pointwise(self, op: Pointwise, rough: bool = False) -> Launcher:
         kernel, launch = PointwiseKernel(op, rough), self._device.launch
         self.sources.append(kernel.source)
-        at = self._addresses(*kernel.views)
+        pointers = list(map(self._layout.address, kernel.views))
         return lambda span: launch(
-            kernel.source, kernel.grid(span.count), [span.first, span.count, *at(span)]
+            kernel.source, kernel.grid(span.count), [span.first, span.count, *pointers]
         )
 
     @make.register
-    def _product(self, op: Product) -> Launcher:
+    def _product(self, op: Product, looped: bool = False) -> Launcher:
         views, gemm = (op.left, op.weights, op.out), self._device.gemm
         at, strides = self._addresses(*views), [stride(view.tensor) for view in views]
         how = (False, op.transposed), op.accumulate, self._precision(op.left)
-        return lambda span: gemm((span.count, op.left.width, op.out.width), at(span), strides, *how)
+        inner, outer = op.left.width, op.out.width
+        if op.left.tensor.half and self._layout.roomy and padded(op.weights) != op.weights:
+            # Half-precision rows are padded with zeros, and cuBLAS is far faster with those.
+            if op.transposed:
+                inner = padded(op.left).width
+            else:
+                outer = padded(op.out).width
+        shares = looped and op.left.tensor.half  # in float32, cuBLAS is slower for knowing
+        return lambda span: gemm(
+            (span.count, inner, outer), at(span), strides, *how, span.processors * shares
+        )
 
     @make.register
     def _outer(self, op: Outer) -> Launcher:
@@ -74,12 +85,8 @@ class Launchers:
         pack = 4 if is_aligned(op.out, 4) and is_aligned(op.table, 4) else 1
         views = {"OUT": op.out, "IDS": op.ids, "TABLE": op.table}
         source = self._table_kernel("gather", views, {"PACK": pack})
-        at, packs, launch = (
-            self._addresses(*views.values()),
-            op.out.width // pack,
-            self._device.launch,
-        )
-        return lambda span: launch(
+        at, packs = self._addresses(*views.values()), op.out.width // pack
+        return lambda span: self._device.launch(
             source, (-(-span.count * packs // _THREADS), 1), [*at(span), span.count]
         )
 
@@ -93,24 +100,39 @@ class Launchers:
 
     @make.register
     def _loop(self, loop: Loop) -> Launcher:
+        match loop.body:
+            case [Pointwise() as only] if is_elementwise(only):
+                return self._elementwise_loop(loop, only)
         rough = any(isinstance(op, Product) and op.left.tensor.half for op in loop.body)
         body = [
-            self._pointwise(op, rough) if isinstance(op, Pointwise) else self.make(op)
+            self._pointwise(op, rough) if isinstance(op, Pointwise) else self.make(op, True)
             for op in loop.body
         ]
 
         def launch(span: Span) -> None:
             steps = range(len(span.starts) - 1)
             for at in reversed(steps) if loop.reverse else steps:
-                step = Span(span.starts[at], span.starts[at + 1] - span.starts[at])
+                first, end = span.starts[at : at + 2]
+                step = Span(first, end - first, processors=span.processors)
                 for each in body:
                     each(step)
 
         return launch
 
+    def _elementwise_loop(self, loop: Loop, op: Pointwise) -> Launcher:
+        kernel, address = PointwiseKernel(op, looping=loop), self._layout.address
+        self.sources.append(kernel.source)
+        starts, pointers = address(self._starts.view), list(map(address, kernel.views))
+        return lambda span: self._device.launch(
+            kernel.source,
+            kernel.grid(span.starts[1] - span.starts[0]),
+            [starts + 4 * span.first_step, len(span.starts) - 1, *pointers],
+        )
+
     @make.register
     def _recurrence(self, job: Recurrence) -> Launcher:
-        source, tiling, address = job.source, job.tiling, self._layout.address
+        tiling, address = job.tiling, self._layout.address
+        source = replace(job.source, shared=shared_for(tiling, self._device))
         self.sources.append(source)
         arranged, starts = address(job.arranged), address(self._starts.view)
         pointers = list(map(address, job.cell.views))

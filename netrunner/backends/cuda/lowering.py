@@ -1,10 +1,11 @@
 """Rewrites a program into the operations that the GPU runs."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
+from netrunner.backends.cuda.memory import padded
 from netrunner.backends.cuda.recurrence import Arrange, Recurrence, recognise
-from netrunner.graph.expr import COLUMN, equal, load, where
+from netrunner.graph.expr import COLUMN, ZERO, equal, load, where
 from netrunner.graph.ops import Loop, Op, Outer, Pointwise, Product, Scatter, Store
 from netrunner.graph.tensor import Rows, Tensor, View
 
@@ -17,11 +18,15 @@ Job = Op | Recurrence | Arrange
 _MOST_ONE_HOT_SYMBOLS = 512
 
 
+def is_loop(job: Job) -> TypeGuard[Loop | Recurrence]:
+    return isinstance(job, Loop | Recurrence)
+
+
 class Lowering:
-    """`refresh` remakes the working copies of weights that `jobs` use."""
+    """Of the `jobs`, those in `refresh` remake working copies of the weights."""
 
     def __init__(self, program: list[Op], device: "Device", persistent: bool) -> None:
-        self.refresh: list[Job] = []
+        self.refresh: set[Job] = set()
         self.jobs: list[Job] = []
         self._halves: dict[Tensor, Tensor] = {}
         for at, op in enumerate(program):
@@ -30,12 +35,18 @@ class Lowering:
                 read_later = {view.tensor for later in program[at + 1 :] for view in later.reads}
                 recurrence = recognise(op, read_later, device)
             if recurrence:
-                self.refresh.append(Arrange(recurrence))
+                self._add_refresh(Arrange(recurrence))
                 self.jobs.append(recurrence)
             elif isinstance(op, Scatter) and op.out.tensor.height <= _MOST_ONE_HOT_SYMBOLS:
                 self.jobs += _as_product(op)
+            elif isinstance(op, Outer):
+                self.jobs += _evened(op)
             else:
                 self.jobs.append(self._with_half_weights(op))
+
+    def _add_refresh(self, job: Job) -> None:
+        self.jobs.append(job)
+        self.refresh.add(job)
 
     def _with_half_weights(self, op: Op) -> Op:
         if isinstance(op, Loop):
@@ -50,7 +61,7 @@ class Lowering:
             copy = Tensor(f"{of.name}.half", Rows.FIXED, of.height, of.width, half=True)
             self._halves[of] = copy
             stores = [Store(copy.view, load(of.view))]
-            self.refresh.append(Pointwise(stores, Rows.FIXED, of.width, of.height))
+            self._add_refresh(Pointwise(stores, Rows.FIXED, of.width, of.height))
         return weights.on(self._halves[of])
 
 
@@ -58,4 +69,15 @@ def _as_product(op: Scatter) -> list[Job]:
     rows, symbols = op.right.tensor, op.out.tensor.height
     one_hot = Tensor("one_hot", rows.rows, rows.height, symbols, half=rows.half).view
     spell = Store(one_hot, where(equal(COLUMN, load(op.left)), 1, 0))
-    return [Pointwise([spell], rows.rows, symbols), Outer(op.out, one_hot, op.right)]
+    return [Pointwise([spell], rows.rows, symbols), *_evened(Outer(op.out, one_hot, op.right))]
+
+
+def _evened(op: Outer) -> list[Job]:
+    """cuBLAS is several times slower at odd sizes, so sum padded rows and then drop the padding."""
+    left, right = padded(op.left), padded(op.right)
+    if not left.tensor.half or (left, right) == (op.left, op.right):
+        return [op]
+    total = Tensor("padded", Rows.FIXED, left.width, right.width, kept=True).view
+    real = total.columns(0, op.out.width)
+    stores = [Store(op.out, load(op.out) + load(real)), Store(real, ZERO)]
+    return [Outer(total, left, right), Pointwise(stores, Rows.FIXED, real.width, op.left.width)]

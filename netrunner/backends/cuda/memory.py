@@ -20,6 +20,11 @@ def stride(tensor: Tensor) -> int:
     return -(-tensor.width // _PADDING) * _PADDING
 
 
+def padded(view: View) -> View:
+    """With its tensor's padding, if it is the whole tensor."""
+    return View(view.tensor, 0, stride(view.tensor)) if view == view.tensor.view else view
+
+
 def item_bytes(tensor: Tensor) -> int:
     return 2 if tensor.half else 4
 
@@ -46,7 +51,8 @@ class Heap:
             whole, start = tensor.within
             return self.address(whole) + start * item_bytes(whole)
         if tensor not in self._buffers:
-            self._buffers[tensor] = self.device.allocate(size_in_bytes(tensor), tensor.kept)
+            zeroed = tensor.kept or tensor.half  # products read the padding
+            self._buffers[tensor] = self.device.allocate(size_in_bytes(tensor), zeroed)
         return self._buffers[tensor].ptr
 
 

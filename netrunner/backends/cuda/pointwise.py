@@ -4,37 +4,45 @@ from netrunner.backends.cuda.listing import Listing
 from netrunner.backends.cuda.memory import is_aligned, stride
 from netrunner.backends.cuda.source import Source, block, element
 from netrunner.graph.kernel import kernel_of
-from netrunner.graph.ops import Pointwise
+from netrunner.graph.ops import Loop, Pointwise
 from netrunner.graph.tensor import Rows
 
 PARTIAL_ROWS = 1024
+_SHORT_LISTING = 60  # lines
 
 
 def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
+def is_elementwise(op: Pointwise) -> bool:
+    """Whether no position depends on another."""
+    own_places = all(v.width == op.width and v.tensor.rows is not Rows.ONE for v in op.writes)
+    return own_places and not kernel_of(op)[0].sweeps
+
+
 class PointwiseKernel:
     """A block is `lanes` threads across and `depth` down.
 
-    Its arguments are the first row's number, the row count, and the address of each of `views`.
+    Its arguments are the first row's number and the row count, then the address of each of `views`.
+    With `looping`, it is a whole loop, and takes the steps' starts and their number instead.
     """
 
-    def __init__(self, op: Pointwise, rough: bool = False) -> None:
+    def __init__(self, op: Pointwise, rough: bool = False, looping: Loop | None = None) -> None:
         self._kernel, self.views = kernel, views = kernel_of(op)
         self._width = op.width
         written = [kernel.operands[each.operand] for each in kernel.outputs]
         # A value that many positions read and one overwrites needs them all in one block.
-        self.whole_columns = kernel.reduces_columns or (
+        self._whole_columns = kernel.reduces_columns or (
             op.rows is not Rows.ONE and any(each.rows is Rows.ONE for each in written)
         )
-        self._whole_rows = not self.whole_columns and (
+        self._whole_rows = not self._whole_columns and (
             kernel.reduces_rows or any(each.spread for each in written)
         )
         aligned = all(is_aligned(view, 4) for view in views if view.width == op.width)
-        self._pack = 4 if aligned and op.width % 4 == 0 and not self.whole_columns else 1
+        self._pack = 4 if aligned and op.width % 4 == 0 and not self._whole_columns else 1
         packs = op.width // self._pack
-        if self.whole_columns:
+        if self._whole_columns:
             threads, self._lanes = 512, min(_power_of_two(packs), 8 if packs <= 2048 else 32)
         elif self._whole_rows and packs > 128:
             threads = self._lanes = 256
@@ -44,24 +52,33 @@ class PointwiseKernel:
         self._blocks_across = 1 if self._whole_rows else -(-packs // self._lanes)
         self._summed = any(each.summed for each in kernel.outputs)
         self._listing = Listing(kernel, self._pack, rough)
-        self.source = Source("pointwise", self._render(threads), threads, shared=4 * threads)
+        self.source = Source(
+            "pointwise", self._render(threads, looping), threads, shared=4 * threads
+        )
 
     def grid(self, count: int) -> tuple[int, int]:
-        if self.whole_columns:
+        if self._whole_columns:
             return self._blocks_across, 1
         most = PARTIAL_ROWS // self._depth if self._summed else 65535
         return self._blocks_across, min(-(-count // self._depth), most)
 
-    def _render(self, threads: int) -> str:
+    def _render(self, threads: int, looping: Loop | None) -> str:
         pointers = [f"{element(view.tensor.half)}* p{n}" for n, view in enumerate(self.views)]
-        head = f"KERNEL({threads}) pointwise(Long first_row, Long count, {', '.join(pointers)})"
+        rows = "const int* starts, Long steps" if looping else "Long first_row, Long count"
+        head = f"KERNEL({threads}) pointwise({rows}, {', '.join(pointers)})"
         body = [
             f"const int first_column = (blockIdx.x * {self._lanes} + threadIdx.x % {self._lanes})"
             f" * {self._pack};",
             f"const int slot = blockIdx.y * {self._depth} + threadIdx.x / {self._lanes};",
         ]
-        body += self._down_columns() if self.whole_columns else self._along_rows()
-        return "\n".join(block(head, body)) + "\n"
+        work = self._down_columns() if self._whole_columns else self._along_rows()
+        if looping:  # a thread keeps its places from step to step, so it waits for nobody
+            step = [
+                f"const int* step = starts + {'steps - 1 - turn' if looping.reverse else 'turn'};",
+                "const Long first_row = step[0], count = step[1] - step[0];",
+            ]
+            work = block("for (int turn = 0; turn < steps; ++turn)", step + work)
+        return "\n".join(block(head, body + work)) + "\n"
 
     def _along_rows(self) -> list[str]:
         # Threads past the last row stay in the loop, for the sake of its barriers.
@@ -75,7 +92,8 @@ class PointwiseKernel:
         return block(rows, body)
 
     def _down_columns(self) -> list[str]:
-        walk = "for (Long row = slot, absolute_row = first_row + slot; row < count;"
+        unroll = '_Pragma("unroll 8") ' * (len(self._kernel.lines) < _SHORT_LISTING)
+        walk = unroll + "for (Long row = slot, absolute_row = first_row + slot; row < count;"
         walk += f" row += {self._depth}, absolute_row += {self._depth})"
         fixed = {n for n, each in enumerate(self._kernel.operands) if each.rows is Rows.ONE}
         spread = f"{self._lanes}, {self._lanes * self._depth}"
@@ -130,5 +148,6 @@ class PointwiseKernel:
 
     def _place(self, n: int, row: str) -> str:
         operand = self._kernel.operands[n]
+        row = "absolute_row" if operand.rows is Rows.STEP else row
         down = f" + {row} * {stride(self.views[n].tensor)}ll" * (operand.rows is not Rows.ONE)
         return f"p{n}{down}{' + column' * (not operand.spread)}"

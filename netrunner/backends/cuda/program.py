@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netrunner.backends.base import NO_ROWS, Executable, Extent
-from netrunner.backends.cuda import schedule
+from netrunner.backends.cuda import ordering, schedule
 from netrunner.backends.cuda.launchers import Launchers
-from netrunner.backends.cuda.lowering import Lowering
+from netrunner.backends.cuda.lowering import Lowering, is_loop
 from netrunner.backends.cuda.memory import Layout
-from netrunner.backends.cuda.recurrence import Recurrence
-from netrunner.graph.ops import Op, tensors
+from netrunner.graph.ops import Op, Outer, Scatter, tensors
 from netrunner.graph.tensor import Rows, Tensor
 
 if TYPE_CHECKING:
@@ -28,9 +27,9 @@ class Program(Executable):
         self._layout = Layout(backend.heap, program)
         most_steps = max((t.height for t in tensors(program) if t.rows is Rows.STEP), default=0)
         self._starts = Tensor("starts", Rows.FIXED, most_steps + 1, 1, kept=True)
-        self._reads_starts = any(isinstance(job, Recurrence) for job in lowered.jobs)
+        self._reads_starts = any(map(is_loop, lowered.jobs))
         launchers = Launchers(self._device, self._layout, self._starts, backend.precision == "tf32")
-        self._launchers = {job: launchers.make(job) for job in lowered.refresh + lowered.jobs}
+        self._launchers = {job: launchers.make(job) for job in lowered.jobs}
         self._device.load(launchers.sources)
         self._stale = True
         self._counts: bytes | None = None  # behind what `_starts` now holds
@@ -46,7 +45,7 @@ class Program(Executable):
     def _run(self, extent: Extent) -> None:
         counts = extent.counts.tobytes()
         if self._reads_starts and counts != self._counts:
-            self._uploads.write(self._starts, _starts_of(extent)[:, None], np.int32)
+            self._uploads.write(self._starts, schedule.step_starts(extent)[:, None], np.int32)
             self._counts = counts
         self._uploads.flush()
         key = (counts, extent.streams, self._stale and bool(self._lowered.refresh))
@@ -63,25 +62,26 @@ class Program(Executable):
 
     def _tasks(self, extent: Extent) -> list[schedule.Task]:
         """The same whether or not they are captured, so that sums keep their order."""
-        jobs, steps = self._lowered.jobs, len(extent.counts)
-        likely_to_repeat = extent.rows == steps * extent.streams
-        parts = (
-            schedule.stretches_for(jobs, steps) if likely_to_repeat and self._layout.roomy else 1
-        )
-        starts = tuple(_starts_of(extent).tolist())
-        return schedule.cut(self._lowered.refresh * self._stale + jobs, extent, starts, parts)
+        jobs = [
+            job for job in self._lowered.jobs if self._stale or job not in self._lowered.refresh
+        ]
+        steps = len(extent.counts)
+        overlapping = self._layout.roomy and extent.rows == steps * extent.streams
+        parts = schedule.stretches_for(jobs, steps) if overlapping else 1
+        return schedule.cut(jobs, extent, parts, self._device.processors)
 
     def _capture(self, extent: Extent) -> Callable[[], None]:
-        tasks = self._tasks(extent)
-        if self._layout.roomy:
-            schedule.link(tasks)
-        else:
-            for number, task in enumerate(tasks[1:]):
-                task.after = [number]
-        return self._device.capture(
-            [(partial(self._launchers[t.job], t.span), t.after, t.urgent) for t in tasks]
-        )
-
-
-def _starts_of(extent: Extent) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(extent.counts)])
+        order = ordering.side_by_side if self._layout.roomy else ordering.one_by_one
+        waits = order(self._tasks(extent))
+        numbers = {task: number for number, task in enumerate(waits)}
+        lanes = {job: lane for lane, job in enumerate(self._launchers)}
+        work = [
+            schedule.Work(
+                launch=partial(self._launchers[task.job], task.span),
+                lane=lanes[task.job],
+                after=sorted({numbers[each] for each in earlier}),
+                urgent=not isinstance(task.job, Outer | Scatter),  # only the update needs those
+            )
+            for task, earlier in waits.items()
+        ]
+        return self._device.capture(work)

@@ -9,7 +9,7 @@ from netrunner.backends.cuda.memory import is_aligned, stride
 from netrunner.backends.cuda.source import Source, declarations, element, kernel_file
 from netrunner.backends.cuda.tiling import LOOKAHEAD, MOST_STEPS, Shape, Tiling, best_tiling
 from netrunner.graph.kernel import kernel_of
-from netrunner.graph.ops import Loop, Pointwise, Product
+from netrunner.graph.ops import Loop, Op, Pointwise, Product
 from netrunner.graph.tensor import Rows, Tensor, View
 
 if TYPE_CHECKING:
@@ -128,10 +128,10 @@ def recognise(loop: Loop, read_later: set[Tensor], device: "Device") -> Recurren
     streams = state.tensor.height
     shape = Shape(width, len(parts), forward, half, streams, len(cell.streamed), sweeps)
     tiling = best_tiling(shape, device)
-    return tiling and Recurrence(cell, product.weights, loop.reverse, tiling)
+    return Recurrence(cell, product.weights, loop.reverse, tiling) if tiling else None
 
 
-def _without_clearing(loop: Loop) -> list:
+def _without_clearing(loop: Loop) -> list[Op]:
     """A backward step may end by zeroing a state's gradient, which its first operation can do."""
     match loop.body:
         case [Pointwise() as first, Product() as product, Pointwise() as last] if (

@@ -1,109 +1,97 @@
-"""Cuts a program into tasks, and finds which of them must wait for which.
+"""Cuts a program into tasks.
 
-A time loop keeps only part of the GPU busy. Weight gradients can run beside it, and so can the
-next layer's loop, once the steps are cut into stretches.
+A time loop keeps only part of the GPU busy. Once the steps are cut into stretches, the next
+layer's loop can run beside it, one stretch behind.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from netrunner.backends.base import Extent
 from netrunner.backends.cuda.launchers import Span
-from netrunner.backends.cuda.lowering import Job
+from netrunner.backends.cuda.lowering import Job, is_loop
 from netrunner.backends.cuda.recurrence import Recurrence
 from netrunner.graph.kernel import kernel_of
-from netrunner.graph.ops import Loop, Outer, Pointwise, Scatter
-from netrunner.graph.tensor import Rows, Tensor, View
+from netrunner.graph.ops import Loop, Outer, Pointwise, Product, Scatter
+from netrunner.graph.tensor import Rows
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     job: Job
     span: Span
-    after: list[int] = field(default_factory=list)  # earlier tasks
 
-    @property
-    def urgent(self) -> bool:
-        """Nothing but the update waits for a weight gradient."""
-        return not isinstance(self.job, Outer | Scatter)
+
+class Work(NamedTuple):
+    """A task, ready for capture. Work on one lane runs in order."""
+
+    launch: Callable[[], None]
+    lane: int
+    after: Sequence[int]
+    urgent: bool
+
+
+def step_starts(extent: Extent) -> np.ndarray:
+    """Each step's first row, and the end of the last."""
+    return np.concatenate([[0], np.cumsum(extent.counts)])
 
 
 def stretches_for(jobs: Sequence[Job], steps: int) -> int:
-    """Into how many stretches to cut the steps."""
-    loops = [job for job in jobs if isinstance(job, Loop | Recurrence)]
-    if not any(a.reverse == b.reverse for a, b in pairwise(loops)):
+    """Into how many stretches to cut the steps. A one-launch loop pays for each in start-up."""
+    if not any(a.reverse == b.reverse for a, b in pairwise(filter(is_loop, jobs))):
         return 1
-    if all(isinstance(loop, Recurrence) for loop in loops):
-        return 1
-    return max(1, min(8, steps // 16))
+    return max(1, min(8, steps // 16) if any(map(_is_stepped, jobs)) else min(3, steps // 24))
 
 
-def cut(jobs: Sequence[Job], extent: Extent, starts: tuple[int, ...], parts: int) -> list[Task]:
+def cut(jobs: Sequence[Job], extent: Extent, parts: int, processors: int) -> list[Task]:
     """Tasks in an order in which they can run one after another."""
-    steps = len(starts) - 1
-    edges = [steps * part // parts for part in range(parts + 1)]
+    starts = tuple(step_starts(extent).tolist())
+    edges = [len(extent.counts) * part // parts for part in range(parts + 1)]
     stretches = [
         Span(starts[a], starts[b] - starts[a], a, starts[a : b + 1]) for a, b in pairwise(edges)
     ]
-    tasks, reverse = [], False
+    company = _loops_at_once(jobs, parts)
+    tasks, in_order = [], stretches
     for job in jobs:
         if isinstance(job, Loop | Recurrence):
-            spans, reverse = stretches, job.reverse
+            spans = in_order = stretches[::-1] if job.reverse else stretches
+            if job in company:
+                shares = (processors // count if count > 1 else 0 for count in company[job])
+                spans = [replace(a, processors=b) for a, b in zip(spans, shares, strict=True)]
         elif job.rows is not Rows.STEP:
             count = extent.streams if job.rows is Rows.STREAM else getattr(job, "height", 1)
             spans = [Span(0, count)]
-        elif parts > 1 and isinstance(job, Pointwise) and _needs_all_rows(job):
+        elif parts == 1 or _takes_all_rows(job):
             spans = [Span(0, extent.rows)]
         else:
-            spans = stretches
-        tasks += [Task(job, span) for span in (spans[::-1] if reverse else spans) if span.count]
+            spans = in_order
+        tasks += [Task(job, span) for span in spans if span.count]
     return tasks
 
 
-def _needs_all_rows(op: Pointwise) -> bool:
-    if any(view.tensor.rows is Rows.ONE for view in op.writes):
+def _is_stepped(job: Job) -> bool:
+    """Whether it is a loop that launches a product at every step."""
+    return isinstance(job, Loop) and any(isinstance(op, Product) for op in job.body)
+
+
+def _loops_at_once(jobs: Sequence[Job], parts: int) -> dict[Job, list[int]]:
+    """For each stretch of each stepped loop, how many such loops will be running."""
+    counts: dict[Job, list[int]] = {}
+    loops = [job for job in jobs if is_loop(job) and _is_stepped(job)]
+    for _, members in groupby(loops, lambda loop: loop.reverse):
+        chain = list(members)
+        running = np.convolve([1] * len(chain), [1] * parts).tolist()
+        counts |= {loop: running[at : at + parts] for at, loop in enumerate(chain)}
+    return counts
+
+
+def _takes_all_rows(job: Job) -> bool:
+    if not isinstance(job, Pointwise):
+        return isinstance(job, Outer | Scatter)  # one long sum is faster than several
+    if any(view.tensor.rows is Rows.ONE for view in job.writes):
         return True
-    return any(line.op in ("column_sum", "row_count") for line in kernel_of(op)[0].lines)
-
-
-class _Access(NamedTuple):
-    task: int
-    view: View
-    elements: range  # of the tensor that owns the memory
-    writes: bool
-
-    def conflicts(self, other: "_Access") -> bool:
-        if not ((self.writes or other.writes) and _overlap(self.elements, other.elements)):
-            return False
-        return self.view.tensor is not other.view.tensor or _overlap(
-            self.view.span, other.view.span
-        )
-
-
-def _overlap(a: range | slice, b: range | slice) -> bool:
-    return a.start < b.stop and b.start < a.stop
-
-
-def link(tasks: list[Task]) -> None:
-    """Make each task wait for the earlier ones that it conflicts with, and for no others."""
-    history: defaultdict[Tensor, list[_Access]] = defaultdict(list)
-    ancestors: list[set[int]] = []
-    for number, task in enumerate(tasks):
-        touched = dict.fromkeys(task.job.reads, False) | dict.fromkeys(task.job.writes, True)
-        needed = set()
-        for view, writes in touched.items():
-            tensor = view.tensor
-            owner, offset = tensor.within or (tensor, 0)
-            stepped = tensor.rows is Rows.STEP
-            first, count = (task.span.first, task.span.count) if stepped else (0, tensor.height)
-            elements = range(offset + first * tensor.width, offset + (first + count) * tensor.width)
-            access = _Access(number, view, elements, writes)
-            needed |= {old.task for old in history[owner] if access.conflicts(old)}
-            history[owner].append(access)
-        needed.discard(number)
-        implied = set().union(*(ancestors[each] for each in needed))
-        task.after = sorted(needed - implied)
-        ancestors.append(needed | implied)
+    return any(line.op in ("column_sum", "row_count") for line in kernel_of(job)[0].lines)

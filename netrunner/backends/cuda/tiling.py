@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from math import ceil
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 MOST_STEPS = 1024  # in one launch
 LOOKAHEAD = 4  # steps whose inputs are on their way from memory
 _WEIGHT_REGISTERS = 128  # of a thread's 255
+_CROWDING = 0.3  # the price of filling the GPU, which leaves none of it for the next layer
 
 
 @dataclass(frozen=True)
@@ -69,18 +71,16 @@ class Tiling:
     def clusters(self, streams: int) -> int:
         return -(-streams // (4 * self.quads))
 
-    def cycles(self) -> float:
-        """A step's time, roughly."""
-        shape, in_turn = self.shape, -(-self.warps // 4)  # an SM runs four warps at once
-        passes = -(-self.quads // 2) if shape.half else self.quads
-        multiply = in_turn * self.warp_tiles * self.slices * passes * (14 if shape.half else 40)
-        cell = 150 * -(-self.tiles * self.quads // 4) * (1 + len(shape.sweeps) / 3)
-        if self.blocks == 1:
-            return multiply + cell + 150 * (1 + len(shape.sweeps)) + 5 * self.warps
-        received = (
-            self.blocks * self.tiles * self.quads * (1 if shape.half and shape.forward else 2)
-        )
-        return multiply + cell + 400 * (1 + len(shape.sweeps)) + 6 * received + 5 * self.warps
+    def nanoseconds(self) -> float:
+        """A step's time, from a least-squares fit to 251 tilings timed on an H100."""
+        shape, cell_warps = self.shape, self.tiles * self.quads
+        loads = self.slices * (-(-self.quads // 2) if shape.half else self.quads)
+        products = -(-self.warps // 4) * self.warp_tiles * loads  # four warps run at once
+        time = 207 + 122 * -(-cell_warps // 4) + 11.5 * self.warps
+        time += 7.5 * products if shape.half else 96 + 18 * products + 3.6 * self.warps * loads
+        messages = self.blocks * cell_warps * (self.blocks > 1)
+        time += 3.4 * messages * (1 if shape.half and shape.forward else 2)
+        return time + len(shape.sweeps) * (380 + 1.3 * messages + 15 * (self.warps - cell_warps))
 
 
 def tilings(shape: Shape, device: "Device") -> Iterator[Tiling]:
@@ -98,9 +98,15 @@ def tilings(shape: Shape, device: "Device") -> Iterator[Tiling]:
             yield tiling
 
 
+def shared_for(tiling: Tiling, device: "Device") -> int:
+    """A block that asks for all shared memory has no neighbour to slow its whole cluster."""
+    fits = tiling.clusters(tiling.shape.streams) <= device.clusters_at_once(tiling.blocks)
+    return device.shared_limit if fits else tiling.shared_bytes
+
+
 def best_tiling(shape: Shape, device: "Device") -> Tiling | None:
     def time(tiling: Tiling) -> float:
-        waves = -(-tiling.clusters(shape.streams) // device.clusters_at_once(tiling.blocks))
-        return waves * tiling.cycles()
+        share = tiling.clusters(shape.streams) / device.clusters_at_once(tiling.blocks)
+        return ceil(share) * tiling.nanoseconds() * (1 + _CROWDING * min(share, 1))
 
     return min(tilings(shape, device), key=time, default=None)

@@ -34,12 +34,12 @@ class Buffer:
 class EmulatedDevice:
     name = "emulated GPU"
     memory = 1 << 32
+    processors = 132
     shared_limit = 227 << 10
 
     def __init__(self, folder, capability=90):
         self.capability, self._folder = capability, folder
         self.sources = {}
-        self.replays = 0
         self._random = random.Random(0)
         self._runtime = folder / "threads.so"
         if not self._runtime.exists():
@@ -90,7 +90,7 @@ class EmulatedDevice:
         failure = self._launch(self.sources[source], values, *shape)
         assert not failure, f"{source.name}: {failure.decode()}"
 
-    def gemm(self, sizes, addresses, strides, transposed, accumulate, precision):
+    def gemm(self, sizes, addresses, strides, transposed, accumulate, precision, processors=0):
         m, k, n = sizes
         left, right = (
             _matrix(address, shape[::-1] if flip else shape, stride, precision == "bf16")
@@ -106,12 +106,13 @@ class EmulatedDevice:
         """Each replay takes a new order among those that the graph allows."""
 
         def replay():
-            self.replays += 1
             done = set()
             while len(done) < len(work):
-                ready = [n for n, each in enumerate(work) if n not in done and done >= set(each[1])]
+                ready = [
+                    n for n, each in enumerate(work) if n not in done and done >= set(each.after)
+                ]
                 chosen = self._random.choice([ready[-1], *ready])
-                work[chosen][0]()
+                work[chosen].launch()
                 done.add(chosen)
 
         return replay
