@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     type=options.OUTPUT_FILE,
     help="The config to write. [default: DATA's name.cfg]",
 )
-@click.option("--target", multiple=True, metavar="COL", help="What to predict. May be repeated.")
+@click.option("--target", multiple=True, metavar="COL", help="What to predict: one or several.")
 @click.option("--id", multiple=True, metavar="COL", help="What tells series or sequences apart.")
 @click.option("--time", metavar="COL", help="What orders the rows.")
 @click.option("--text", metavar="COL", help="A column of text to predict from.")
@@ -51,7 +51,8 @@ def command(data: Path, output: Path | None, overrides: tuple[str, ...], **given
         raise NetrunnerError(
             "this file exists", "choose another name with -o, or delete it", output
         )
-    keys = {key: value for key, value in given.items() if value not in (None, ())}
+    given |= {key: ",".join(given[key]) or None for key in ("target", "id")}
+    keys = {key: value for key, value in given.items() if value is not None}
     try:
         drafted, text, notes = _draft(data, output, keys | dict(map(_setting, overrides)))
     except NetrunnerError as error:

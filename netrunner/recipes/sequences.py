@@ -1,4 +1,4 @@
-"""Sequences get a bidirectional LSTM, pooled over time if each has one target."""
+"""Sequences get an LSTM: both ways and pooled over time, if each has one target."""
 
 from math import ceil
 
@@ -40,10 +40,13 @@ def recurrent(
     batch = 32 if count < 5000 else 64
     affordable = BUDGET / (2 * recurrent_work(4, inputs, _UNITS) * steps * batch)
     updates = min(np.clip(40 * count / batch, 1000, 10_000), max(affordable, 200))
-    both_ways = Noted(1, "remove it if a step must not depend on later ones") if per_step else 1
-    layers: list[tuple[str, Keys]] = [("lstm", {"output": _UNITS, "bidirectional": both_ways})]
-    if not per_step:
-        layers.append(("pool", {"type": ["mean", "max"]}))
+    layers: list[tuple[str, Keys]] = [
+        ("lstm", {"output": _UNITS, "bidirectional": 1}),
+        ("pool", {"type": ["mean", "max"]}),
+    ]
+    if per_step:  # looking ahead would score well, and be of no use on rows as they arrive
+        forward = Noted(0, "1 lets each step's prediction use later steps too")
+        layers = [("lstm", {"output": 96, "bidirectional": forward})]
     return training(updates, batch, rate=0.005, decay=0.05), layers
 
 

@@ -51,10 +51,17 @@ def draft(found: Survey) -> Draft:
     work = steps * recurrent_work(3, inputs, _UNITS) + 4 * steps * inputs * horizon
     updates = min(np.clip(10 * windows / batch, 600, 3000), max(BUDGET / work / batch, 300))
     net = {"time_steps": Noted(steps * stacked, "rows of history that a prediction reads")}
-    net |= training(updates, batch, rate=0.003, decay=0.1, validates=bool(fraction))
+    net |= training(updates, batch, rate=0.005, decay=0.1, validates=bool(fraction))
+    net["average"] = Noted(0.98, "saves a moving average of the weights, which is steadier")
     gru = {"output": _UNITS, "reset_after": 1, "tanh": 1, "last": Noted(1, "one row a window")}
     groups = max(horizon, 1) * len(found.targets) if found.classes else None
     linear, *loss = head(groups, {"type": Noted("smooth", "outliers count less than if squared")})
+    if forecasts_numbers:
+        # The forecast starts as the naive one, and the linear path takes what it can explain
+        # before the layers that could overfit do.
+        share = round(max(windows / 2000, 0.1), 1) if windows < 1900 else None
+        gru["learning_rate"] = Noted(share, "slower than the linear path, against overfitting")
+        linear[1].update(learning_rate=share, init_range=0.01)
     layers = [("gru", gru), linear, *[("linear_path", {})] * (not found.classes), *loss]
     summary = "Forecasts a series." if horizon else "Predicts each row's target from a series."
     return Draft(summary, net, found.keys() | data, layers, findings)
@@ -62,7 +69,7 @@ def draft(found: Survey) -> Draft:
 
 def _window(rows: int, horizon: int, season: int | None) -> tuple[int, int]:
     """Steps, and rows in each. It reaches a little past one season if the series allows that."""
-    look_back = min(max(48, 4 * horizon), rows // 6)
+    look_back = min(max(48, 4 * horizon), max(rows // 6, min(rows // 3, 8)))
     if season and season <= min(rows / 3, 400):
         look_back = max(look_back, season + max(season // 4, 2))
     stacked = max(round(look_back / _STEPS), 1)

@@ -91,7 +91,9 @@ class Survey:
         ]
 
     def _holds(self, name: str) -> str:
-        if name in self.left_out or name not in self.frame.columns or name == self.text:
+        if name == self.text:
+            return f"such as {listed(self.file.sample(name)[:1])}"
+        if name in self.left_out or name not in self.frame.columns:
             return self.left_out.get(name, self.profiles[name].description)
         missing = int(self.frame.absent(name).sum())
         gaps = f", {missing:,} missing" * bool(missing)
@@ -131,6 +133,7 @@ def survey(request: Request) -> Survey:
 
 def _only_target(file: TableFile, profiles: dict[str, Profile], taken: list) -> list[str]:
     usable = [name for name, each in profiles.items() if each.usable and name not in taken]
+    usable = file.names if len(file.names) == 1 else usable
     if len(usable) != 1:
         fix = f"add --target with one or more of {listed(usable or file.names, 20)}"
         raise DataError("nothing says which column to predict", fix, file.name)

@@ -21,7 +21,8 @@ _MOST_LAGS = 192
 _MOST_AHEAD = 24
 _MOST_TARGETS = 8
 _FITTED_SHARE = 0.7
-_MARGIN = 0.98  # a departure from the default must cut the error to this
+# On a near tie: a level that returns is worth knowing, and the last value is the safer centre.
+_HANDICAPS = {"none": 0.98, "last": 1.0, "mean": 1.01}
 
 
 @dataclass(frozen=True)
@@ -73,25 +74,39 @@ class Trial:
         best = Choice(calendar=tuple(calendar))
         if min(self._fitted.sum(), (~self._fitted).sum()) < 10:
             return best
-        errors = {choice: self._error(choice) for choice in self._choices(best)}
-        return min(errors, key=lambda choice: errors[choice] * (_MARGIN if choice == best else 1))
+        best = min(
+            self._choices(best), key=lambda each: self._error(each) * _HANDICAPS[each.center]
+        )
+        for cycle in calendar:  # one that explains nothing only gives the network more to overfit
+            without = replace(best, calendar=tuple(each for each in best.calendar if each != cycle))
+            best = min(without, best, key=self._error)
+        return best
 
     def _choices(self, default: Choice) -> Iterator[Choice]:
-        yield default
-        yield replace(default, rescale=False)
-        if self._level_returns():
-            yield replace(default, center="none", rescale=False)
-        # Only where the level has moved a lot, and stays well clear of zero.
+        # Logarithms only where the level has moved a lot, and stays well clear of zero.
         levels = self._windows.mean(2)
         moved = self._positive and (levels.max(1) > 1.5 * levels.min(1)).all()
-        if moved and (self._windows.min(2) > 0.2 * levels).all():
-            yield replace(default, rescale=False, logs=tuple(self._found.targets))
+        for center in ("last", "mean"):
+            yield replace(default, center=center)
+            if len(self._found.edges) == 2:  # several series may be of any sizes
+                yield replace(default, center=center, rescale=False)
+            if moved and (self._windows.min(2) > 0.2 * levels).all():
+                yield Choice(center, False, tuple(self._found.targets), default.calendar)
+        if self._level_returns():
+            yield replace(default, center="none", rescale=False)
 
     def _level_returns(self) -> bool:
-        """Whether each target's later windows stay about where its earlier ones were."""
-        early, late = self._windows[:, self._fitted], self._windows[:, ~self._fitted]
-        moved = np.abs(late.mean((1, 2)) - early.mean((1, 2)))
-        return len(self._found.edges) == 2 and bool((moved < 0.3 * early.std((1, 2))).all())
+        """Whether each target has about the same mean all along, and crosses it often.
+
+        A random walk that passed for such a series would be forecast very badly.
+        """
+        values = self._windows[..., self._lags]
+        deviations = values - values.mean(1, keepdims=True)
+        parts = np.array([part.mean(1) for part in np.array_split(deviations, 4, axis=1)])
+        steady = np.ptp(parts, axis=0) < 0.6 * values.std(1)
+        far = [own[np.abs(own) > 0.7 * own.std()] > 0 for own in deviations]
+        swings = min(np.count_nonzero(np.diff(own)) for own in far)
+        return len(self._found.edges) == 2 and bool(steady.all()) and swings >= 12
 
     def _error(self, choice: Choice) -> float:
         """The mean absolute error, in each target's deviations."""
@@ -99,7 +114,8 @@ class Trial:
         mean, deviation = values.mean((1, 2), keepdims=True), _deviations(values)
         scaled = (values - mean) / deviation
         history = scaled[..., : self._lags]
-        level = history[..., -1:] * (choice.center == "last")
+        level = history[..., -1:] if choice.center == "last" else history.mean(2, keepdims=True)
+        level = level * (choice.center != "none")
         spread = history.std(2, keepdims=True)
         spread = np.hypot(spread, np.quantile(spread, 0.25) / 4 + 1e-6) if choice.rescale else 1
         normalised = (scaled - level) / spread

@@ -34,6 +34,12 @@ def label_key(label: str) -> str:
     return folded if len(folded) > 2 or folded in ("no", "ok") else label
 
 
+def id_key(name: str) -> str:
+    """`North` and `NORTH` are one id, but generated ones like `aZ3x` and `Az3X` are two."""
+    typed = name.islower() or name.isupper() or name.istitle()
+    return label_key(name) if typed else tidy(name)
+
+
 def missing_labels(spellings: Collection[str], extra: Collection[str]) -> set[str]:
     """The spellings that mean no value. Among other two-letter codes, NA is a code."""
     marks = _MISSING_LABELS | {tidy(mark).lower() for mark in extra}

@@ -103,7 +103,8 @@ def find_layout(lines: Sequence[str], options: ReadingOptions, source: str) -> L
     header, data = rows[at], rows[at + named :]
     if not named:
         notes.append(f"{source}: there is no header, so the columns are column1 to column{width}")
-    if len(data) > 1 and named and _is_units(data[0].cells, typed):
+    dashes = bool(data) and width > 1 and {*map(str.strip, data[0].cells)} <= {"", "-"}
+    if len(data) > 1 and named and (dashes or _is_units(data[0].cells, typed)):
         if options.units_row is None:
             raise DataError(
                 f"this row looks like units, not data: {listed(filter(None, data[0].cells))}",

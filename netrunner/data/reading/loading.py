@@ -123,8 +123,8 @@ class _Stage:
         texts = self._database.execute(query, self._path).fetchnumpy()["text"].tolist()
         found = list(map(lru_cache(1 << 16)(spelling.value), texts))
         with np.errstate(over="ignore"):
-            values[unread] = read = np.array([np.inf if each is None else each for each in found])
-        if not column.texts and np.isinf(read.astype(values.dtype)).any():
+            values[unread] = np.array([np.inf if each is None else each for each in found])
+        if not column.texts and np.isinf(values).any():
             column.texts.append(texts[int(np.isinf(values[unread]).argmax())])
 
 

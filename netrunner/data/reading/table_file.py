@@ -11,14 +11,14 @@ import numpy as np
 from netrunner.config.data_options import ReadingOptions
 from netrunner.data.reading import numbers, times
 from netrunner.data.reading.frame import Frame
-from netrunner.data.reading.labels import Labels, label_key, missing_labels, name_key, tidy
+from netrunner.data.reading.labels import Labels, id_key, label_key, missing_labels, name_key, tidy
 from netrunner.data.reading.loading import Loaded, load
 from netrunner.data.reading.sources import Source, open_cells
 from netrunner.data.reading.spellings import NumberSpelling, Spelling, TimeSpelling
 from netrunner.data.wording import listed, shortened
 from netrunner.errors import DataError, suggest
 
-# A label's spellings are merged; an id's only lose stray spaces; text is left as it is.
+# Spellings of one label or id are merged, and NA is missing only among labels.
 Kind = Literal["number", "time", "label", "id", "text"]
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "summe", "gesamt", "totale", "合计"}
@@ -30,16 +30,18 @@ class TableFile:
         self.cells = open_cells(source, options)
         self.name, self.names, self.options = self.cells.name, self.cells.names, options
         self._index = {name_key(name): index for index, name in enumerate(self.names)}
+        for index, name in enumerate(self.names):  # "Body mass" also answers to body_mass
+            self._index.setdefault(name_key(name).replace("_", ""), index)
         self._marks = frozenset(tidy(mark).lower() for mark in options.missing)
 
     def has(self, name: str) -> bool:
-        return name_key(name) in self._index
+        return not self._index.keys().isdisjoint(_keys(name))
 
     def index(self, name: str) -> int:
         if not self.has(name):
             fix = suggest(name, map(shortened, self.names[:50]))
             raise DataError(f"there is no column '{shortened(name)}'", fix, self.name)
-        return self._index[name_key(name)]
+        return next(self._index[key] for key in _keys(name) if key in self._index)
 
     def find(self, pieces: Sequence[str]) -> list[str]:
         """The file's own names for a list that was cut at commas, which names may hold too."""
@@ -92,7 +94,8 @@ class TableFile:
         decimal = "point"
         if marked := [each for each in found if "," in each.digits or "." in each.digits]:
             decimal = numbers.decimal_shown(marked) or self._decimal(name, marked[0].digits)
-        if not (precise or self.cells.small):
+        precise |= self.cells.small
+        if not precise:
             sizes = np.array([number.value(decimal) or 0 for number in found] or [0])
             # Readings that differ only in their later digits would merge in float32.
             precise = bool(np.abs(sizes).max() > 1000 * np.ptp(sizes))
@@ -146,11 +149,10 @@ class TableFile:
     def _labels(self, name: str, column: Loaded, kind: Kind, notes: list[str]) -> Labels:
         if kind == "text":
             return Labels(column.values, [unicodedata.normalize("NFC", t) for t in column.texts])
-        if kind == "id":
-            blank = {text for text in column.texts if not text.strip()}
-            return Labels.merged(*column, blank, tidy)
-        missing = missing_labels(column.texts, self._marks)
-        labels = Labels.merged(*column, missing, label_key)
+        missing = {text for text in column.texts if not text.strip()}
+        if kind == "label":
+            missing = missing_labels(column.texts, self._marks)
+        labels = Labels.merged(*column, missing, id_key if kind == "id" else label_key)
         used = np.unique(column.values) if len(column.texts) < 10_000 else []
         merged = {tidy(column.texts[at]) for at in used} - {*labels.names, *map(tidy, missing)}
         if merged:
@@ -190,6 +192,10 @@ class TableFile:
             fix = "set totals_row=skip in [data], or totals_row=keep if it is data"
             raise DataError("the last row looks like totals", fix, self.cells.where(rows - 1))
         return True
+
+
+def _keys(name: str) -> tuple[str, str]:
+    return name_key(name), name_key(name).replace("_", "")
 
 
 def _ends_in_its_sum(values: np.ndarray) -> bool:
