@@ -8,6 +8,7 @@ import pytest
 
 from netrunner.backends import open_backend
 from netrunner.backends.cuda import driver, opening
+from netrunner.backends.cuda.backend import CudaBackend
 from netrunner.engine.arena import Arena
 from netrunner.errors import DeviceError
 from netrunner.graph.tensor import Rows, Tensor
@@ -99,10 +100,8 @@ def test_too_little_memory_is_explained_and_survived(gpu):
 
 
 @pytest.mark.parametrize("devices", [("gpu", "cpu"), ("cpu", "gpu")], ids=" then ".join)
-def test_a_run_resumes_and_predicts_on_the_other_device(
-    run, config, device, two_gpus, monkeypatch, devices
-):
-    monkeypatch.setattr(opening, "open_device", lambda index: device)
+def test_a_run_resumes_and_predicts_on_the_other_device(run, config, device, monkeypatch, devices):
+    monkeypatch.setattr(opening, "open_gpu", lambda _, precision: CudaBackend(device, precision))
     straight, moved = config.parent / "straight", config.parent / "moved"
     train(config, out=straight, device="cpu", threads=1)
     first, second = (("--device", each, "--threads", 1) for each in devices)

@@ -59,6 +59,12 @@ def test_any_tiling_conforms(device, monkeypatch, cell, units, precision, tiles,
 
 
 @hardware
+@pytest.mark.parametrize(("cell", "units"), [("lstm", 512), ("layer_norm", 256)])
+def test_large_clusters_conform(gpu, cell, units):
+    check(language_model(cell, units, [4, 2]), gpu, "bf16")
+
+
+@hardware
 @pytest.mark.parametrize("precision", ["float32", "bf16"])
 @pytest.mark.parametrize("units", [127, 256, 333, 512])
 @pytest.mark.parametrize("cell", CELLS)

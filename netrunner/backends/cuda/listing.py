@@ -51,9 +51,13 @@ class Listing:
         stores = [f"out{each.operand}[i] = v{each.line};" for each in outputs]
         return self._each_column([each.line for each in outputs], stores)
 
+    def each(self, *statements: str) -> list[str]:
+        """For every column `i` of the pack."""
+        return block(f"UNROLL for (int i = 0; i < {self.pack}; ++i)", statements)
+
     def _each_column(self, targets: list[int], ending: list[str]) -> list[str]:
         lines = [self._statement(at) for at in self.kernel.needs(targets)]
-        return block(f"UNROLL for (int i = 0; i < {self.pack}; ++i)", lines + ending)
+        return self.each(*lines, *ending)
 
     def _statement(self, at: int) -> str:
         line = self.kernel.lines[at]

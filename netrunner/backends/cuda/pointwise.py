@@ -42,15 +42,18 @@ class PointwiseKernel:
         aligned = all(is_aligned(view, 4) for view in views if view.width == op.width)
         self._pack = 4 if aligned and op.width % 4 == 0 and not self._whole_columns else 1
         packs = op.width // self._pack
+        self._sums = [each.operand for each in kernel.outputs if each.summed]
+        # Where a thread stays in its columns, a warp adds its rows up before they go to memory.
+        self._warp_sums = [] if self._whole_rows or self._whole_columns else self._sums
         if self._whole_columns:
             threads, self._lanes = 512, min(_power_of_two(packs), 8 if packs <= 2048 else 32)
         elif self._whole_rows and packs > 128:
             threads = self._lanes = 256
         else:
-            threads, self._lanes = 128, min(_power_of_two(packs), 32)
+            most = 32 // self._pack if self._warp_sums else 32
+            threads, self._lanes = 128, min(_power_of_two(packs), most)
         self._depth = threads // self._lanes
         self._blocks_across = 1 if self._whole_rows else -(-packs // self._lanes)
-        self._summed = any(each.summed for each in kernel.outputs)
         self._listing = Listing(kernel, self._pack, rough)
         self.source = Source(
             "pointwise", self._render(threads, looping), threads, shared=4 * threads
@@ -59,7 +62,8 @@ class PointwiseKernel:
     def grid(self, count: int) -> tuple[int, int]:
         if self._whole_columns:
             return self._blocks_across, 1
-        most = PARTIAL_ROWS // self._depth if self._summed else 65535
+        sums_per_block = self.source.threads // 32 if self._warp_sums else self._depth
+        most = PARTIAL_ROWS // sums_per_block if self._sums else 65535
         return self._blocks_across, min(-(-count // self._depth), most)
 
     def _render(self, threads: int, looping: Loop | None) -> str:
@@ -78,7 +82,18 @@ class PointwiseKernel:
                 "const Long first_row = step[0], count = step[1] - step[0];",
             ]
             work = block("for (int turn = 0; turn < steps; ++turn)", step + work)
-        return "\n".join(block(head, body + work)) + "\n"
+        return "\n".join(block(head, body + self._with_warp_sums(work))) + "\n"
+
+    def _with_warp_sums(self, work: list[str]) -> list[str]:
+        pack, lanes = self._pack, self._lanes
+        owner = f"if (threadIdx.x % 32 < {lanes} && first_column < {self._width})"
+        before, after = [], []
+        for n in self._warp_sums:
+            place = self._place(n, f"slot / {32 // lanes}", "first_column")
+            before += [f"Pack<{pack}> sum{n} = {{}};", f"{owner} sum{n} = load<{pack}>({place});"]
+            after += self._listing.each(f"sum{n}[i] = across<Sum, {lanes}, 32>(sum{n}[i]);")
+            after.append(f"{owner} store({place}, sum{n});")
+        return before + work + after
 
     def _along_rows(self) -> list[str]:
         # Threads past the last row stay in the loop, for the sake of its barriers.
@@ -127,27 +142,26 @@ class PointwiseKernel:
     def _results(self) -> list[str]:
         outputs, pack = self._kernel.outputs, self._pack
         lines = [f"Pack<{pack}> {', '.join(f'out{each.operand}' for each in outputs)};"]
-        sums = [each.operand for each in outputs if each.summed]
-        lines += [f"const auto sum{n} = load<{pack}>({self._place(n, 'slot')});" for n in sums]
+        stored_sums = [n for n in self._sums if n not in self._warp_sums]
+        lines += [f"auto sum{n} = load<{pack}>({self._place(n, 'slot')});" for n in stored_sums]
         lines += self._listing.results()
-        for n in sums:
-            lines.append(f"UNROLL for (int i = 0; i < {pack}; ++i) out{n}[i] += sum{n}[i];")
-        for each in outputs:
-            n, operand = each.operand, self._kernel.operands[each.operand]
+        for n in self._sums:
+            lines += self._listing.each(f"sum{n}[i] += out{n}[i];")
+        lines += [f"store({self._place(n, 'slot')}, sum{n});" for n in stored_sums]
+        for n in (each.operand for each in outputs if not each.summed):
+            operand = self._kernel.operands[n]
             guard = "if (row == 0) " * (operand.rows is Rows.ONE)
             guard += "if (column == 0) " * operand.spread
             value = f"Pack<1>{{out{n}[0]}}" if operand.spread else f"out{n}"
-            lines.append(
-                f"{guard}store({self._place(n, 'slot' if n in sums else 'row')}, {value});"
-            )
+            lines.append(f"{guard}store({self._place(n, 'row')}, {value});")
         return lines
 
     def _load(self, n: int) -> str:
         pack = 1 if self._kernel.operands[n].spread else self._pack
         return f"load<{pack}>({self._place(n, 'row')})"
 
-    def _place(self, n: int, row: str) -> str:
+    def _place(self, n: int, row: str, column: str = "column") -> str:
         operand = self._kernel.operands[n]
         row = "absolute_row" if operand.rows is Rows.STEP else row
         down = f" + {row} * {stride(self.views[n].tensor)}ll" * (operand.rows is not Rows.ONE)
-        return f"p{n}{down}{' + column' * (not operand.spread)}"
+        return f"p{n}{down}" + f" + {column}" * (not operand.spread)

@@ -6,7 +6,7 @@ layer's loop can run beside it, one stretch behind.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -54,14 +54,13 @@ def cut(jobs: Sequence[Job], extent: Extent, parts: int, processors: int) -> lis
     stretches = [
         Span(starts[a], starts[b] - starts[a], a, starts[a : b + 1]) for a, b in pairwise(edges)
     ]
-    company = _loops_at_once(jobs, parts)
     tasks, in_order = [], stretches
     for job in jobs:
         if isinstance(job, Loop | Recurrence):
             spans = in_order = stretches[::-1] if job.reverse else stretches
-            if job in company:
-                shares = (processors // count if count > 1 else 0 for count in company[job])
-                spans = [replace(a, processors=b) for a, b in zip(spans, shares, strict=True)]
+            together = min(parts, sum(_is_stepped(each, job.reverse) for each in jobs))
+            if together > 1:
+                spans = [replace(span, processors=processors // together) for span in spans]
         elif job.rows is not Rows.STEP:
             count = extent.streams if job.rows is Rows.STREAM else getattr(job, "height", 1)
             spans = [Span(0, count)]
@@ -73,20 +72,11 @@ def cut(jobs: Sequence[Job], extent: Extent, parts: int, processors: int) -> lis
     return tasks
 
 
-def _is_stepped(job: Job) -> bool:
-    """Whether it is a loop that launches a product at every step."""
-    return isinstance(job, Loop) and any(isinstance(op, Product) for op in job.body)
-
-
-def _loops_at_once(jobs: Sequence[Job], parts: int) -> dict[Job, list[int]]:
-    """For each stretch of each stepped loop, how many such loops will be running."""
-    counts: dict[Job, list[int]] = {}
-    loops = [job for job in jobs if is_loop(job) and _is_stepped(job)]
-    for _, members in groupby(loops, lambda loop: loop.reverse):
-        chain = list(members)
-        running = np.convolve([1] * len(chain), [1] * parts).tolist()
-        counts |= {loop: running[at : at + parts] for at, loop in enumerate(chain)}
-    return counts
+def _is_stepped(job: Job, reverse: bool | None = None) -> bool:
+    """Whether it is a loop, in this direction or any, that launches a product at every step."""
+    if not isinstance(job, Loop) or reverse not in (None, job.reverse):
+        return False
+    return any(isinstance(op, Product) for op in job.body)
 
 
 def _takes_all_rows(job: Job) -> bool:
