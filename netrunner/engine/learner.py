@@ -19,6 +19,9 @@ from netrunner.graph.tensor import Rows, Tensor
 from netrunner.layers.scope import Mode, Trace
 
 _LARGEST = 3e38
+_LONGEST_USABLE = 1e19  # a gradient whose square float32 can hold
+# Where the sum of squares overflows, values above _HUGE make up all of it, and are summed shrunk.
+_HUGE, _SHRINK = 2.0**36, 2.0**-80
 
 
 class Totals(NamedTuple):
@@ -67,7 +70,8 @@ class Learner(DifferentiableSession):
         net, count = self._net, self.updates
         corrections = (1 / (1 - net.b1**count), 1 / (1 - net.b2**count))
         average_share = (1 - net.average) / (1 - net.average**count)
-        self.backend.write(self._controls, np.array([[rate, *corrections, average_share]]))
+        controls = [rate if rate < _LARGEST else np.inf, *corrections, average_share]
+        self.backend.write(self._controls, np.array([controls]))
         self._update.run()
         self.weights.version += 1
 
@@ -150,24 +154,30 @@ class Learner(DifferentiableSession):
 
     def _judge_gradient(self, graph: Graph) -> tuple[Expr, Expr]:
         """What to multiply the summed gradient by, and whether to use it at all."""
-        squares = _vector("squares", ROW).view
+        sums = _vector("squares", 2 * ROW).view.split(2)
         rows = max(
             (span.stop for group, span in self.weights.groups.items() if not group.fixed), default=0
         )
         if rows:
             gradient = load(self.gradients.rows(range(rows)).view)
-            gathering, fold = graph.sum_over_rows({squares: gradient * gradient}, ROW)
+            huge = where(abs(gradient) <= _HUGE, 0, gradient * _SHRINK)
+            squares = dict(zip(sums, (gradient * gradient, huge * huge), strict=True))
+            gathering, fold = graph.sum_over_rows(squares, ROW)
             graph.pointwise(gathering, Rows.FIXED, ROW, rows)
             graph.ops.append(fold)
-
         loss, scored = self.tally.view.split(2)
-        per_row = 1 / where(load(scored) > 0, load(scored), 1)
-        norm = sqrt(row_sum(load(squares))) * per_row
-        limit = self._net.max_grad_norm
-        factor = per_row * where(norm > limit, limit / norm, 1) if limit else per_row
         total_loss, total_scored, last_norm, refused = self._totals_so_far.view.split(4)
+        per_row = 1 / where(load(scored) > 0, load(scored), 1)
+        plain, shrunk = (row_sum(load(each)) for each in sums)
+        norm = where(plain < _LARGEST, sqrt(plain) * per_row, sqrt(shrunk) * per_row / _SHRINK)
         # NaN fails every comparison, so it counts as too large.
-        failures = where(norm + abs(load(loss)) + load(refused) * _LARGEST < _LARGEST, 0, 1)
+        failures = where(shrunk + abs(load(loss)) + load(refused) * _LARGEST < _LARGEST, 0, 1)
+        if limit := self._net.max_grad_norm:
+            factor = per_row * where(norm > limit, limit / norm, 1)
+        else:  # one such gradient is a spike, and is dropped; two in a row are divergence
+            factor = where(norm < _LONGEST_USABLE, per_row, 0)
+            repeated = where(load(last_norm) < _LONGEST_USABLE, failures, 1)
+            failures = where(norm < _LONGEST_USABLE, failures, repeated)
         scale = _vector("scale", 1).view
         verdict = {
             scale: factor,
@@ -177,7 +187,7 @@ class Learner(DifferentiableSession):
             refused: load(refused) + failures,
             loss: ZERO,
             scored: ZERO,
-            squares: ZERO,
+            **dict.fromkeys(sums, ZERO),
         }
         graph.pointwise([Store(view, value) for view, value in verdict.items()], Rows.ONE, ROW)
         return load(scale), load(refused) <= 0

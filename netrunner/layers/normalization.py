@@ -18,6 +18,7 @@ LAYER_NORM_EPSILON = 1e-5
 # The denominator is sqrt(variance + inside) + outside.
 BATCH_NORM_EPSILONS = {"pjreddie": (0.0, 1e-6), "alexeyab": (1e-5, 0.0)}
 _ROLLING_WEIGHT = {"pjreddie": 0.01, "alexeyab": 0.05}
+_ALIKE = 1.001  # a mean square over a squared mean, which is 1 only for equal values
 
 
 class BatchNorm:
@@ -41,6 +42,7 @@ class BatchNorm:
     def __call__(self, x: Expr, gate: int = 0) -> Expr:
         scope, span = self._scope, (gate * x.width, x.width)
         mean, variance, _ = (load(settled.columns(*span)) for settled, _ in self._statistics)
+        scale = load(self._scale.columns(*span))
         if scope.training and not scope.frozen:
             x = scope.graph.settle(x, ROW_REDUCTIONS)
             batch_mean = column_sum(x) * (1 / ROW_COUNT)
@@ -50,8 +52,9 @@ class BatchNorm:
             self._roll(batch_mean, batch_variance, span)
             mean = where(ROW_COUNT > 1, batch_mean, mean)
             variance = where(ROW_COUNT > 1, batch_variance, variance)
+            scale = where(ROW_COUNT > 1, where(_all_alike(centred), 0, scale), scale)
         inside, outside = BATCH_NORM_EPSILONS[scope.batch_norm]
-        factor = load(self._scale.columns(*span)) * (1 / (sqrt(variance + inside) + outside))
+        factor = scale * (1 / (sqrt(variance + inside) + outside))
         return (x - mean) * factor
 
     def _roll(self, batch_mean: Expr, batch_variance: Expr, span: tuple[int, int]) -> None:
@@ -64,6 +67,16 @@ class BatchNorm:
             (mass, new_mass),
         ]:
             self._scope.graph.effect(view, where(ROW_COUNT > 1, value, load(view)))
+
+
+def _all_alike(centred: Expr) -> Expr:
+    """Whether a unit's rows are all one value, as when every sequence starts the same way.
+
+    Its result is then 0, and the rows' gradients cancel in the weights. Computed, both would be
+    rounding error over epsilon, which grows up to a million times with each such step.
+    """
+    offset = column_sum(centred)
+    return column_sum(centred * centred) * ROW_COUNT <= _ALIKE * offset * offset
 
 
 def layer_norm(scope: Scope, x: Expr) -> Expr:

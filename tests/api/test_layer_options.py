@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import netrunner
-from netrunner import Trainer
+from netrunner import Trainer, build
 from tests.support.models import HEAD, normal, random_model
 
 INPUTS, CLASSES = normal(6, 5, 3), normal(6, 5, 4).argmax(2)
@@ -131,3 +131,30 @@ def test_darknets_rnn_restarts_between_batches_unless_told_to_carry(options, car
     trainer = Trainer(random_model([{"rnn": {"output": 4} | options}, *HEAD], learning_rate=0))
     first, second = (trainer.step(INPUTS, CLASSES, carry=True) for _ in range(2))
     assert (first != second) == carried
+
+
+@pytest.mark.parametrize("size", [1e3, 1e22, 1e30])
+def test_a_gradient_of_any_finite_length_is_clipped_to_the_limit(size):
+    layers = [{"connected": {"output": 2, "activation": "linear"}}, {"cost": {"type": "l1"}}]
+    model = random_model(layers, max_grad_norm=2, learning_rate=1, decay=0)
+    before = model.weights()["0.weights"]
+    Trainer(model).step(np.full((1, 3), size), np.zeros((1, 2)))
+    assert np.linalg.norm(model.weights()["0.weights"] - before) == pytest.approx(2, rel=1e-5)
+
+
+@pytest.mark.parametrize("constants", ["pjreddie", "alexeyab"])
+@pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
+def test_batch_norm_learns_from_sequences_that_start_alike(cell, constants):
+    layers = [{cell: {"output": 6, "batch_normalize": 1}}] * 2 + HEAD
+    inputs = normal(7, 16, 3)
+    inputs[:, :12] = inputs[0, :12]
+
+    def gradients(**place):
+        model = build({"net": {"inputs": 3, "batch_norm": constants}, "layers": layers}, **place)
+        passed = model.forward(inputs, training=True)
+        found = passed.backward(normal(*passed.output.shape)).weights
+        return np.concatenate([values.ravel() for values in found.values()])
+
+    fast, exact = gradients(device="cpu"), gradients(device="reference", precision="float64")
+    assert 0.01 < np.abs(exact).max() < 100
+    np.testing.assert_allclose(fast, exact, atol=1e-3 * np.abs(exact).max())

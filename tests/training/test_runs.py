@@ -218,10 +218,22 @@ def test_weights_that_overflow_never_reach_a_file(changes):
     assert all(np.isfinite(array).all() for array in read_weights(kept).arrays.values())
 
 
-def test_one_finite_spike_does_not_end_a_run():
-    with before_update(5, spoil_gradient(1e12)):
-        done = train("net.max_batches=100")
+@pytest.mark.parametrize("size", [1e12, 1e25, 3e38])
+@pytest.mark.parametrize("limit", [0, 1])
+def test_one_finite_spike_does_not_end_a_run(size, limit):
+    with before_update(5, spoil_gradient(size)):
+        done = train("net.max_batches=100", f"net.max_grad_norm={limit}")
     assert done.valid_loss < 1.5
+
+
+def test_two_unusable_gradients_in_a_row_end_a_run():
+    spike = spoil_gradient(1e25)
+    with (
+        before_update(5, spike),
+        before_update(6, spike),
+        pytest.raises(DivergedError, match="step 6,"),
+    ):
+        train()
 
 
 def test_a_terminal_gets_a_bar(monkeypatch):
