@@ -1,7 +1,6 @@
 """What `darknet rnn` means by train, generate, valid and vec."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from math import log
@@ -12,7 +11,7 @@ import numpy as np
 from netrunner.config import Config
 from netrunner.data.generation import Sampler, sample
 from netrunner.data.text import TextCodec, check_language_model
-from netrunner.data.vocabulary import MAX_VOCABULARY, Vocabulary, name_symbols
+from netrunner.data.vocabulary import MAX_VOCABULARY, Vocabulary
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.predictor import Predictor, Scorer
 from netrunner.errors import DataError, NetrunnerError
@@ -127,9 +126,8 @@ class CharRnn:
             packing = Packing(lengths)
             inputs = packing.pack_joined(np.concatenate(sequences), np.cumsum(lengths) - lengths)
             outputs = predictor(Batch(packing, inputs))
-            if len(outputs) != len(group):  # a row for each step, so take each stream's last
-                starts = np.cumsum(packing.extent.counts) - packing.extent.counts
-                outputs = outputs[starts[packing.lengths - 1] + np.arange(len(group))]
+            if len(outputs) != len(group):  # a row for each step
+                outputs = outputs[packing.last_rows]
             rows = zip(group, packing.unsort(outputs).tolist(), strict=True)
             yield "".join(line + row_format % tuple(row) for line, row in rows)
 
@@ -152,11 +150,7 @@ class CharRnn:
         size = self._network.inputs
         if tokenized:
             return self._numbered.encode(text)
-        new: Counter[str] = Counter()
-        ids = self._vocabulary.encode(text, new).astype(np.int32)
-        if new and not self._vocabulary.has_unknown:
-            cause = f"the model has never seen {name_symbols(new)}"
-            raise DataError(cause, "use only characters from its training text", source)
+        ids = self._vocabulary.encode_strictly(text, source).astype(np.int32)
         if ids.max(initial=0) >= size:
             cause = f"byte {ids.max()} is no symbol of a network with inputs={size}"
             raise DataError(cause, "leave it out; -seed '' feeds only symbol 0", source)

@@ -1,8 +1,8 @@
-"""Writing files so that nothing is lost."""
+"""Reading and writing files, so that nothing is lost and failures say what to do."""
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,15 +12,18 @@ from netrunner.errors import NetrunnerError
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """The file appears whole or not at all. A device or pipe is written to directly."""
-    if path.exists() and not path.is_file():
-        with path.open("wb") as file:
-            yield file
-        return
-    target = path.resolve()
-    temporary = target.with_name(f".{target.name}.{os.getpid()}.partial")
     with writing_errors(path):
+        if path.exists() and not path.is_file():
+            with path.open("wb") as file:
+                yield file
+            return
+        target = path.resolve()
+        temporary = target.with_name(f".{target.name}.{os.getpid()}.partial")
         try:
             with temporary.open("wb") as file:
+                if target.exists():  # a private file stays private
+                    with suppress(OSError):  # some file systems have no modes
+                        temporary.chmod(target.stat().st_mode & 0o777)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -37,6 +40,14 @@ def writing_errors(path: Path) -> Iterator[None]:
     except OSError as error:
         fix = "check that the folder exists, can be written and has room"
         raise NetrunnerError(f"can't write it: {error.strerror}", fix, path) from None
+
+
+@contextmanager
+def reading_errors(path: Path, kind: type[NetrunnerError]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"can't read it: {error.strerror}", "check the path", path) from None
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> None:

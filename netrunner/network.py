@@ -123,6 +123,7 @@ def rows_per_call(widest: int) -> int:
 
 def _resolved(config: Config, shape: DataShape) -> Config:
     sizes = {}
+    hint = ": only training reads sizes from [data]" if config.data else ", or a [data] section"
     for key, found in [("inputs", shape.inputs), ("static_inputs", shape.static)]:
         given = getattr(config.net, key)
         if None not in (given, found) and given != found:
@@ -135,13 +136,13 @@ def _resolved(config: Config, shape: DataShape) -> Config:
             sizes[key] = found
     net = config.net.model_copy(update=sizes)
     if net.inputs is None:
-        fix = "add inputs=N to [net], or a [data] section"
+        fix = f"add inputs=N to [net]{hint}"
         raise ConfigError("the width of the input is unknown", fix, config.where("net"))
     layers = list(config.layers)
     for index, layer in enumerate(layers):
         if isinstance(layer, Sized) and layer.output == "auto":
             if shape.outputs is None:
-                fix = "give a number, or add a [data] section"
+                fix = f"give a number{hint}"
                 raise ConfigError("output=auto needs data", fix, config.where(index, "output"))
             layers[index] = layer.model_copy(update={"output": shape.outputs})
     return replace(config, net=net, layers=tuple(layers))

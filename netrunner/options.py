@@ -1,10 +1,11 @@
 """The base of every config section's typed options."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 MAX_WIDTH = 1 << 24  # symbol ids and column numbers stay exact in float32
+_LARGEST = 3e38
 
 
 class Options(BaseModel):
@@ -16,6 +17,13 @@ class Options(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+
+    @model_validator(mode="after")
+    def _within_float32(self) -> Self:
+        for key, value in vars(self).items():
+            if isinstance(value, float) and abs(value) > _LARGEST:
+                raise ValueError(f"{key}={value} is too large", f"keep it within {_LARGEST}", key)
+        return self
 
 
 class Quoted(str):

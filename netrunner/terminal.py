@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import BinaryIO
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -14,7 +15,9 @@ def plain(text: object) -> str:
 
 
 def note(text: object) -> None:
-    print(plain(text), file=sys.stderr, flush=True)
+    """A terminal or pipe that has closed never ends a job."""
+    with suppress(OSError):
+        print(plain(text), file=sys.stderr, flush=True)
 
 
 def write_text(file: BinaryIO, pieces: Iterable[str]) -> None:

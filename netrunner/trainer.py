@@ -9,7 +9,6 @@ from netrunner.engine.learner import Learner
 from netrunner.errors import ConfigError, DivergedError, NetrunnerError, ShapeError
 from netrunner.model import Model
 from netrunner.model.arrays import numbers, shaped
-from netrunner.model.gradients import DROPOUT_KEYS
 from netrunner.model.sequences import Extras, Inputs, Piece, Sequences
 from netrunner.training.schedule import learning_rate
 
@@ -76,7 +75,7 @@ class Trainer:
             self._reorder_state(piece.sequences)
         if not self._rows and self._version != learner.weights.version:
             learner.clear_gradients()  # takes up rolling statistics that were set meanwhile
-        learner.accumulate(piece.batch, (self._net.seed * 7919 + self._calls) % DROPOUT_KEYS)
+        learner.accumulate(piece.batch, self._net.seed * 7919 + self._calls)
         self._order, self._calls = piece.sequences, self._calls + 1
         self._rows += len(piece.places)
 

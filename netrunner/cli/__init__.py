@@ -2,7 +2,9 @@
 
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import click
 
@@ -20,6 +22,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    def invoke(self, ctx: click.Context) -> None:
+        with suppress(BrokenPipeError):  # the reader, such as `head`, has all that it wants
+            super().invoke(ctx)
+            sys.stdout.flush()
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="netrunner")
@@ -31,6 +38,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 2 for what the user can correct, 3 if diverged, 130 if interrupted."""
     # No BLAS does our products, and its idle threads would spin on the cores that ours need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:  # closed, as by some job launchers
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     try:
         status = cli.main(arguments, "netrunner", standalone_mode=False)
     except click.ClickException as error:
@@ -42,9 +52,19 @@ def main(arguments: list[str] | None = None) -> None:
         note(f"error: {error}")
         status = error.exit_status
     except OSError as error:
-        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        note(f"error: {NetrunnerError(error.strerror or str(error), where=error.filename)}")
         status = 2
     except MemoryError:
         note("error: out of memory\n  fix: use a smaller input, batch or network")
         status = 2
+    _drop_unwritable_output()
     sys.exit(status or 0)
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try it again as it exits, and then change the status to 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from netrunner.model import Model
 
-_STANDARD_INPUT = Path("-")
+_STANDARD_STREAM = Path("-")
 _DEFAULT_LENGTH = 500
 
 
@@ -70,6 +70,7 @@ def command(
     """
     from netrunner.model import load
 
+    output = None if output == _STANDARD_STREAM else output
     for written in (output, plot):
         refuse_overwriting(written, [weights, source, config])
     model = load(weights, config, dialect, device, threads)
@@ -109,7 +110,7 @@ def _continue_text(
     if source and prompt is not None:
         raise NetrunnerError("both INPUT and --prompt give a text to continue", "keep one of them")
     if source:
-        raw = sys.stdin.buffer.read() if source == _STANDARD_INPUT else source.read_bytes()
+        raw = sys.stdin.buffer.read() if source == _STANDARD_STREAM else source.read_bytes()
         prompt = model.codec.vocabulary.text_of(raw, source)
     pieces = model.codec.generate(Sampler(model.arena()), prompt or "", length, **sampling)
     with _opened(output) as file:
@@ -133,7 +134,7 @@ def _predict_table(
 ) -> None:
     if source is None and sys.stdin.isatty():
         raise NetrunnerError("this model takes a table", "name a CSV file as INPUT, or pipe one in")
-    predictions = model.predict_table(source or _STANDARD_INPUT)
+    predictions = model.predict_table(source or _STANDARD_STREAM)
     with _opened(output) as file:
         predictions.write_csv(file)
     if plot:

@@ -91,6 +91,16 @@ class NetOptions(Options):
     def rule(self) -> Literal["sgd", "adam", "adamw"]:
         return "adam" if self.adam and self.optimizer == "sgd" else self.optimizer
 
+    @property
+    def streams(self) -> int:
+        """Sequences in one call."""
+        return self.batch // self.subdivisions
+
+    @property
+    def rows_per_update(self) -> int:
+        """What darknet adds to `seen`."""
+        return self.streams * self.subdivisions * self.time_steps
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.subdivisions > self.batch:

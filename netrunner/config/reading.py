@@ -11,6 +11,7 @@ from netrunner.config.sections import Entry, Section
 from netrunner.config.validation import index_sections, validate
 from netrunner.decoding import decode
 from netrunner.errors import ConfigError, Location
+from netrunner.files import reading_errors
 
 MAX_CONFIG_BYTES = 1 << 20
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -19,14 +20,33 @@ PATH_KEYS = ("train", "valid")
 _RIVALS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"}
 
 
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
+
+
+def as_config(source: ConfigSource, overrides: Iterable[str] = ()) -> Config:
+    """From whichever form a Python caller gives."""
+    changes = override_list(overrides)
+    if isinstance(source, Mapping):
+        return config_from_dict(source, overrides=changes)
+    if not isinstance(source, Config):
+        return read_config(Path(source), changes)
+    if not changes:
+        return source
+    return config_from_dict(source.to_dict(), source.source, changes, source.folder)
+
+
+def override_list(overrides: Iterable[str]) -> list[str]:
+    """A lone override, or a mapping of them, would be taken apart by plain iteration."""
+    if isinstance(overrides, Mapping):
+        return [f"{key}={value}" for key, value in overrides.items()]
+    return [overrides] if isinstance(overrides, str) else list(overrides)
+
+
 def read_config(path: str | Path, overrides: Iterable[str] = ()) -> Config:
     """Each override reads `SECTION.KEY=VALUE`, where SECTION is net, data or a layer's index."""
     path = Path(path)
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_CONFIG_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"can't read it: {error.strerror}", "check the path", path) from None
+    with reading_errors(path, ConfigError), path.open("rb") as file:
+        raw = file.read(MAX_CONFIG_BYTES + 1)
     if len(raw) > MAX_CONFIG_BYTES:
         cause = f"a config may be {MAX_CONFIG_BYTES >> 20} MiB, and this file is larger"
         raise ConfigError(cause, "check that it is the config, not the data or weights", path)

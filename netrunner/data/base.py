@@ -83,6 +83,11 @@ class TrainingData(ABC):
         """The validation scores beside a naive baseline, with the keys of `Codec.evaluate`."""
 
 
+def takes_symbols(network: Network, codec: Codec | None) -> bool:
+    """Whether whole numbers in its input are ids."""
+    return codec.shape.symbols if codec else network.layers[0].section == "embedding"
+
+
 def data_files(config: Config) -> list[Path]:
     """The training file, then any validation file."""
     files = []

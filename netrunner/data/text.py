@@ -62,6 +62,9 @@ class TextCodec(Codec):
         """The file's ids, and a note if it holds symbols that the model does not know."""
         new: Counter[str] = Counter()
         text = read_symbols(path, self.vocabulary, new)
+        if new.total() > len(text) and not self.vocabulary.has_unknown:
+            cause = f"most of its characters are new to the model: {name_symbols(new)}"
+            raise DataError(cause, "train a new model on it, or one with symbols=bytes", path)
         fate = "read as one unknown word" if self.vocabulary.has_unknown else "left out"
         found = f"{new.total():,} {NOUNS[self.vocabulary.symbols]} are new to the model and {fate}"
         return text, [f"{path}: {found}: {name_symbols(new)}"] if new else []
@@ -107,10 +110,7 @@ class TextCodec(Codec):
 
     def _prompt_ids(self, prompt: str) -> np.ndarray:
         new: Counter[str] = Counter()
-        ids = self.vocabulary.encode(prompt, new)
-        if new and not self.vocabulary.has_unknown:
-            cause = f"the model has never seen {name_symbols(new)}"
-            raise DataError(cause, "use only characters from its training text", "prompt")
+        ids = self.vocabulary.encode_strictly(prompt, "prompt", new)
         if new:
             note(f"prompt: read as the unknown word: {name_symbols(new)}")
         if not len(ids):
@@ -148,11 +148,10 @@ class TextData(TrainingData):
 
         self.config = self._fitted(config)
         net = self.config.net
-        streams = net.batch // net.subdivisions
-        self._streams = TextStreams(self._training, streams, net.time_steps, net.seed, share)
+        self._streams = TextStreams(self._training, net.streams, net.time_steps, net.seed, share)
         extent = self._streams.packing.extent
         self.capacity = Capacity(extent.rows, extent.streams)
-        self.calls_per_epoch = cut / (streams * net.time_steps)
+        self.calls_per_epoch = cut / (net.streams * net.time_steps)
 
     def check(self, network: Network) -> None:
         check_language_model(network, self.codec.vocabulary)
@@ -175,10 +174,9 @@ class TextData(TrainingData):
     def _fitted(self, config: Config) -> Config:
         """With a call no larger than the text. Two streams are kept, for batch norm."""
         net, pairs = config.net, len(self._training) - 1
-        streams = net.batch // net.subdivisions
-        if streams * net.time_steps <= pairs:
+        if net.streams * net.time_steps <= pairs:
             return config
-        streams = min(streams, max(pairs // net.time_steps, 2))
+        streams = min(net.streams, max(pairs // net.time_steps, 2))
         sizes = {"batch": streams * net.subdivisions, "time_steps": max(pairs // streams, 1)}
         smaller = {key: size for key, size in sizes.items() if size < getattr(net, key)}
         if smaller:

@@ -3,8 +3,10 @@
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -22,7 +24,6 @@ from netrunner.data.vocabulary import (
 from netrunner.decoding import decode
 from netrunner.errors import DataError, Location
 
-MAX_GUESSED_BYTES = 32 << 20  # a larger file must be UTF-8
 _PIECE = 1 << 16  # characters; this many stay in cache
 
 
@@ -100,18 +101,19 @@ def _ids(path: Path, size: int) -> Iterator[np.ndarray]:
 
 def _pieces(path: Path) -> Iterator[str]:
     """The file's text, cut between words, with every kind of line end as a line feed."""
-    if path.stat().st_size > MAX_GUESSED_BYTES:
-        file: io.TextIOBase = path.open(encoding="utf-8-sig")
-    else:
-        file = io.StringIO(decode(path.read_bytes(), path), newline=None)
     held = ""
-    with file:
-        try:
-            while piece := file.read(_PIECE):
-                cut = max(map(piece.rfind, " \n\t")) + 1 or len(piece)
-                yield held + piece[:cut]
-                held = piece[cut:]
-        except UnicodeDecodeError:
-            cause = f"a text of over {MAX_GUESSED_BYTES >> 20} MiB must be UTF-8, and this is not"
-            raise DataError(cause, "save it as UTF-8, or set symbols=bytes", path) from None
+    with _opened(path) as file:
+        while piece := file.read(_PIECE):
+            cut = max(map(piece.rfind, " \n\t")) + 1 or len(piece)
+            yield held + piece[:cut]
+            held = piece[cut:]
     yield held
+
+
+def _opened(path: Path) -> TextIO:
+    """Only plain UTF-8 can stay on the disk: `decode` needs all of anything else at once."""
+    if path.is_file():
+        with suppress(UnicodeDecodeError), path.open(encoding="utf-8", newline="") as file:
+            if not any("\0" in piece for piece in iter(lambda: file.read(_PIECE), "")):
+                return path.open(encoding="utf-8-sig")
+    return io.TextIOWrapper(io.BytesIO(decode(path.read_bytes(), path).encode()), "utf-8")

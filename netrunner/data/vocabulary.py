@@ -102,6 +102,17 @@ class Vocabulary(BaseModel):
             new.update(pieces[at] for at in np.flatnonzero(ids < 0).tolist())
         return np.maximum(ids, 0) if self.has_unknown else ids[ids >= 0]
 
+    def encode_strictly(
+        self, text: str, source: str, new: Counter[str] | None = None
+    ) -> np.ndarray:
+        """Like `encode`, but it refuses to leave a symbol out."""
+        new = Counter() if new is None else new
+        ids = self.encode(text, new)
+        if new and not self.has_unknown:
+            cause = f"the model has never seen {name_symbols(new)}"
+            raise DataError(cause, "use only characters from its training text", source)
+        return ids
+
     def text_of(self, raw: bytes, source: object) -> str:
         """What `encode` takes, from the contents of a small file."""
         if self.symbols == "bytes":

@@ -36,6 +36,12 @@ class Packing:
         streams = np.arange(self.extent.rows) - (np.cumsum(counts) - counts)[steps]
         return self.order[streams], steps
 
+    @cached_property
+    def last_rows(self) -> np.ndarray:
+        """The packed row of each stream's last step. Empty streams, which come last, have none."""
+        counts, lengths = self.extent.counts, self.lengths[self.lengths > 0]
+        return (np.cumsum(counts) - counts)[lengths - 1] + np.arange(len(lengths))
+
     def pack(self, padded: np.ndarray) -> np.ndarray:
         """[sequences, steps, ...] to [rows, ...]."""
         if self.even:

@@ -35,8 +35,7 @@ def training_footprint(
 ) -> Footprint:
     """By default for calls of the config's size. With `symbols`, the inputs are ids."""
     net = network.config.net
-    streams = net.batch // net.subdivisions
-    capacity = capacity or Capacity(streams * network.window_steps, streams)
+    capacity = capacity or Capacity(net.streams * network.window_steps, net.streams)
     learner = Learner(Arena(network, backend or ReferenceBackend(net.precision)))
     form = Form(symbols, resets=False, classes=network.objective.softmax is not None)
     (program,) = learner.plan(form, capacity).programs

@@ -55,7 +55,7 @@ class Learner(DifferentiableSession):
         self._update: Executable | None = None
 
     def accumulate(self, batch: Batch, key: int = 0) -> None:
-        """Add the batch's gradient. `key`, below 2**24, decides dropout."""
+        """Add the batch's gradient. `key` decides dropout."""
         if self._update is None:
             self.clear_gradients()
             self._update = self.backend.compile(self._update_program())

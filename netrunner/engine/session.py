@@ -16,6 +16,7 @@ from netrunner.graph.passes import finish
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.layers.scope import Mode, Trace
 
+_DROPOUT_KEYS = 1 << 24  # as many as float32 holds exactly
 _GROWTH = 1.25  # of a capacity that proved too small, so that uneven batches soon stop retracing
 
 
@@ -94,7 +95,7 @@ class Session:
         self._given_state, self._live_streams = state, streams
 
     def _run(self, batch: Batch, key: int = 0) -> None:
-        """Feed the batch and run the first program. `key`, below 2**24, decides dropout."""
+        """Feed the batch and run the first program. `key` decides dropout."""
         extent, targets = batch.packing.extent, batch.targets
         form = Form(
             batch.inputs.dtype.kind in "iu" and batch.inputs.ndim == 1,
@@ -111,7 +112,7 @@ class Session:
             if name == "carry":
                 values = self._carry(batch)
             else:
-                values = np.array([key]) if name == "key" else getattr(batch, name)
+                values = np.array([key % _DROPOUT_KEYS]) if name == "key" else getattr(batch, name)
             self._feed(name, tensor, values, extent)
         if form.symbols:
             _check_ids("symbol", batch.inputs, 0, self.network.inputs)

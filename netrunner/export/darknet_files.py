@@ -29,8 +29,10 @@ def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
     if homeless:
         contents[beside(".json")] = json.dumps(facts, indent=1).encode()
     for target, content in contents.items():
-        if target != path and target.exists() and target.read_bytes() != content:
-            cause = "the export would replace this file, which -o does not name"
+        # A cfg is likelier to be the user's own than an earlier export, even if -o names it.
+        replaceable = target == path and target.suffix.lower() != ".cfg"
+        if not replaceable and target.exists() and target.read_bytes() != content:
+            cause = "the export would replace this file with a different one"
             raise NetrunnerError(cause, "remove it, or choose another name", target)
     for target, content in contents.items():
         with replacing(target) as file:

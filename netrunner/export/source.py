@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from netrunner.data import codec_to_dict
+from netrunner.data.base import takes_symbols
 from netrunner.data.scaling import Scaling
 from netrunner.errors import WeightsError
 from netrunner.export.folding import fold_batch_norm
@@ -27,8 +28,7 @@ class Source:
             if not np.isfinite(values).all():
                 fix = "export an earlier file from the run; inspect shows the damage"
                 raise WeightsError(f"'{name}' holds NaN or infinite values", fix)
-        codec = saved.codec
-        symbols = codec.shape.symbols if codec else saved.network.layers[0].section == "embedding"
+        symbols = takes_symbols(saved.network, saved.codec)
         return cls(fold_batch_norm(saved), symbols and not raw, [] if raw else _scalings(saved))
 
 

@@ -50,6 +50,8 @@ def each_sequence(name: str, values: ArrayLike, count: int, width: int) -> np.nd
 
 def checked_state(network: Network, state: Mapping[str, ArrayLike], count: int) -> State:
     widths = network.state_widths
+    if not isinstance(state, Mapping):
+        raise ShapeError("'state' is not a mapping", f"give arrays by name: {', '.join(widths)}")
     for name in state:
         if name not in widths:
             fix = suggest(str(name), widths) if widths else "this network keeps none"

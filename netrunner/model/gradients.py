@@ -11,8 +11,6 @@ from netrunner.errors import NetrunnerError
 from netrunner.model.arrays import State, checked_state, finite
 from netrunner.model.sequences import Inputs, Outputs, Sequences, in_stream_order
 
-DROPOUT_KEYS = 1 << 24
-
 
 class Gradients(NamedTuple):
     weights: dict[str, np.ndarray]
@@ -28,7 +26,7 @@ class Pass:
     """The `output` and final `state` of `Model.forward`."""
 
     def __init__(self, session: Backpropagator, given: Sequences, state: State, seed: int) -> None:
-        self._session, self._given, self._key = session, given, seed % DROPOUT_KEYS
+        self._session, self._given, self._key = session, given, seed
         self._piece, self._version = given.piece(np.arange(given.count)), session.weights.version
         self._initial = in_stream_order(state, self._piece)
         self._unsort = self._piece.batch.packing.unsort

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netrunner.backends import open_backend
-from netrunner.config import Config, config_from_dict, read_config
+from netrunner.config.reading import ConfigSource, as_config, override_list
 from netrunner.data import open_data
+from netrunner.data.base import takes_symbols
 from netrunner.data.generation import Sampler
 from netrunner.data.text import TextCodec
 from netrunner.engine.arena import Arena
 from netrunner.engine.backpropagator import Backpropagator
 from netrunner.engine.predictor import Predictor
-from netrunner.errors import ConfigError, NetrunnerError, ShapeError, suggest
+from netrunner.errors import DataError, NetrunnerError, ShapeError, suggest
+from netrunner.files import reading_errors
 from netrunner.model import prediction
 from netrunner.model.arrays import checked_state, finite, shaped
 from netrunner.model.gates import reordered
@@ -34,8 +36,8 @@ if TYPE_CHECKING:
 
 FilePath = str | PathLike[str]
 Table = FilePath | Mapping[str, Any]
-ConfigLike = FilePath | Mapping[str, Any] | Config
 GivenState = Mapping[str, ArrayLike] | None
+_PRECISIONS = ("float32", "bf16", "tf32", "float64")
 
 
 class Model:
@@ -53,11 +55,13 @@ class Model:
         threads: int | None = None,
         precision: str = "float32",
     ) -> None:
+        if precision not in _PRECISIONS:
+            raise NetrunnerError(
+                f"there is no precision '{precision}'", suggest(precision, _PRECISIONS)
+            )
         self.network, self.step, self.seen = saved.network, saved.step, saved.seen
         self.codec = saved.codec or TextCodec.implied(self.network)
-        self.symbols = self.network.layers[0].section == "embedding"
-        if self.codec:
-            self.symbols = self.codec.shape.symbols
+        self.symbols = takes_symbols(self.network, self.codec)
         self._stored_codec, self._scores, self._arrays = saved.codec, saved.scores, saved.arrays
         self._device, self._lock = (device, precision, threads), Lock()
         self._arena: Arena | None = None
@@ -72,11 +76,18 @@ class Model:
         layers = " ".join(f"[{layer.section}]" for layer in network.layers)
         return f"<Model {layers}, {network.inputs} inputs, {network.parameter_count:,} parameters>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For `copy` and for other processes: the weights go, and what is on the device stays."""
+        device, precision, threads = self._device
+        return Model, (self._saved(), device, threads, precision), {"symbols": self.symbols}
+
     def arena(self, rows: float = 0) -> Arena:
         """The weights on their device, which `auto` chooses by the size of the first job."""
         if self._arena is None:
             work = 2.0 * self.network.parameter_count * rows
             arena = Arena(self.network, open_backend(*self._device, work))
+            for line in arena.backend.notes:
+                note(line)
             arena.load(self._arrays)
             self._arena, self._arrays = arena, {}
         return self._arena
@@ -85,12 +96,14 @@ class Model:
     def takes_tables(self) -> bool:
         return self.codec is not None and self.codec.kind not in ("text", "arrays")
 
-    def predict(self, inputs: Inputs | Table, **options: Any) -> Outputs:
+    def predict(self, inputs: Inputs | Table | None = None, **options: Any) -> Outputs:
         """What `netrunner predict` gives.
 
         Arrays go through the network as they are, with the options of `run`. To a text model, a
         string is a prompt, with the options of `generate`. A table goes to `predict_table`.
         """
+        if inputs is None:
+            return self.generate(**options)
         if isinstance(inputs, str) and isinstance(self.codec, TextCodec):
             return self.generate(inputs, **options)
         if isinstance(inputs, str | PathLike | Mapping) or hasattr(inputs, "columns"):
@@ -104,9 +117,9 @@ class Model:
         if not isinstance(self.codec, ColumnCodec):
             raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
         source = Path(table) if isinstance(table, str | PathLike) else table
-        size = source.stat().st_size if isinstance(source, Path) and source.is_file() else 0
+        rows = self._rows_in(source) if isinstance(source, Path) else 0
         with self._lock:
-            return self.codec.predict(self.arena(size / (4 * self.network.inputs)), source)
+            return self.codec.predict(self.arena(rows), source)
 
     def run(
         self,
@@ -132,7 +145,9 @@ class Model:
     ) -> str:
         """The prompt and `length` more symbols. A temperature of 0 takes the likeliest."""
         if not isinstance(self.codec, TextCodec):
-            raise NetrunnerError("only a model trained on text can generate", "use predict")
+            raise NetrunnerError(
+                "only a model trained on text can generate", "give predict an input"
+            )
         with self._lock:
             self._sampler = self._sampler or Sampler(self.arena())
             pieces = self.codec.generate(self._sampler, prompt, length, temperature, top_k, seed)
@@ -144,14 +159,15 @@ class Model:
         """What `netrunner eval --json` prints. `start` is its `--from`."""
         path, codec = Path(data), self.codec
         if codec is None:
-            fix = "add a [data] section to the config, or score the output of predict"
+            fix = "score the output of predict, or train them here on a config with [data]"
             raise NetrunnerError("these weights don't say what kind of data they take", fix)
         if window is not None and (window < 1 or codec.kind != "text"):
             raise NetrunnerError(
                 "a window is a number of symbols, for a text model", "leave it out"
             )
-        rows = path.stat().st_size / (1 if codec.shape.symbols else 4 * self.network.inputs)
-        return codec.evaluate(self.arena(rows), path, None if start is None else str(start), window)
+        first = None if start is None else str(start)
+        with reading_errors(path, DataError):
+            return codec.evaluate(self.arena(self._rows_in(path)), path, first, window)
 
     def stream(self, state: GivenState = None) -> Stream:
         """For stepping through sequences as they arrive. Each stream has a state of its own."""
@@ -205,11 +221,19 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         """Write a weight file that holds the network too."""
+        write_weights(Path(path), self._saved())
+
+    def _saved(self) -> SavedModel:
         unchanged = self._arena is None or self._arena.version == 1
         arrays = {name: np.asarray(each, np.float32) for name, each in self.weights().items()}
         saved = SavedModel(self.network, arrays, self._stored_codec, self.step, self.seen)
         saved.scores = self._scores if unchanged else {}
-        write_weights(Path(path), saved)
+        return saved
+
+    def _rows_in(self, path: Path) -> float:
+        """Roughly: enough to choose a device by."""
+        size = path.stat().st_size if path.is_file() else 0
+        return size / (1 if self.symbols else 4 * self.network.inputs)
 
     def _predict(
         self,
@@ -228,14 +252,14 @@ class Model:
 
 def load(
     weights: FilePath,
-    config: ConfigLike | None = None,
+    config: ConfigSource | None = None,
     dialect: str | None = None,
     device: str = "auto",
     threads: int | None = None,
     precision: str = "float32",
 ) -> Model:
     """Read a weight file. A bare darknet file or a PyTorch state dict needs its `config`."""
-    described = None if config is None else _config(config)
+    described = None if config is None else as_config(config)
     saved = read_weights(Path(weights), described, dialect)
     for line in saved.network.config.notes:
         note(line)
@@ -243,7 +267,7 @@ def load(
 
 
 def build(
-    config: ConfigLike,
+    config: ConfigSource,
     *,
     overrides: Iterable[str] = (),
     seed: int | None = None,
@@ -255,20 +279,11 @@ def build(
 
     If the config names training data, that is read for its sizes, vocabulary and scalers.
     """
-    described, codec = _config(config, overrides), None
+    seeded = [] if seed is None else [f"net.seed={seed}"]
+    described, codec = as_config(config, override_list(overrides) + seeded), None
     if described.data and described.data.train:
         data = open_data(described)
         described, codec = data.config, data.codec
     network = Network(described, codec.shape if codec else None)
-    saved = SavedModel(network, network.fresh_weights(seed), codec)
+    saved = SavedModel(network, network.fresh_weights(), codec)
     return Model(saved, device, threads, precision)
-
-
-def _config(config: ConfigLike, overrides: Iterable[str] = ()) -> Config:
-    if isinstance(config, Mapping):
-        return config_from_dict(config, overrides=overrides)
-    if not isinstance(config, Config):
-        return read_config(Path(config), overrides)
-    if list(overrides):
-        raise ConfigError("overrides apply to a file or a dictionary", "pass one of those")
-    return config

@@ -7,7 +7,7 @@ import numpy as np
 
 from netrunner.engine.predictor import Predictor
 from netrunner.model.arrays import State
-from netrunner.model.sequences import Outputs, Piece, Sequences, in_stream_order
+from netrunner.model.sequences import Outputs, Sequences, in_stream_order
 from netrunner.network import Network, rows_per_call
 
 _STREAMS = 64  # enough to fill a product's tiles on every core
@@ -37,7 +37,8 @@ def predict(
             if network.per_sequence:
                 output[piece.sequences] = rows
             elif last:
-                _keep_last(output, rows, piece)
+                ends = piece.batch.packing.last_rows
+                output[piece.sequences[: len(ends)]] = rows[ends]
             else:
                 output[piece.places] = rows
         for name, values in predictor.state().items() if keep_state else ():
@@ -59,10 +60,3 @@ def _groups(network: Network, given: Sequences) -> Iterator[tuple[np.ndarray, in
         chosen = order[done : done + max(rows // longest, side_by_side)]
         yield chosen, max(rows // len(chosen), 1) if network.causal else longest
         done += len(chosen)
-
-
-def _keep_last(output: np.ndarray, rows: np.ndarray, piece: Piece) -> None:
-    packing = piece.batch.packing
-    counts, live = packing.extent.counts, np.flatnonzero(packing.lengths)
-    step_starts = np.cumsum(counts) - counts
-    output[piece.sequences[live]] = rows[step_starts[packing.lengths[live] - 1] + live]

@@ -44,11 +44,10 @@ def check_network(network: Network, data: TrainingData, ranks: int) -> None:
     if net.patience and not data.has_validation:
         fix = "set valid or valid_fraction in [data], or remove patience"
         raise ConfigError("patience needs validation data", fix, config.where("net", "patience"))
-    streams = net.batch // net.subdivisions
-    if streams < ranks:
-        cause = f"{ranks} ranks can't share {streams} sequences a call"
+    if net.streams < ranks:
+        cause = f"{ranks} ranks can't share {net.streams} sequences a call"
         raise ConfigError(cause, "raise batch or start fewer ranks", config.where("net", "batch"))
-    if streams // ranks < 2:
+    if net.streams // ranks < 2:
         _refuse_batch_norm(network, data.capacity.rows // data.capacity.streams, ranks)
 
 

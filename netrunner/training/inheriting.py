@@ -5,7 +5,6 @@ from itertools import zip_longest
 from pathlib import Path
 
 from netrunner.config.cfg_syntax import format_value
-from netrunner.config.net_options import NetOptions
 from netrunner.config.reading import PATH_KEYS
 from netrunner.data.base import TrainingData
 from netrunner.errors import ConfigError, DataError
@@ -17,11 +16,6 @@ from netrunner.weights import SavedModel
 Say = Callable[[str], None]
 # These say how to start or to train a layer, not what it computes.
 _TRAINING_KEYS = ("learning_rate", "freeze", "stopbackward", "dontload", "init_range")
-
-
-def rows_per_update(net: NetOptions) -> int:
-    """What darknet adds to `seen`."""
-    return net.batch // net.subdivisions * net.subdivisions * net.time_steps
 
 
 def describe_fine_tuning(network: Network, saved: SavedModel, path: Path, say: Say) -> None:
@@ -72,7 +66,7 @@ def refuse_changed_data(
 def resumed_state(network: Network, saved: SavedModel, path: Path, say: Say) -> TrainingState:
     net, old = network.config.net, saved.network.config.net
     if saved.checkpoint is None:
-        step = saved.seen // rows_per_update(net) if saved.dialect else saved.step
+        step = saved.seen // net.rows_per_update if saved.dialect else saved.step
         say(f"resuming {path} at step {step:,}; it holds no optimiser state, so momentum restarts")
         return TrainingState(Progress(step=step, seen=saved.seen))
     state = TrainingState.of(saved.checkpoint, path)
@@ -83,7 +77,7 @@ def resumed_state(network: Network, saved: SavedModel, path: Path, say: Say) -> 
     if (old.rule, bool(old.average)) != (net.rule, bool(net.average)):
         say("the stored optimiser state doesn't fit, so momentum restarts")
         state.optimizer, state.progress.optimizer_updates = {}, 0
-    if rows_per_update(old) != rows_per_update(net) or old.subdivisions != net.subdivisions:
+    if old.rows_per_update != net.rows_per_update or old.subdivisions != net.subdivisions:
         state.carried = {}
     return state
 

@@ -11,7 +11,6 @@ from netrunner.engine.learner import Learner
 from netrunner.errors import DivergedError
 from netrunner.training.checkpoint import all_finite
 from netrunner.training.display import open_display
-from netrunner.training.inheriting import rows_per_update
 from netrunner.training.interrupts import Interrupts
 from netrunner.training.job import Job
 from netrunner.training.saving import Saver
@@ -23,7 +22,6 @@ _GLANCE_SECONDS = 0.25  # between looks at the loss, each of which waits for the
 _PLOT_SECONDS = 20
 _RECORDS = 100  # in a run, or more if they would be further apart than this:
 _LONGEST_RECORD = 1000
-_KEYS = 1 << 24
 
 
 class Trainer:
@@ -94,12 +92,12 @@ class Trainer:
         while step < last_step and not pause:
             for call in range(step * calls, (step + 1) * calls):
                 batch = batch_of(call)
-                learner.accumulate(batch, key=(first_key + call * ranks) % _KEYS)
+                learner.accumulate(batch, key=first_key + call * ranks)
                 self.rows += batch.packing.extent.rows
             step += 1
             pause = combine(learner, interrupts.caught or monotonic() >= deadline)
             learner.update(learning_rate(net, step, total))
-        progress.seen += (step - progress.step) * rows_per_update(net)
+        progress.seen += (step - progress.step) * net.rows_per_update
         progress.step = step
 
     def _next_stop(self) -> int:

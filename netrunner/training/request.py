@@ -3,24 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
-from netrunner.config import Config, config_from_dict, read_config
-from netrunner.config.reading import PATH_KEYS
+from netrunner.config import Config
+from netrunner.config.reading import PATH_KEYS, ConfigSource
 from netrunner.errors import NetrunnerError
 from netrunner.training.folder import RESOLVED_CONFIG, RUNS, RunFolder
-
-ConfigSource = str | os.PathLike[str] | Config | Mapping[str, Any]
-
-
-def load_config(source: ConfigSource, overrides: list[str]) -> Config:
-    if isinstance(source, Config):
-        if not overrides:
-            return source
-        return config_from_dict(source.to_dict(), source.source, overrides, source.folder)
-    if isinstance(source, Mapping):
-        return config_from_dict(source, overrides=overrides)
-    return read_config(Path(source), overrides)
 
 
 def config_path(source: ConfigSource) -> Path:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from netrunner.backends import open_backend
 from netrunner.backends.base import Backend
+from netrunner.config.reading import ConfigSource, as_config, override_list
 from netrunner.engine.arena import Arena
 from netrunner.errors import NetrunnerError
 from netrunner.inspection.layer_table import format_layer_table, operations_per_step
@@ -22,10 +23,8 @@ from netrunner.training.job import Job, Origin, prepare_job
 from netrunner.training.loop import Trainer
 from netrunner.training.painter import shared_painter
 from netrunner.training.request import (
-    ConfigSource,
     config_path,
     folder_to_resume,
-    load_config,
     portable_overrides,
     restored_overrides,
     same_file,
@@ -83,7 +82,7 @@ def train(
     """
     team = join_team(quiet)
     with team.failing_together(), ExitStack() as held:
-        changes = [overrides] if isinstance(overrides, str) else list(overrides)
+        changes = override_list(overrides)
         changes += [] if seed is None else [f"net.seed={seed}"]
         source, start = config_path(config), Path(weights) if weights else None
         folder = RunFolder(Path(out)) if out else None
@@ -98,7 +97,7 @@ def train(
         earlier = origin.setup if origin else None
         own = restored_overrides(earlier.overrides, source.parent) if earlier else []
         resolved = source.name == RESOLVED_CONFIG  # which already has the run's own overrides
-        description = load_config(config, changes if resolved else own + changes)
+        description = as_config(config, changes if resolved else own + changes)
         painter = shared_painter() if plot and team.leads else None
         job = prepare_job(description, origin, team)
         del origin

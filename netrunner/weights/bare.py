@@ -43,8 +43,7 @@ def read_bare(
     for name in [name for name in arrays if name.endswith(".mean")]:
         mass = arrays[name.removesuffix("mean") + "mass"] = arrays[name].copy()
         mass[...] = 1  # darknet's rolling statistics count in full
-    rows = config.net.batch // config.net.subdivisions * config.net.subdivisions
-    step = header.seen // (rows * config.net.time_steps)
+    step = header.seen // config.net.rows_per_update
     return SavedModel(
         network, completed(network, arrays), step=step, seen=header.seen, dialect=dialect
     )

@@ -8,7 +8,7 @@ from typing import BinaryIO, Literal
 
 from netrunner.config import Config
 from netrunner.errors import NetrunnerError, WeightsError, suggest
-from netrunner.files import replacing
+from netrunner.files import reading_errors, replacing
 from netrunner.layers.scope import DataShape
 from netrunner.weights.body import Order
 from netrunner.weights.header import DIALECTS, Header
@@ -92,13 +92,11 @@ def survey(
 
 @contextmanager
 def _opened(path: Path) -> Iterator[BinaryIO]:
-    try:
+    with reading_errors(path, WeightsError):
         if path.exists() and not path.is_file():
             raise WeightsError("this is not a plain file", "name a .weights file", path)
         with path.open("rb") as file:
             yield file
-    except OSError as error:
-        raise WeightsError(f"can't read it: {error.strerror}", "check the path", path) from None
 
 
 def _kind(file: BinaryIO) -> Kind:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from netrunner.terminal import write_text
-from tests.support.models import HEAD, normal, random_model, text_model
+from tests.support.models import HEAD, normal, random_model, text_config, text_model
 
 TEXT = "Zoë naps.\nZoë sees a 猫.\n" * 20
 REFERENCE = ("--device", "reference")
@@ -139,3 +140,36 @@ def test_eval_prints_the_score_beside_a_baseline_and_names_new_symbols(run, fold
 def test_eval_explains_that_bare_numeric_weights_have_no_kind_of_data(run, numeric):
     status, _, notes = run("eval", "numeric.weights", "in.txt", *REFERENCE)
     assert (status, "kind of data" in notes) == (2, True)
+
+
+def test_a_text_in_another_alphabet_is_refused_rather_than_scored_on_its_spaces(run, folder):
+    (folder / "other.txt").write_text("Привет. Как дела.\n" * 9, "utf-8")
+    status, printed, notes = run("eval", "text.weights", "other.txt", *REFERENCE)
+    assert (status, printed, "most of its characters are new" in notes) == (2, "", True)
+
+
+def test_a_dash_as_output_is_standard_output(run, folder):
+    command = ("predict", "text.weights", "--length", 9, "--seed", 1, *REFERENCE)
+    assert run(*command, "-o", "-") == run(*command)
+    assert not (folder / "-").exists()
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(run, folder):
+    (folder / "out.txt").touch(0o600)
+    run("predict", "text.weights", "--length", 9, "-o", "out.txt", *REFERENCE)
+    assert len((folder / "out.txt").read_text("utf-8")) == 9
+    assert (folder / "out.txt").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("closing", [">&- 2>&- <&-", "2>&1 | true"])
+def test_a_run_finishes_with_nobody_reading(folder, closing):
+    (folder / "m.yaml").write_text(json.dumps(text_config("in.txt")))
+    command = f"{shlex.quote(sys.executable)} -m netrunner train m.yaml --device reference"
+    assert subprocess.call(["bash", "-o", "pipefail", "-c", f"{command} {closing}"]) == 0
+    assert (folder / "runs/m/final.weights").is_file()
+
+
+def test_a_setting_beyond_float32_is_refused_at_its_line(run, folder):
+    (folder / "m.cfg").write_text("[net]\ninputs=2\n[lstm]\nforget_bias=1e300\n")
+    status, _, notes = run("inspect", "m.cfg")
+    assert (status, "m.cfg:4: forget_bias=1e+300 is too large" in notes) == (2, True)

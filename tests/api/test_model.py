@@ -1,6 +1,8 @@
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import netrunner
 from netrunner import NetrunnerError, ShapeError, Trainer
 from netrunner.errors import DivergedError
-from tests.support.models import HEAD, normal, random_model
+from tests.support.models import HEAD, normal, random_model, text_model
 
 LSTM = {"lstm": {"output": 5}}
 
@@ -214,3 +216,38 @@ def test_an_infinite_loss_never_reaches_the_weights():
     with pytest.raises(DivergedError):
         Trainer(model).step(normal(4, 3), np.full((4, 5), np.inf))
     assert all(np.array_equal(before[name], each) for name, each in model.weights().items())
+
+
+def test_a_model_can_be_copied_and_sent_to_another_process():
+    model, inputs = random_model([{"lstm": {"output": 5}}, *HEAD]), normal(2, 4, 3)
+    expected, copies = model.predict(inputs), [deepcopy(model), pickle.loads(pickle.dumps(model))]
+    model.set_weights({"1.bias": np.arange(4)})
+    for copied in copies:
+        np.testing.assert_allclose(copied.predict(inputs), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("overrides", ["0.output=7", ["0.output=7"], {"0.output": 7}])
+def test_overrides_may_be_one_string_a_list_or_a_mapping(overrides):
+    config = {"net": {"inputs": 3}, "layers": ["lstm"]}
+    assert netrunner.build(config, overrides=overrides).network.outputs == 7
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.evaluate("nowhere.txt"), "nowhere.txt: can't read it"),
+        (lambda model: model.save("."), "can't write it"),
+        (lambda model: model.run([1], state=(np.ones(12), np.ones(12))), "0.hidden, 0.cell"),
+        (lambda model: netrunner.build(model.network.config, seed=-1), "at least 0"),
+        (lambda model: netrunner.build(model.network.config, precision="fp16"), "'bf16'"),
+    ],
+)
+def test_what_a_caller_can_correct_is_our_own_error(call, message):
+    with pytest.raises(NetrunnerError, match=message):
+        call(text_model(__file__))
+
+
+def test_predict_takes_a_prompt_as_the_command_does():
+    model, options = text_model(__file__), {"length": 5, "seed": 1}
+    assert model.predict(prompt="def", **options) == model.predict("def", **options)
+    assert len(model.predict(**options)) == 5

@@ -153,13 +153,13 @@ def test_a_text_that_would_be_garbled_is_refused(opened, raw, message):
 @pytest.mark.parametrize("symbols", ["chars", "words"])
 def test_a_large_text_is_read_in_pieces_to_the_same_ids(opened, monkeypatch, symbols):
     whole = opened(VERSE, symbols=symbols)
-    monkeypatch.setattr(text_files, "MAX_GUESSED_BYTES", 0)
     monkeypatch.setattr(text_files, "_PIECE", 23)
     pieces = opened(VERSE.replace("\n", "\r\n").encode("utf-8-sig"), symbols=symbols)
     assert pieces.codec == whole.codec
     assert_array_equal(everything(pieces._held), everything(whole._held))
-    with pytest.raises(DataError, match="must be UTF-8"):
-        opened(VERSE.encode("cp1252"), symbols=symbols)
+    late_accents = "plain words\n" * 2000 + VERSE
+    windows = opened(late_accents.encode("cp1252"), symbols=symbols, valid_fraction=0)
+    assert windows.codec == opened(late_accents, symbols=symbols, valid_fraction=0).codec
 
 
 @pytest.mark.parametrize(("rare", "most_bytes"), [(0.001, 1.05), (0.9, 2)])

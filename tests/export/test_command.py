@@ -44,10 +44,13 @@ def test_what_darknet_lacks_is_refused_by_name(weights, run, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["own.weights"]
 
 
-@pytest.mark.parametrize("output", ["own.weights", "own.cfg", "own", "mine.weights"])
-def test_an_export_replaces_neither_its_input_nor_a_file_beside_it(output, weights, run, tmp_path):
+@pytest.mark.parametrize(
+    "output", ["own.weights", "own.cfg", "own", "mine.weights", "mine.cfg", "final.weights"]
+)
+def test_an_export_replaces_no_config_and_no_trained_weights(output, weights, run, tmp_path):
     own = weights("lstm")
     (tmp_path / "mine.cfg").write_text("my config")
+    (tmp_path / "final.weights").write_bytes(own.read_bytes())
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert run("export", own, "-o", tmp_path / output, "--to", "darknet").status == 2
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
