@@ -11,12 +11,12 @@ from collections import Counter
 from time import perf_counter
 
 from netrunner.training import run, train
-from netrunner.training.loop import Trainer
+from netrunner.training.loop import TrainingLoop
 from netrunner.training.saving import Saver
 
 PARTS = {
-    "updates": (Trainer, "_update_until"),
-    "validation": (Trainer, "_validate"),
+    "updates": (TrainingLoop, "_update_until"),
+    "validation": (TrainingLoop, "_validate"),
     "final report": (run, "_report"),
     "checkpoints": (Saver, "save"),
     "waiting for the plot": (Saver, "finish_drawing"),

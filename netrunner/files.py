@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 from netrunner.errors import NetrunnerError
 
+FilePath = str | os.PathLike[str]
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,20 +20,9 @@ from netrunner.cli import options
 @click.option(
     "--window", type=click.IntRange(1), metavar="N", help="Text: reset the state every N symbols."
 )
-@options.config
-@options.dialect
-@options.device
-@options.threads
+@options.loading
 def command(
-    weights: Path,
-    data: Path,
-    as_json: bool,
-    start: str | None,
-    window: int | None,
-    config: Path | None,
-    dialect: str | None,
-    device: str,
-    threads: int | None,
+    weights: Path, data: Path, as_json: bool, start: str | None, window: int | None, **loading: Any
 ) -> None:
     """Score a model on a file, beside a naive baseline.
 
@@ -43,5 +33,5 @@ def command(
     from netrunner.data.report import format_report
     from netrunner.model import load
 
-    report = load(weights, config, dialect, device, threads).evaluate(data, start, window)
+    report = load(weights, **loading).evaluate(data, start, window)
     click.echo(json.dumps(report, indent=2) if as_json else format_report(report))

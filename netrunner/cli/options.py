@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
+Command = Callable[..., None]
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -22,3 +24,8 @@ dialect = click.option(
     help="The darknet fork that wrote a bare file, if its header misleads.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def loading(command: Command) -> Command:
+    """The keywords of `netrunner.load`."""
+    return config(dialect(device(threads(command))))

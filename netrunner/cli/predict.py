@@ -46,10 +46,7 @@ _DEFAULT_LENGTH = 500
     "--top-k", type=click.IntRange(1), help="Text: draw from this many likeliest symbols."
 )
 @click.option("--seed", type=click.IntRange(0), help="Text: repeat a draw. [default: a new one]")
-@options.config
-@options.dialect
-@options.device
-@options.threads
+@options.loading
 def command(
     weights: Path,
     source: Path | None,

@@ -63,10 +63,8 @@ def command(action: str, cfg: Path, weights: Path | None, **flags: Any) -> None:
     from netrunner.darknet_rnn import CharRnn
     from netrunner.model import build, load
 
-    config, place = (
-        read_config(cfg, flags["overrides"]),
-        {k: flags[k] for k in ("device", "threads")},
-    )
+    config = read_config(cfg, flags["overrides"])
+    place = {name: flags[name] for name in ("device", "threads")}
     model = load(weights, config, flags["dialect"], **place) if weights else build(config, **place)
     if not weights:
         for line in [*config.notes, "no WEIGHTS were given, so these are untrained"]:

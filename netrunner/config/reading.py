@@ -11,7 +11,7 @@ from netrunner.config.sections import Entry, Section
 from netrunner.config.validation import index_sections, validate
 from netrunner.decoding import decode
 from netrunner.errors import ConfigError, Location
-from netrunner.files import reading_errors
+from netrunner.files import FilePath, reading_errors
 
 MAX_CONFIG_BYTES = 1 << 20
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -20,7 +20,7 @@ PATH_KEYS = ("train", "valid")
 _RIVALS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"}
 
 
-ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
+ConfigSource = FilePath | Mapping[str, Any] | Config
 
 
 def as_config(source: ConfigSource, overrides: Iterable[str] = ()) -> Config:
@@ -35,11 +35,12 @@ def as_config(source: ConfigSource, overrides: Iterable[str] = ()) -> Config:
     return config_from_dict(source.to_dict(), source.source, changes, source.folder)
 
 
-def override_list(overrides: Iterable[str]) -> list[str]:
-    """A lone override, or a mapping of them, would be taken apart by plain iteration."""
+def override_list(overrides: Iterable[str], seed: int | None = None) -> list[str]:
+    """From one override, several or a mapping of them. A seed is one more."""
     if isinstance(overrides, Mapping):
-        return [f"{key}={value}" for key, value in overrides.items()]
-    return [overrides] if isinstance(overrides, str) else list(overrides)
+        overrides = [f"{key}={value}" for key, value in overrides.items()]
+    listed = [overrides] if isinstance(overrides, str) else list(overrides)
+    return listed if seed is None else [*listed, f"net.seed={seed}"]
 
 
 def read_config(path: str | Path, overrides: Iterable[str] = ()) -> Config:

@@ -124,13 +124,13 @@ CODEC = TextCodec
 class TextData(TrainingData):
     unit = "symbols"
     codec: TextCodec
+    notes: list[str]
 
     def __init__(
         self, config: Config, share: Share, codec: TextCodec, text: SymbolArray | None = None
     ) -> None:
         """`text` is the training file, if it has been read already."""
-        self.codec, self.files, self._notes = codec, data_files(config), list[str]()
-        self.notes = self._notes
+        self.codec, self.files, self.notes = codec, data_files(config), []
         text = self._read(self.files[0]) if text is None else text
         cut = int(len(text) * _training_share(config))
         self._training, held = text.part(0, cut), text.part(cut, len(text))
@@ -139,12 +139,12 @@ class TextData(TrainingData):
             held = self._read(self.files[1])
             _require_length(held, "it", self.files[1])
         if len(held) > MAX_VALIDATION:
-            self._notes.append(
+            self.notes.append(
                 f"validating on {MAX_VALIDATION:,} of {len(held):,} held-back symbols"
             )
         self._held, self.has_validation = held.part(0, MAX_VALIDATION), len(held) > 1
         if len(held) == 1:
-            self._notes.append("the text is too short to validate on")
+            self.notes.append("the text is too short to validate on")
 
         self.config = self._fitted(config)
         net = self.config.net
@@ -168,7 +168,7 @@ class TextData(TrainingData):
 
     def _read(self, path: Path) -> SymbolArray:
         text, notes = self.codec.read(path)
-        self._notes += notes
+        self.notes += notes
         return text
 
     def _fitted(self, config: Config) -> Config:
@@ -181,7 +181,7 @@ class TextData(TrainingData):
         smaller = {key: size for key, size in sizes.items() if size < getattr(net, key)}
         if smaller:
             changes = " and ".join(f"{key}={size}" for key, size in smaller.items())
-            self._notes.append(f"only {pairs + 1:,} symbols to train on, so using {changes}")
+            self.notes.append(f"only {pairs + 1:,} symbols to train on, so using {changes}")
         return replace(config, net=net.model_copy(update=smaller))
 
 

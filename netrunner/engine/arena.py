@@ -7,7 +7,6 @@ from itertools import groupby
 import numpy as np
 
 from netrunner.backends.base import Backend
-from netrunner.errors import ShapeError
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.layers.parameter import Parameter
 from netrunner.layers.scope import loose_tensor
@@ -60,10 +59,7 @@ class Arena:
 
     def load(self, values: Mapping[str, np.ndarray]) -> None:
         for parameter, tensor in self.tensors.items():
-            array = values[parameter.name]
-            if array.shape != parameter.shape:
-                cause = f"'{parameter.name}' has shape {array.shape}, not {parameter.shape}"
-                raise ShapeError(cause)
+            array = parameter.checked(values[parameter.name])
             self.backend.write(tensor, array.reshape(tensor.height, tensor.width))
         self.version += 1
 

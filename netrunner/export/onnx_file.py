@@ -8,7 +8,7 @@ import numpy as np
 from onnx import ModelProto, checker, helper
 
 from netrunner.errors import WeightsError
-from netrunner.export.onnx_graph import FLOAT, INT64, Builder, Extent
+from netrunner.export.onnx_graph import FLOAT, INT64, Builder, CallSizes
 from netrunner.export.onnx_native import native_forward
 from netrunner.export.onnx_program import render_program
 from netrunner.export.program import trace_program
@@ -52,17 +52,17 @@ def to_onnx(source: Source) -> ModelProto:
         values["static"] = graph.input("static", ["batch", network.static_inputs])
     if "target" in program.feeds:
         values["target"] = ids("target", ["batch"])
-    extent = Extent(graph, inputs) if sequential else None
-    if extent:
-        values["lengths"] = extent.length_column
+    sizes = CallSizes(graph, inputs) if sequential else None
+    if sizes:
+        values["lengths"] = sizes.length_column
         for name, width in network.state_widths.items():
             zero = np.zeros((1, width), np.float32)
             given = graph.optional_input(f"state.{name}", ["batch", width], zero)
-            values[name] = extent.for_each_sequence(given, width)
+            values[name] = sizes.for_each_sequence(given, width)
 
-    output, finals = render_program(graph, program, values, extent)
-    if extent and not network.per_sequence:
-        output = graph.op("Transpose", graph.op("Where", extent.live, output, 0), perm=[1, 0, 2])
+    output, finals = render_program(graph, program, values, sizes)
+    if sizes and not network.per_sequence:
+        output = graph.op("Transpose", graph.op("Where", sizes.live, output, 0), perm=[1, 0, 2])
     graph.output("output", output, [*(axes[:1] if network.per_sequence else axes), network.outputs])
     for name, width in network.state_widths.items():
         graph.output(f"next_state.{name}", finals[name], ["batch", width])

@@ -88,7 +88,7 @@ def _operands(node: NodeProto) -> Iterator[str]:
             yield from _operands(inner)
 
 
-class Extent:
+class CallSizes:
     """The sizes of a call, known only when it is made. Steps are every value's first axis."""
 
     def __init__(self, graph: Builder, inputs: str) -> None:

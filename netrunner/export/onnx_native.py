@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from netrunner.export.onnx_graph import Builder, Extent, Operand
+from netrunner.export.onnx_graph import Builder, CallSizes, Operand
 from netrunner.export.onnx_program import Substitute
 from netrunner.graph.builder import Signal, Symbols
 from netrunner.graph.expr import load
@@ -87,7 +87,7 @@ def _render_recurrent(
     directions: list[str],
     arrays: Mapping[str, np.ndarray],
     graph: Builder,
-    extent: Extent,
+    sizes: CallSizes,
     values: list[str],
 ) -> list[str]:
     """From the input, each direction's states and any static input, to the output and states."""
@@ -103,14 +103,14 @@ def _render_recurrent(
 
     matrices = ["input.weights"]
     if (static := arrays.get(f"{directions[0]}static.weights")) is not None:
-        x = graph.joined([x, extent.for_each_step(states.pop(), len(static))])
+        x = graph.joined([x, sizes.for_each_step(states.pop(), len(static))])
         matrices.append("static.weights")
     operands: list[Operand] = [
         x,
         stacked("W", *matrices),
         stacked("R", "recurrent.weights"),
         stacked("B", "input.bias", "recurrent.bias"),
-        extent.lengths,
+        sizes.lengths,
     ]
     for kind in range(count):
         operands.append(
@@ -132,7 +132,7 @@ def _render_recurrent(
 
     # The operators zero the state of an empty sequence, which should keep it.
     finals = [graph.op("Gather", end, np.array(d)) for d in range(len(directions)) for end in ends]
-    finals = [graph.op("Where", extent.begun, *pair) for pair in zip(finals, states, strict=True)]
+    finals = [graph.op("Where", sizes.begun, *pair) for pair in zip(finals, states, strict=True)]
     if layer.last:
         output = graph.joined(finals[::count])
     elif layer.bidirectional:
@@ -143,7 +143,7 @@ def _render_recurrent(
     return [output, *finals]
 
 
-def _render_pool(layer: Pool, graph: Builder, extent: Extent, values: list[str]) -> list[str]:
+def _render_pool(layer: Pool, graph: Builder, sizes: CallSizes, values: list[str]) -> list[str]:
     (x,) = values
 
     def total(chosen: str) -> str:
@@ -152,10 +152,10 @@ def _render_pool(layer: Pool, graph: Builder, extent: Extent, values: list[str])
     def pooled(kind: str) -> str:
         if kind == "max":
             return graph.op(
-                "ReduceMax", graph.op("Where", extent.live, x, -np.inf), axes=[0], keepdims=0
+                "ReduceMax", graph.op("Where", sizes.live, x, -np.inf), axes=[0], keepdims=0
             )
         if kind == "mean":
-            return graph.op("Div", total(extent.live), extent.length_column)
-        return total(extent.final)
+            return graph.op("Div", total(sizes.live), sizes.length_column)
+        return total(sizes.final)
 
-    return [graph.op("Where", extent.begun, graph.joined([pooled(kind) for kind in layer.type]), 0)]
+    return [graph.op("Where", sizes.begun, graph.joined([pooled(kind) for kind in layer.type]), 0)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netrunner.export.onnx_graph import BOOL, INT64, Builder, Extent
+from netrunner.export.onnx_graph import BOOL, INT64, Builder, CallSizes
 from netrunner.export.program import Flatten, Program
 from netrunner.graph.kernel import kernel_of
 from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product
@@ -38,11 +38,11 @@ class Substitute:
 
     reads: list[View]
     writes: list[View]
-    render: Callable[[Builder, Extent, list[str]], list[str]]
+    render: Callable[[Builder, CallSizes, list[str]], list[str]]
 
 
 def render_program(
-    graph: Builder, program: Program, values: Mapping[str, str], extent: Extent | None
+    graph: Builder, program: Program, values: Mapping[str, str], sizes: CallSizes | None
 ) -> tuple[str, dict[str, str]]:
     """The output and the final states, given `values` for the feeds and the states."""
 
@@ -51,7 +51,7 @@ def render_program(
             graph.name(view.tensor.name), program.constants[view.tensor][..., view.span]
         )
 
-    scope = _Scope(graph, constant, extent)
+    scope = _Scope(graph, constant, sizes)
     for name, tensor in (program.feeds | program.states).items():
         scope.write(tensor.view, values[name])
     for op in program.ops:
@@ -63,8 +63,8 @@ def render_program(
 class _Scope:
     """Tensors are written in place and in parts, but ONNX values never change. This keeps track."""
 
-    def __init__(self, graph: Builder, outside: Callable[[View], str], extent: Extent | None):
-        self._graph, self._outside, self._extent = graph, outside, extent
+    def __init__(self, graph: Builder, outside: Callable[[View], str], sizes: CallSizes | None):
+        self._graph, self._outside, self._sizes = graph, outside, sizes
         self._writes: dict[Tensor, list[tuple[View, str]]] = defaultdict(list)
 
     def write(self, view: View, value: str) -> None:
@@ -94,8 +94,8 @@ class _Scope:
         if isinstance(op, Loop):
             self._scan(op)
         elif isinstance(op, Substitute):
-            assert self._extent
-            results = op.render(graph, self._extent, [self.read(view) for view in op.reads])
+            assert self._sizes
+            results = op.render(graph, self._sizes, [self.read(view) for view in op.reads])
             for view, result in zip(op.writes, results, strict=True):
                 self.write(view, result)
         elif isinstance(op, Flatten):
@@ -133,17 +133,17 @@ class _Scope:
         for output in kernel.outputs:
             view, value = views[output.operand], values[output.line]
             if not kernel.lines[output.line].by_row:  # such as where a [pool] starts from
-                assert self._extent and view.tensor.rows is Rows.STREAM
-                value = self._extent.for_each_sequence(value, view.width)
+                assert self._sizes and view.tensor.rows is Rows.STREAM
+                value = self._sizes.for_each_sequence(value, view.width)
             self.write(view, value)
 
     def _scan(self, loop: Loop) -> None:
-        assert self._extent
+        assert self._sizes
         body = Builder(self._graph)
         states = [tensor.view for tensor in loop.history]
         old = [body.input(body.name("state"), ["batch", view.width]) for view in states]
         live = body.input(body.name("live"), ["batch", 1], BOOL)
-        scanned = [self._extent.live]
+        scanned = [self._sizes.live]
 
         def outside(view: View) -> str:
             if view.tensor.rows is not Rows.STEP:

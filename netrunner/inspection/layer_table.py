@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from netrunner.config.cfg_syntax import format_value
 from netrunner.graph.builder import Capacity, Graph
 from netrunner.graph.ops import Product, primitives
 from netrunner.graph.tensor import Rows
@@ -108,6 +109,6 @@ def _format_options(options: dict[str, Any]) -> str:
     def spelt(key: str, value: Any) -> str:
         if isinstance(value, bool):
             return key if value else f"{key}=0"
-        return f"{key}={','.join(value) if isinstance(value, list) else value}"
+        return f"{key}={format_value(value)}"
 
     return " ".join(spelt(key, value) for key, value in options.items())

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from netrunner.config import Config, read_config
+from netrunner.config.reading import YAML_SUFFIXES
 from netrunner.data import codec_to_dict, open_data
 from netrunner.data.base import Codec
 from netrunner.errors import NetrunnerError, WeightsError
@@ -17,7 +18,7 @@ from netrunner.weights.body import FLOAT
 from netrunner.weights.forks import obstacles
 
 Report = dict[str, Any]
-_CONFIG_SUFFIXES = (".cfg", ".yaml", ".yml")
+_CONFIG_SUFFIXES = (".cfg", *YAML_SUFFIXES)
 _ONE = 0x3F800000  # as a float: a header holds small whole numbers or, in 2015, rates up to 1
 
 

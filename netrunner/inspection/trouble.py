@@ -44,14 +44,9 @@ def _exploding(tensor: Shown) -> Iterator[Finding]:
     long = lengths > max(_EXPLODING_RATIO * typical, _EXPLODING_LENGTH)
     advice = "lower learning_rate or set max_grad_norm"
     if long.any() and typical > 0:
-        rows, ratio = (
-            _some(long, "symbols" if tensor.table else "units"),
-            float(lengths.max()) / typical,
-        )
-        yield (
-            "exploding",
-            f"exploding rows for {rows}, up to {ratio:.3g} times the usual: {advice}",
-        )
+        rows = _some(long, "symbols" if tensor.table else "units")
+        size = f"up to {float(lengths.max()) / typical:.3g} times the usual"
+        yield "exploding", f"exploding rows for {rows}, {size}: {advice}"
     elif largest > _HUGE_WEIGHT:
         yield "exploding", f"exploding weights, as large as {largest:.3g}: {advice}"
 

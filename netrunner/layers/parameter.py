@@ -7,6 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from netrunner.errors import ShapeError
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -23,6 +25,11 @@ class Parameter:
     @property
     def size(self) -> int:
         return prod(self.shape)
+
+    def checked(self, values: np.ndarray) -> np.ndarray:
+        if values.shape != self.shape:
+            raise ShapeError(f"'{self.name}' has shape {values.shape}, not {self.shape}")
+        return values
 
     def fresh(self, random: np.random.Generator) -> np.ndarray:
         if self.spread:

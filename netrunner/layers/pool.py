@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,6 +12,11 @@ from netrunner.layers.scope import Scope, require_steps
 from netrunner.options import AnyCase, CommaList
 
 _LOWEST = -3e38
+_FOLDS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    "mean": lambda held, value: held + value,
+    "max": lambda held, value: where(value <= held, held, value),
+    "last": lambda held, value: value,
+}
 
 
 class Pool(Layer):
@@ -36,12 +42,8 @@ class Pool(Layer):
         value = load(graph.store(scope.dense(x)))
 
         def step(states: list[Expr]) -> tuple[list[Expr], Expr]:
-            return [
-                {"mean": held + value, "max": where(value <= held, held, value), "last": value}[
-                    kind
-                ]
-                for kind, held in zip(self.type, states, strict=True)
-            ], value
+            pairs = zip(self.type, states, strict=True)
+            return [_FOLDS[kind](held, value) for kind, held in pairs], value
 
         initial = [lift(_LOWEST) if kind == "max" else ZERO for kind in self.type]
         finals = graph.loop(initial, x.width, step, out=None)

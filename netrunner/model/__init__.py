@@ -1,7 +1,8 @@
 """The Python interface: a network and its weights, on a device."""
 
 from netrunner.model.gradients import Gradients, Pass
-from netrunner.model.model import Model, build, load
+from netrunner.model.loading import build, load
+from netrunner.model.model import Model
 from netrunner.model.prediction import Result
 from netrunner.model.stream import Stream
 

@@ -1,6 +1,6 @@
-"""Loading, building and using a model."""
+"""A network and its weights, and all that a caller can do with them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from threading import Lock
@@ -10,8 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netrunner.backends import open_backend
-from netrunner.config.reading import ConfigSource, as_config, override_list
-from netrunner.data import open_data
 from netrunner.data.base import takes_symbols
 from netrunner.data.generation import Sampler
 from netrunner.data.text import TextCodec
@@ -19,7 +17,7 @@ from netrunner.engine.arena import Arena
 from netrunner.engine.backpropagator import Backpropagator
 from netrunner.engine.predictor import Predictor
 from netrunner.errors import DataError, NetrunnerError, ShapeError, suggest
-from netrunner.files import reading_errors
+from netrunner.files import FilePath, reading_errors
 from netrunner.model import prediction
 from netrunner.model.arrays import checked_state, finite, shaped
 from netrunner.model.gates import reordered
@@ -27,14 +25,12 @@ from netrunner.model.gradients import Pass
 from netrunner.model.prediction import Result
 from netrunner.model.sequences import Extras, Inputs, Outputs, Sequences
 from netrunner.model.stream import Stream
-from netrunner.network import Network
 from netrunner.terminal import note
-from netrunner.weights import SavedModel, read_weights, write_weights
+from netrunner.weights import SavedModel, write_weights
 
 if TYPE_CHECKING:
     from netrunner.data.predictions import Predictions
 
-FilePath = str | PathLike[str]
 Table = FilePath | Mapping[str, Any]
 GivenState = Mapping[str, ArrayLike] | None
 _PRECISIONS = ("float32", "bf16", "tf32", "float64")
@@ -248,42 +244,3 @@ class Model:
         with self._lock:  # a server's threads may share a model
             self._predictor = self._predictor or Predictor(self.arena(len(given.rows)))
             return prediction.predict(self._predictor, given, initial, last, keep_state)
-
-
-def load(
-    weights: FilePath,
-    config: ConfigSource | None = None,
-    dialect: str | None = None,
-    device: str = "auto",
-    threads: int | None = None,
-    precision: str = "float32",
-) -> Model:
-    """Read a weight file. A bare darknet file or a PyTorch state dict needs its `config`."""
-    described = None if config is None else as_config(config)
-    saved = read_weights(Path(weights), described, dialect)
-    for line in saved.network.config.notes:
-        note(line)
-    return Model(saved, device, threads, precision)
-
-
-def build(
-    config: ConfigSource,
-    *,
-    overrides: Iterable[str] = (),
-    seed: int | None = None,
-    device: str = "auto",
-    threads: int | None = None,
-    precision: str = "float32",
-) -> Model:
-    """A model with fresh weights, from a config file or a dictionary laid out like the YAML.
-
-    If the config names training data, that is read for its sizes, vocabulary and scalers.
-    """
-    seeded = [] if seed is None else [f"net.seed={seed}"]
-    described, codec = as_config(config, override_list(overrides) + seeded), None
-    if described.data and described.data.train:
-        data = open_data(described)
-        described, codec = data.config, data.codec
-    network = Network(described, codec.shape if codec else None)
-    saved = SavedModel(network, network.fresh_weights(), codec)
-    return Model(saved, device, threads, precision)

@@ -19,7 +19,7 @@ from netrunner.training.inheriting import (
     refuse_changed_network,
     resumed_state,
 )
-from netrunner.training.team import Team
+from netrunner.training.world import World
 from netrunner.weights import SavedModel, config_for, read_weights, starting_weights, survey
 
 
@@ -54,29 +54,29 @@ class Job:
     dialect: str | None
 
 
-def prepare_job(config: Config, origin: Origin | None, team: Team) -> Job:
+def prepare_job(config: Config, origin: Origin | None, world: World) -> Job:
     check_config(config)
     saved = origin.stored if origin else None
-    data = open_data(config, saved.codec if saved else None, team.share)
+    data = open_data(config, saved.codec if saved else None, world.share)
     fitted, dialect = data.config, None
     if origin:
         saved = saved or read_weights(origin.path, config, origin.dialect, data.codec.shape)
         dialect = origin.setup.dialect if origin.setup else saved.dialect
         fitted = config_for(replace(saved, dialect=dialect), fitted)
     network = Network(fitted, data.codec.shape)
-    team.say(*fitted.notes, *data.notes)
-    check_network(network, data, team.share.ranks)
+    world.say(*fitted.notes, *data.notes)
+    check_network(network, data, world.share.ranks)
 
     digests, state, loaded = _digests(data.files), TrainingState(Progress()), {}
     if origin and saved and origin.resume:
         refuse_changed_network(network, saved, origin.path)
         if origin.setup:
             refuse_changed_data(data, digests, saved, origin.setup, origin.path)
-        state = resumed_state(network, saved, origin.path, team.say)
+        state = resumed_state(network, saved, origin.path, world.say)
         loaded = state.weights or saved.arrays
     elif origin and saved:
         loaded = starting_weights(network, saved)
-        describe_fine_tuning(network, saved, origin.path, team.say)
+        describe_fine_tuning(network, saved, origin.path, world.say)
     net = fitted.net
     total = net.max_batches or ceil((net.epochs or 0) * data.calls_per_epoch / net.subdivisions)
     return Job(data, network, max(1, total), digests, loaded, state, dialect)

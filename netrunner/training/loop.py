@@ -15,8 +15,8 @@ from netrunner.training.interrupts import Interrupts
 from netrunner.training.job import Job
 from netrunner.training.saving import Saver
 from netrunner.training.schedule import learning_rate
-from netrunner.training.team import Team
 from netrunner.training.validation import Validator, default_interval
+from netrunner.training.world import World
 
 _GLANCE_SECONDS = 0.25  # between looks at the loss, each of which waits for the device
 _PLOT_SECONDS = 20
@@ -24,17 +24,17 @@ _RECORDS = 100  # in a run, or more if they would be further apart than this:
 _LONGEST_RECORD = 1000
 
 
-class Trainer:
-    def __init__(self, job: Job, backend: Backend, saver: Saver, team: Team) -> None:
-        self.job, self.saver, self.team = job, saver, team
+class TrainingLoop:
+    def __init__(self, job: Job, backend: Backend, saver: Saver, world: World) -> None:
+        self.job, self.saver, self.world = job, saver, world
         self.net, self.progress = job.network.config.net, job.state.progress
-        self.learner = _restored_learner(job, backend, team)
-        self.validator = Validator(self.learner, job.data, team)
+        self.learner = _restored_learner(job, backend, world)
+        self.validator = Validator(self.learner, job.data, world)
         self.record_every = min(max(1, job.total // _RECORDS), _LONGEST_RECORD)
         self.validate_every = 0
         if job.data.has_validation:
             self.validate_every = self.net.eval_every or max(
-                self.record_every, default_interval(job.data, job.total, team)
+                self.record_every, default_interval(job.data, job.total, world)
             )
         self.interrupts = Interrupts()
         self.rows = 0  # that this rank has trained on since it started
@@ -50,8 +50,8 @@ class Trainer:
 
     def train(self) -> None:
         """On Ctrl-C or SIGTERM, saves and then raises KeyboardInterrupt."""
-        progress, job, team = self.progress, self.job, self.team
-        with self.interrupts, open_display(job.total, job.data.unit, team.speaks) as display:
+        progress, job, world = self.progress, self.job, self.world
+        with self.interrupts, open_display(job.total, job.data.unit, world.speaks) as display:
             if not self.saver.has_checkpoint:
                 self._save()  # before all else, so a folder is either free or can be resumed
             self.saver.begin()
@@ -68,11 +68,11 @@ class Trainer:
                 if now >= next_glance or self.finished:
                     next_glance = now + _GLANCE_SECONDS
                     self.saver.flush_records()
-                    display.show(progress, loss, self.rows * team.share.ranks, self.finished)
+                    display.show(progress, loss, self.rows * world.share.ranks, self.finished)
                 if now >= next_plot:
                     next_plot = now + _PLOT_SECONDS
                     self.saver.draw()
-                wishes = team.gather((self.interrupts.caught, now >= next_save))
+                wishes = world.gather((self.interrupts.caught, now >= next_save))
                 stopping, saving = map(any, zip(*wishes, strict=True))
                 if saving and not (stopping or self.finished):
                     self._save()
@@ -85,9 +85,9 @@ class Trainer:
     def _update_until(self, last_step: int, deadline: float) -> None:
         """The hot loop: a step may take 0.2 ms, and nothing here waits for the device."""
         learner, net, total, progress = self.learner, self.net, self.job.total, self.progress
-        batch_of, combine, interrupts = self.job.data.batch, self.team.combine, self.interrupts
-        calls, ranks = net.subdivisions, self.team.share.ranks
-        first_key = crc32(str(net.seed).encode()) + self.team.share.rank
+        batch_of, combine, interrupts = self.job.data.batch, self.world.combine, self.interrupts
+        calls, ranks = net.subdivisions, self.world.share.ranks
+        first_key = crc32(str(net.seed).encode()) + self.world.share.rank
         step, pause = progress.step, False
         while step < last_step and not pause:
             for call in range(step * calls, (step + 1) * calls):
@@ -157,7 +157,7 @@ class Trainer:
     def _diverge(self, what: str, step: int) -> NoReturn:
         self.saver.save_best()
         self.saver.draw(last=True)
-        self.team.gather(None)  # the others wait while the leader writes
+        self.world.gather(None)  # the others wait while the leader writes
         folder, rate = self.saver.folder, learning_rate(self.net, step, self.job.total)
         if step <= 1 and what == "loss or gradient":
             likely = "no update has been made, so the data or the first weights hold huge values"
@@ -176,7 +176,7 @@ class Trainer:
         raise DivergedError(f"{cause}: {likely}{kept}", fix)
 
 
-def _restored_learner(job: Job, backend: Backend, team: Team) -> Learner:
+def _restored_learner(job: Job, backend: Backend, world: World) -> Learner:
     """Takes the job's arrays, so that no second copy stays in memory."""
     state, weights = job.state, Arena(job.network, backend)
     weights.load(job.loaded or job.network.fresh_weights())
@@ -185,7 +185,7 @@ def _restored_learner(job: Job, backend: Backend, team: Team) -> Learner:
     if state.optimizer:
         learner.set_optimizer_state(state.optimizer, state.progress.optimizer_updates)
     if state.carried:
-        own = {name: rows[team.share.of(len(rows))] for name, rows in state.carried.items()}
+        own = {name: rows[world.share.of(len(rows))] for name, rows in state.carried.items()}
         learner.set_state(own)
     job.loaded, state.weights, state.optimizer, state.carried = {}, {}, {}, {}
     return learner

@@ -13,23 +13,23 @@ from netrunner.data.base import Share
 from netrunner.engine.learner import Learner
 from netrunner.errors import NetrunnerError
 from netrunner.terminal import note
-from netrunner.training.team import Team, Value
+from netrunner.training.world import Value, World
 
 _GRACE_SECONDS = 3  # for the other ranks to meet the same error
 
 
-class MpiTeam(Team):
+class MpiWorld(World):
     def __init__(self, quiet: bool, launched: int) -> None:
-        self._world = MPI.COMM_WORLD
-        if self._world.size != launched:
+        self._comm = MPI.COMM_WORLD
+        if self._comm.size != launched:
             raise NetrunnerError(
-                f"{launched} ranks were started, but MPI connects {self._world.size}",
+                f"{launched} ranks were started, but MPI connects {self._comm.size}",
                 "use the mpiexec of the MPI that mpi4py loads, or give srun its --mpi option",
             )
-        super().__init__(quiet, Share(self._world.rank, self._world.size))
+        super().__init__(quiet, Share(self._comm.rank, self._comm.size))
 
     def gather(self, value: Value) -> list[Value]:
-        return self._world.allgather(value)
+        return self._comm.allgather(value)
 
     def combine(self, learner: Learner, flag: bool) -> bool:
         backend, gradients = learner.backend, learner.gradients
@@ -38,19 +38,19 @@ class MpiTeam(Team):
                 continue
             tensor = gradients.rows(span)
             values = backend.read(tensor)
-            self._world.Allreduce(MPI.IN_PLACE, values)
+            self._comm.Allreduce(MPI.IN_PLACE, values)
             if group.statistic:  # these rows hold each rank's next rolling values
                 values /= self.share.ranks
             backend.write(tensor, values)
         tally = np.append(backend.read(learner.tally), float(flag))
-        self._world.Allreduce(MPI.IN_PLACE, tally)
+        self._comm.Allreduce(MPI.IN_PLACE, tally)
         backend.write(learner.tally, tally[None, :-1])
         return bool(tally[-1])
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:
         """An error that all ranks meet is told once. Any other would leave the rest waiting."""
-        failures = self._world.Dup()
+        failures = self._comm.Dup()
         try:
             yield
         except BaseException as error:
@@ -60,7 +60,7 @@ class MpiTeam(Team):
                 expected = isinstance(error, NetrunnerError | OSError | MemoryError)
                 told = error if expected else traceback.format_exc()
                 note(f"error on rank {self.share.rank}: {told}")
-                self._world.Abort(status)
+                self._comm.Abort(status)
             if self.leads:
                 raise
             sys.exit(status)

@@ -14,13 +14,14 @@ from netrunner.backends.base import Backend
 from netrunner.config.reading import ConfigSource, as_config, override_list
 from netrunner.engine.arena import Arena
 from netrunner.errors import NetrunnerError
+from netrunner.files import FilePath
 from netrunner.inspection.layer_table import format_layer_table, operations_per_step
 from netrunner.resources import usable_cores
 from netrunner.training.checkpoint import Setup
 from netrunner.training.checks import check_memory
 from netrunner.training.folder import RESOLVED_CONFIG, RunFolder
 from netrunner.training.job import Job, Origin, prepare_job
-from netrunner.training.loop import Trainer
+from netrunner.training.loop import TrainingLoop
 from netrunner.training.painter import shared_painter
 from netrunner.training.request import (
     config_path,
@@ -30,12 +31,10 @@ from netrunner.training.request import (
     same_file,
 )
 from netrunner.training.saving import Saver
-from netrunner.training.team import Team, join_team
+from netrunner.training.world import World, join_world
 
 if TYPE_CHECKING:
     from netrunner.model import Model
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,9 @@ class Run:
 
 def train(
     config: ConfigSource,
-    weights: PathLike | None = None,
+    weights: FilePath | None = None,
     *,
-    out: PathLike | None = None,
+    out: FilePath | None = None,
     overrides: Iterable[str] = (),
     resume: bool = False,
     seed: int | None = None,
@@ -80,17 +79,16 @@ def train(
     `weights` are fine-tuned, or with `resume` continued. Each override reads `SECTION.KEY=VALUE`.
     `quiet` prints nothing, and `plot=False` leaves out loss.png and the process that draws it.
     """
-    team = join_team(quiet)
-    with team.failing_together(), ExitStack() as held:
-        changes = override_list(overrides)
-        changes += [] if seed is None else [f"net.seed={seed}"]
+    world = join_world(quiet)
+    with world.failing_together(), ExitStack() as held:
+        changes = override_list(overrides, seed)
         source, start = config_path(config), Path(weights) if weights else None
         folder = RunFolder(Path(out)) if out else None
         if resume and start is None:
-            folder = team.gather(folder_to_resume(source, Path(out) if out else None))[0]
+            folder = world.gather(folder_to_resume(source, Path(out) if out else None))[0]
             start = folder.checkpoint
         in_place = bool(resume and folder and start and same_file(start, folder.checkpoint))
-        if folder and in_place and team.leads:
+        if folder and in_place and world.leads:
             held.enter_context(folder.locked())
 
         origin = Origin.read(start, resume, dialect) if start else None
@@ -98,63 +96,63 @@ def train(
         own = restored_overrides(earlier.overrides, source.parent) if earlier else []
         resolved = source.name == RESOLVED_CONFIG  # which already has the run's own overrides
         description = as_config(config, changes if resolved else own + changes)
-        painter = shared_painter() if plot and team.leads else None
-        job = prepare_job(description, origin, team)
+        painter = shared_painter() if plot and world.leads else None
+        job = prepare_job(description, origin, world)
         del origin
 
-        if earlier and earlier.ranks == team.share.ranks:
+        if earlier and earlier.ranks == world.share.ranks:
             threads = threads or earlier.threads
         threads = threads or usable_cores()
         if earlier and device == "auto" and earlier.device == "cpu":
             device = "cpu"
         backend = open_backend(device, job.network.config.net.precision, threads, _work(job))
         check_memory(job.network, job.data, backend)
-        _refuse_disagreement(job, backend, team)
+        _refuse_disagreement(job, backend, world)
         job.state.setup = Setup(
             overrides=portable_overrides(own + changes, source.parent),
             dialect=job.dialect,
             device=backend.kind,
             threads=threads,
-            ranks=team.share.ranks,
+            ranks=world.share.ranks,
             data_digests=job.digests,
         )
 
         if folder is None or not in_place:
             if job.state.progress.step >= job.total:
                 raise NetrunnerError(*_finished_advice(job), start)
-            folder = _claim(folder, source.stem, team, held)
-        saver = Saver(job, folder, team, painter, source)
+            folder = _claim(folder, source.stem, world, held)
+        saver = Saver(job, folder, world, painter, source)
         held.callback(saver.finish_drawing)
-        _carry_out(Trainer(job, backend, saver, team), backend)
-        return _result(job, folder, team, _report(job, backend, device, threads, team))
+        _carry_out(TrainingLoop(job, backend, saver, world), backend)
+        return _result(job, folder, world, _report(job, backend, device, threads, world))
 
 
-def _carry_out(trainer: Trainer, backend: Backend) -> None:
-    job, team, progress = trainer.job, trainer.team, trainer.progress
-    folder = trainer.saver.folder
-    if trainer.finished:
-        team.say("{}: {}".format(*_finished_advice(job)))
-        trainer.train()  # only saves: the run may have been ended by shortening it
+def _carry_out(loop: TrainingLoop, backend: Backend) -> None:
+    job, world, progress = loop.job, loop.world, loop.progress
+    folder = loop.saver.folder
+    if loop.finished:
+        world.say("{}: {}".format(*_finished_advice(job)))
+        loop.train()  # only saves: the run may have been ended by shortening it
         return
-    ranks = f", {team.share.ranks} ranks" if team.share.ranks > 1 else ""
-    every = trainer.validate_every
+    ranks = f", {world.share.ranks} ranks" if world.share.ranks > 1 else ""
+    every = loop.validate_every
     checks = f", validating every {every:,}" if 0 < every < job.total else ""
-    team.say(
+    world.say(
         format_layer_table(job.network, job.data.codec.shape.symbols),
         *backend.notes,
         f"device: {backend.description}, {backend.precision}{ranks}",
         f"training for {job.total:,} updates{checks}, into {folder.path}",
     )
     try:
-        trainer.train()
+        loop.train()
     except KeyboardInterrupt:
-        saved = f"step {trainer.saved_at:,} in {folder.path}"
-        team.say(f"interrupted at step {progress.step:,}; --resume goes on from {saved}")
+        saved = f"step {loop.saved_at:,} in {folder.path}"
+        world.say(f"interrupted at step {progress.step:,}; --resume goes on from {saved}")
         raise
-    if trainer.out_of_patience:
-        team.say(f"stopped early: {progress.since_best} validations have brought no new best")
+    if loop.out_of_patience:
+        world.say(f"stopped early: {progress.since_best} validations have brought no new best")
     if progress.best_loss is not None:
-        team.say(f"best validation loss {progress.best_loss:.4g}, at step {progress.best_step:,}")
+        world.say(f"best validation loss {progress.best_loss:.4g}, at step {progress.best_step:,}")
 
 
 def _finished_advice(job: Job) -> tuple[str, str]:
@@ -172,7 +170,7 @@ def _work(job: Job) -> float:
     return 3.0 * rows * operations_per_step(job.network, job.data.codec.shape.symbols)
 
 
-def _refuse_disagreement(job: Job, backend: Backend, team: Team) -> None:
+def _refuse_disagreement(job: Job, backend: Backend, world: World) -> None:
     """Ranks exchange only gradients, so they must start alike and round alike."""
     config = job.network.config
     facts = {
@@ -181,34 +179,34 @@ def _refuse_disagreement(job: Job, backend: Backend, team: Team) -> None:
         "checkpoints": job.state.progress.step,
         "devices": (backend.kind, backend.precision),
     }
-    for other in team.gather(facts):
+    for other in world.gather(facts):
         for name in [name for name in facts if other[name] != facts[name]]:
             fix = "give them the same, or start separate runs as separate jobs"
             raise NetrunnerError(f"the ranks of this MPI job have different {name}", fix)
 
 
-def _claim(folder: RunFolder | None, name: str, team: Team, held: ExitStack) -> RunFolder:
-    if team.leads:
+def _claim(folder: RunFolder | None, name: str, world: World, held: ExitStack) -> RunFolder:
+    if world.leads:
         folder = folder or RunFolder.create(name)
         held.enter_context(folder.locked())
         folder.refuse_another_run()
-    folder = team.gather(folder)[0]
+    folder = world.gather(folder)[0]
     assert folder is not None
     return folder
 
 
-def _report(job: Job, backend: Backend, device: str, threads: int, team: Team) -> dict[str, Any]:
+def _report(job: Job, backend: Backend, device: str, threads: int, world: World) -> dict[str, Any]:
     report = {}
-    if job.state.best and team.leads:
+    if job.state.best and world.leads:
         if backend.precision != "float32":
             backend = open_backend(device, "float32", threads, _work(job))
         best = Arena(job.network, backend)
         best.load(job.state.best)
         report = job.data.final_report(best)
-    return team.gather(report)[0]
+    return world.gather(report)[0]
 
 
-def _result(job: Job, folder: RunFolder, team: Team, report: dict[str, Any]) -> Run:
+def _result(job: Job, folder: RunFolder, world: World, report: dict[str, Any]) -> Run:
     progress, kind = job.state.progress, job.data.codec.kind
     example = {"text": [], "arrays": ["INPUT.npy"]}.get(kind, [os.path.relpath(job.data.files[0])])
     return Run(
@@ -221,5 +219,5 @@ def _result(job: Job, folder: RunFolder, team: Team, report: dict[str, Any]) -> 
         progress.best_loss,
         report,
         shlex.join(["netrunner", "predict", str(folder.best), *example]),
-        team.leads,
+        world.leads,
     )

@@ -14,18 +14,18 @@ from netrunner.training.folder import Record, RunFolder
 from netrunner.training.job import Job
 from netrunner.training.painter import Painter
 from netrunner.training.request import provenance, relative_path, same_file
-from netrunner.training.team import Team
+from netrunner.training.world import World
 from netrunner.weights import Checkpoint, SavedModel, write_weights
 
 
 class Saver:
     def __init__(
-        self, job: Job, folder: RunFolder, team: Team, painter: Painter | None, source: Path
+        self, job: Job, folder: RunFolder, world: World, painter: Painter | None, source: Path
     ) -> None:
         """`source` is the config, which may be the folder's own resolved one."""
         self.folder, self._source = folder, source
-        self.has_checkpoint = all(team.gather(folder.checkpoint.exists()))
-        self._job, self._team, self._painter = job, team, painter
+        self.has_checkpoint = all(world.gather(folder.checkpoint.exists()))
+        self._job, self._world, self._painter = job, world, painter
         self._progress = job.state.progress
         self._best_on_disk: int | None = None  # its step
         self._records: list[Record] = []  # not yet written
@@ -33,7 +33,7 @@ class Saver:
         self._drawn = True
 
     def begin(self) -> None:
-        if not self._team.leads:
+        if not self._world.leads:
             return
         self._drawn = False
         self.folder.forget_after(self._progress.step)
@@ -42,7 +42,7 @@ class Saver:
                 file.write(self._resolved_config().encode(errors="surrogateescape"))
 
     def record(self, metrics: Record) -> None:
-        if self._team.leads:
+        if self._world.leads:
             self._records.append(metrics)
 
     def flush_records(self) -> None:
@@ -60,7 +60,7 @@ class Saver:
 
     def finish_drawing(self) -> None:
         if self._drawing and (trouble := self._drawing.result()):
-            self._team.say(f"{self.folder.plot} was not drawn: {trouble}")
+            self._world.say(f"{self.folder.plot} was not drawn: {trouble}")
 
     def save(self, learner: Learner, final: bool = False) -> bool:
         """False, with nothing written, if the weights are not finite.
@@ -74,7 +74,7 @@ class Saver:
         optimizer = learner.optimizer_state() if learner.updates else {}
         if not all(map(all_finite, (result, raw, optimizer))):
             return False
-        if self._team.leads:
+        if self._world.leads:
             progress.optimizer_updates = learner.updates
             self.flush_records()
             self.save_best()
@@ -88,7 +88,7 @@ class Saver:
 
     def save_best(self) -> None:
         job, progress = self._job, self._progress
-        if self._team.leads and job.state.best and self._best_on_disk != progress.best_step:
+        if self._world.leads and job.state.best and self._best_on_disk != progress.best_step:
             scores = _known(valid_loss=progress.best_loss)
             place = (progress.best_step, progress.best_seen)
             best = SavedModel(job.network, job.state.best, job.data.codec, *place, scores)
@@ -109,7 +109,7 @@ class Saver:
         next_call = self._progress.step * learner.network.config.net.subdivisions
         if self._job.data.batch(next_call).carry is None:
             return {}
-        shares = self._team.gather(learner.state())
+        shares = self._world.gather(learner.state())
         return {name: np.concatenate([each[name] for each in shares]) for name in shares[0]}
 
     def _resolved_config(self) -> str:

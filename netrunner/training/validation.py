@@ -10,7 +10,7 @@ from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.learner import Learner
 from netrunner.engine.predictor import Scorer
-from netrunner.training.team import Team
+from netrunner.training.world import World
 
 _FORWARD_COST = 0.4  # of a row that is only scored, beside one that is trained on
 _BUDGET = 0.025  # the share of a run that validation may take
@@ -18,11 +18,11 @@ _SAMPLED_CALLS = 8
 _KEPT_BYTES = 1 << 25
 
 
-def default_interval(data: TrainingData, total: int, team: Team) -> int:
+def default_interval(data: TrainingData, total: int, world: World) -> int:
     """Updates between validations. It counts rows, not seconds, so that runs repeat."""
     own = sum(data.batch(call).packing.extent.rows for call in range(_SAMPLED_CALLS))
-    update_rows = sum(team.gather(own)) / _SAMPLED_CALLS * data.config.net.subdivisions
-    valid_rows = max(team.gather(sum(batch.packing.extent.rows for batch in data.validation())))
+    update_rows = sum(world.gather(own)) / _SAMPLED_CALLS * data.config.net.subdivisions
+    valid_rows = max(world.gather(sum(batch.packing.extent.rows for batch in data.validation())))
     cost_in_updates = 1 + _FORWARD_COST * valid_rows / max(1, update_rows)
     validations = max(1, int(total * _BUDGET / cost_in_updates))
     return ceil(total / validations)
@@ -31,8 +31,8 @@ def default_interval(data: TrainingData, total: int, team: Team) -> int:
 class Validator:
     """Scores what `Learner.result` gives, in the training precision. Ranks divide the streams."""
 
-    def __init__(self, learner: Learner, data: TrainingData, team: Team) -> None:
-        self._learner, self._data, self._team = learner, data, team
+    def __init__(self, learner: Learner, data: TrainingData, world: World) -> None:
+        self._learner, self._data, self._world = learner, data, world
         self._kept: list[Batch] = []
         averaged = learner.network.config.net.average
         self._scorer = Scorer(
@@ -47,12 +47,12 @@ class Validator:
         for batch in self._kept or self._own_batches():
             losses, scored = self._scorer(batch)
             sums += losses.sum(dtype=np.float64), scored.sum()
-        loss, count = np.sum(self._team.gather(sums), axis=0).tolist()
+        loss, count = np.sum(self._world.gather(sums), axis=0).tolist()
         return loss / max(1, count)
 
     def _own_batches(self) -> Iterator[Batch]:
         """Cutting windows can cost as much as scoring them, so a small set is kept."""
-        share, per_sequence = self._team.share, self._learner.network.per_sequence
+        share, per_sequence = self._world.share, self._learner.network.per_sequence
         kept, size = [], 0
         for whole in self._data.validation():
             if whole.packing.extent.streams > share.rank:

@@ -13,8 +13,8 @@ from netrunner.weights.forks import in_dialect
 from netrunner.weights.header import Header
 from netrunner.weights.misfit import diagnose
 from netrunner.weights.misreadings import refuse_misreadings
+from netrunner.weights.reader import Reader
 from netrunner.weights.saved import SavedModel
-from netrunner.weights.stream import Reader
 
 
 def read_bare(

@@ -1,7 +1,7 @@
 """The first bytes of a darknet weight file, and what they say about who wrote it."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO, Self
 
 from netrunner.errors import WeightsError
@@ -54,11 +54,9 @@ class Header:
         file.seek(0)
         raw = file.read(_VERSION.size)
         if len(raw) == _VERSION.size:
-            version = _VERSION.unpack(raw)
-            unseen = cls(*version)
-            raw += file.read(unseen._seen_bytes)
-            if len(raw) == unseen.size:
-                major, minor, revision = version
-                return cls(major, minor, revision, int.from_bytes(raw[_VERSION.size :], "little"))
+            header = cls(*_VERSION.unpack(raw))
+            raw += file.read(header._seen_bytes)
+            if len(raw) == header.size:
+                return replace(header, seen=int.from_bytes(raw[_VERSION.size :], "little"))
         cause = f"the file has {len(raw)} bytes, too few even for a weight file's header"
         raise WeightsError(cause, "it is cut short: copy or download it again", source)

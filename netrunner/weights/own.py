@@ -10,14 +10,14 @@ from zlib import crc32
 import numpy as np
 from pydantic import ValidationError
 
-from netrunner.errors import NetrunnerError, ShapeError, WeightsError
+from netrunner.errors import NetrunnerError, WeightsError
 from netrunner.network import Network
 from netrunner.weights.body import FLOAT, Order, body_chunks, byte_count, pieces, read_body
 from netrunner.weights.description import Description, describe
 from netrunner.weights.forks import matching_forks
 from netrunner.weights.header import MARKER, Header
+from netrunner.weights.reader import Reader
 from netrunner.weights.saved import Checkpoint, SavedModel
-from netrunner.weights.stream import Reader
 
 FORMAT_VERSION = 1
 MAX_DESCRIPTION_BYTES = 256 << 20
@@ -101,10 +101,7 @@ def read_own(file: BinaryIO, source: object, order: Order = "C") -> Contents:
 def _chunks(saved: SavedModel) -> Iterator[bytes | memoryview]:
     network, dialect = saved.network, layout_of(saved.network)
     for name, parameter in network.parameters.items():
-        if saved.arrays[name].shape != parameter.shape:
-            raise ShapeError(
-                f"'{name}' has shape {saved.arrays[name].shape}, not {parameter.shape}"
-            )
+        parameter.checked(saved.arrays[name])
     extras = {name: np.asarray(saved.arrays[name], FLOAT) for name in _placeless(network)}
     for name, array in saved.checkpoint.arrays.items() if saved.checkpoint else ():
         extras[_CHECKPOINT + name] = np.asarray(array)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netrunner.config.cfg_syntax import format_value
 from netrunner.errors import ConfigError
 from netrunner.layers.batchnorm import Batchnorm
 from netrunner.layers.connected import Connected
@@ -101,10 +102,10 @@ def _module(network: Network, index: int) -> Module:
     }
     for key, wanted in _REQUIRED.items():
         if getattr(layer, key, wanted) != wanted:
-            given = _spelt(getattr(layer, key))
+            given = format_value(getattr(layer, key))
             raise ConfigError(
                 f"PyTorch has no module for layer {index}, [{layer.section}] with {key}={given}",
-                f"its modules need {key}={_spelt(wanted)}; onnx and c can express any layer",
+                f"its modules need {key}={format_value(wanted)}; onnx and c can express any layer",
             )
     if isinstance(layer, Recurrent) and type(layer) in _GATE_ORDERS:
         return _recurrent(layer, index, own)
@@ -151,7 +152,3 @@ def _recurrent(layer: Recurrent, index: int, own: dict[str, Parameter]) -> Modul
     }
     kind = "RNN" if isinstance(layer, Elman) else layer.section.upper()
     return Module(index, kind, (own["input.weights"].shape[0], layer.units), keywords, links)
-
-
-def _spelt(value: object) -> object:
-    return int(value) if isinstance(value, bool) else value

@@ -13,7 +13,7 @@ from netrunner.terminal import note
 Value = TypeVar("Value")
 
 
-class Team:
+class World:
     """Every rank must make the same calls in the same order. Only the leader writes and speaks."""
 
     def __init__(self, quiet: bool = False, share: Share | None = None) -> None:
@@ -39,16 +39,16 @@ class Team:
         yield
 
 
-def join_team(quiet: bool) -> Team:
+def join_world(quiet: bool) -> World:
     ranks = launched_ranks()
     if ranks == 1:
-        return Team(quiet)
+        return World(quiet)
     try:
-        from netrunner.training.mpi import MpiTeam
+        from netrunner.training.mpi import MpiWorld
     except (ImportError, RuntimeError) as error:
         reason = str(error).partition("\n")[0]
         raise NetrunnerError(
             f"{ranks} ranks were started, but MPI can't be loaded: {reason}",
             "pip install 'netrunner[mpi]', and load your cluster's MPI or pip install mpich",
         ) from None
-    return MpiTeam(quiet, ranks)
+    return MpiWorld(quiet, ranks)
