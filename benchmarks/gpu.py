@@ -42,7 +42,21 @@ def seconds_each(step, seconds=0.05):
     return timed(max(1, round(seconds / timed(1))))
 
 
-def compare(shape, precision, every_form):
+def measure_limits(precision):
+    """Operations a second in a large product, and seconds a step in a loop with next to no work."""
+    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+    matrix = torch.randn(8192, 8192, device="cuda", dtype=dtype)
+    jobs = [lambda: matrix @ matrix]
+    for steps in (100, 1000):
+        shape = Shape("elman", 1, 16, 1, steps, 8)
+        jobs.append(ours.training_step_on(open_backend("gpu", precision), shape))
+    for job in jobs * 2:
+        job()
+    product, short, long = map(seconds_each, jobs)
+    return 2 * 8192**3 / product, (long - short) / 900
+
+
+def compare(shape, precision, limits, every_form):
     step = ours.training_step_on(open_backend("gpu", precision), shape)
     forms = gpu_pytorch.training_steps(shape, precision)
     for each in [step, step, *forms.values()]:
@@ -53,7 +67,8 @@ def compare(shape, precision, every_form):
     own, theirs = (f"{1e3 * median(times):.3f}" for times in zip(*laps, strict=True))
     ratio = median(peer / mine for mine, peer in laps)
     target = TARGETS[shape] if precision == "bf16" else ""
-    print_row(shape, precision, own, theirs, best, f"{ratio:.2f}", target)
+    floor = max(shape.training_flops / limits[0], shape.steps * limits[1])
+    print_row(shape, f"{1e3 * floor:.2f}", own, theirs, best, f"{ratio:.2f}", target)
     for name, seconds in trials.items() if every_form else []:
         print_row("", "", "", f"{1e3 * seconds:.3f}", name, "", "")
 
@@ -70,10 +85,14 @@ def main():
         if subprocess.run([sys.executable, "-m", "pytest", *tests]).returncode:
             sys.exit(1)
     print(f"{card}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
-    print_header("Network", "Precision", "Ours, ms", "PyTorch, ms", "Its best", "Ratio", "Target")
     for precision in [options.precision] if options.precision else ["bf16", "float32"]:
+        limits = rate, latency = measure_limits(precision)
+        print(f"\n{precision}: {rate / 1e12:.0f} TFLOP/s, {latency * 1e6:.2f} us an empty step")
+        print_header(
+            "Network", "Floor, ms", "Ours, ms", "PyTorch, ms", "Its best", "Ratio", "Target"
+        )
         for shape in TARGETS:
-            compare(shape, precision, options.every_form)
+            compare(shape, precision, limits, options.every_form)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def test_random_networks_conform(gpu, seed):
     [
         ("lstm", 32, "bf16", 2, 1, 4),
         ("peepholes", 41, "bf16", 1, 3, 3),
-        ("layer_norm", 23, "float32", 2, 1, 3),
+        ("layer_norm", 23, "float32", 2, 2, 4),
         ("layer_norm", 138, "bf16", 1, 1, 2),
         ("gru", 50, "float32", 2, 2, 5),
     ],

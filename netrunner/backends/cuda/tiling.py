@@ -88,9 +88,11 @@ def tilings(shape: Shape, device: "Device") -> Iterator[Tiling]:
     for tiles, quads, warps in product(range(1, 9), range(1, 5), range(1, 9)):
         tiling = Tiling(shape, tiles, quads, warps)
         spare_tiles = tiles > 1 and replace(tiling, tiles=tiles - 1).blocks == tiling.blocks
+        block_barriers_in_cell = tiling.blocks == 1 and shape.sweeps
         if (
             not spare_tiles
             and tiles * quads <= warps
+            and not (block_barriers_in_cell and tiles * quads < warps)
             and tiling.weight_registers <= _WEIGHT_REGISTERS
             and tiling.shared_bytes <= device.shared_limit
             and device.clusters_at_once(tiling.blocks)

@@ -15,9 +15,8 @@ extern "C" float fabsf(float), expf(float), logf(float), tanhf(float), sqrtf(flo
 inline float __uint_as_float(unsigned word) { return __builtin_bit_cast(float, word); }
 inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 inline char* shared_memory() { return place.shared; }
-inline void sync_block() { meet(BLOCK, 0); }
-inline void sync_first(int threads) { meet(FIRST_THREADS, threads); }
-inline void sync_cluster() { meet(CLUSTER, 0); }
+inline void sync_block() { meet(BLOCK); }
+inline void sync_cluster() { meet(CLUSTER); }
 inline float rough_tanh(float x) { return tanhf(x); }
 
 inline float shuffle(float value, int bits) {
@@ -41,8 +40,8 @@ inline void tensor_product(float* sums, const unsigned* a, const unsigned* b) {
     for (int k = 0; k < 16; k += 2) {
       const unsigned left = lanes[row % 8 * 4 + k % 8 / 2][row / 8 + k / 8 * 2];
       const unsigned right = lanes[column * 4 + k % 8 / 2][4 + k / 8];
-      sums[i] += __builtin_bit_cast(float, left << 16) * __builtin_bit_cast(float, right << 16) +
-                 __builtin_bit_cast(float, left & ~0xffffu) * __builtin_bit_cast(float, right & ~0xffffu);
+      sums[i] += __uint_as_float(left << 16) * __uint_as_float(right << 16) +
+                 __uint_as_float(left & ~0xffffu) * __uint_as_float(right & ~0xffffu);
     }
   }
 }

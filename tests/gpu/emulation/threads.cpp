@@ -39,7 +39,7 @@ struct Gate {
 
 struct Block {
   char* shared;
-  Gate all, first, warps[32];
+  Gate all, warps[32];
   unsigned offers[32][2][32][6];
 };
 
@@ -113,21 +113,21 @@ void made_progress() { progressed = true; }
 
 void refuse(const char* why) { failure = why; }
 
-void meet(Barrier barrier, int expected) {
+void meet(Barrier barrier) {
   Block& block = blocks[current->block];
-  Gate* gates[] = {&block.warps[place.thread.x / 32], &block.all, &block.first, &cluster_gate};
-  if (!expected) expected = barrier == CLUSTER ? block_size * cluster_size : block_size;
+  Gate* gates[] = {&block.warps[place.thread.x / 32], &block.all, &cluster_gate};
+  const int sizes[] = {32, block_size, block_size * cluster_size};
   Gate& gate = *gates[barrier];
   const int round = gate.round;
   progressed = true;
-  if (++gate.arrived == expected) gate = {0, round + 1};
+  if (++gate.arrived == sizes[barrier]) gate = {0, round + 1};
   while (gate.round == round) give_way();
 }
 
 const unsigned (*gather_warp(const unsigned* words, int count))[6] {
   auto offers = blocks[current->block].offers[place.thread.x / 32][current->exchanges++ % 2];
   memcpy(offers[place.thread.x % 32], words, 4 * count);
-  meet(WARP, 32);
+  meet(WARP);
   return offers;
 }
 
@@ -152,7 +152,8 @@ void finish_copies(int groups_left) {
 
 // Gives what went wrong, or null.
 extern "C" const char* launch(void (*entry)(const long long*), const long long* values,
-                              unsigned across, unsigned down, int threads, int shared, int cluster) {
+                              unsigned across, unsigned down, int threads, int shared,
+                              int cluster) {
   kernel = entry, arguments = values, cluster_size = cluster, block_size = threads;
   if (failure) fibres.clear();  // they stopped midway
   failure = nullptr;
@@ -169,19 +170,20 @@ extern "C" const char* launch(void (*entry)(const long long*), const long long* 
     for (int at = 0; at < cluster; ++at) {
       Block& block = blocks[at];
       block.shared = memory + at * room;
-      block.all = block.first = {};
+      block.all = {};
       std::fill_n(block.warps, 32, Gate{});
       const unsigned flat = number * cluster + at;
       for (int thread = 0; thread < threads; ++thread) {
         Fibre& fibre = fibres[at * threads + thread];
-        fibre.place = {{unsigned(thread), 0}, {flat % across, flat / across}, {across, down}, block.shared};
+        fibre.place = {{unsigned(thread), 0}, {flat % across, flat / across}, {across, down},
+                       block.shared};
         fibre.block = at, fibre.closed_groups = fibre.exchanges = 0, fibre.done = false;
         fibre.copies.clear();
       }
     }
     run_cluster(warps);
     for (int at = 0; at < cluster; ++at)
-      if (std::count(blocks[at].shared + shared, blocks[at].shared + room, char(0xff)) < room - shared)
+      if (std::count(memory + at * room + shared, memory + (at + 1) * room, '\xff') < room - shared)
         failure = "a store past the end of shared memory";
     if (failure) break;
   }

@@ -12,9 +12,8 @@ struct Place {
 extern "C" {
 extern Place place;  // of the thread now running
 
-// Waits until `expected` threads have come to the same barrier.
-enum Barrier { WARP, BLOCK, FIRST_THREADS, CLUSTER };
-void meet(Barrier barrier, int expected);
+enum Barrier { WARP, BLOCK, CLUSTER };
+void meet(Barrier barrier);
 // Every lane's six words, once the whole warp has offered them.
 const unsigned (*gather_warp(const unsigned* words, int count))[6];
 char* in_block(int block, const void* shared);

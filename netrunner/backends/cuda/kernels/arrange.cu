@@ -14,7 +14,8 @@ KERNEL(THREADS) arrange(Words* arranged, const float* weights) {
   UNROLL for (int i = 0; i < 4; ++i) {
     // Words alternate between the lane's two neighbouring outputs.
     const int output = tile * 16 + lane / 4 * 2 + i % 2;
-    const int input = (slice * 4 + lane % 4) * LANE_INPUTS + (part % 2 * 2 + i / 2) * LANE_INPUTS / 4;
+    const int quarter = part % 2 * 2 + i / 2;
+    const int input = (slice * 4 + lane % 4) * LANE_INPUTS + quarter * LANE_INPUTS / 4;
     const float first = weight_at(weights, block, input, output);
     if constexpr (HALF) words[i] = two_halves(first, weight_at(weights, block, input + 1, output));
     else words[i] = __float_as_uint(first);

@@ -18,8 +18,6 @@ DEVICE float shuffle(float value, int bits) { return __shfl_xor_sync(~0u, value,
 
 DEVICE void sync_block() { __syncthreads(); }
 
-DEVICE void sync_first(int threads) { asm volatile("bar.sync 1, %0;" ::"r"(threads) : "memory"); }
-
 // The rest needs compute capability 8.0.
 
 DEVICE unsigned two_halves(float low, float high) {

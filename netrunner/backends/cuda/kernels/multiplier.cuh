@@ -25,7 +25,8 @@ struct Multiplier {
 
   DEVICE Multiplier(const Words* arranged) {
     UNROLL for (int part = 0; part < LANE_LOADS; ++part)
-      weights[part / 2 / SLICES][part / 2 % SLICES][part % 2] = arranged[part * THREADS + threadIdx.x];
+      weights[part / 2 / SLICES][part / 2 % SLICES][part % 2] =
+          arranged[part * THREADS + threadIdx.x];
   }
 
   DEVICE void multiply(Left& left) {
@@ -45,7 +46,8 @@ struct Multiplier {
       const Words inputs = left.slice(quad < QUADS ? quad : first_quad, lane / 8, slice);
       UNROLL for (int part = 0; part < 2; ++part)
         UNROLL for (int tile = 0; tile < WARP_TILES; ++tile)
-          tensor_product(sums[part % CHAINS][tile], weights[tile][slice][part].at, &inputs[2 * part]);
+          tensor_product(sums[part % CHAINS][tile], weights[tile][slice][part].at,
+                         &inputs[2 * part]);
     }
     UNROLL for (int tile = 0; tile < WARP_TILES; ++tile)
       UNROLL for (int i = 0; i < 4; ++i)

@@ -39,7 +39,8 @@ struct Recurrence {
     if (seated) cell.begin(seat);
     for (int at = threadIdx.x; at <= steps; at += THREADS) shared.starts[at] = starts[at];
     Words* padded = reinterpret_cast<Words*>(shared.left.buffers);
-    for (int at = threadIdx.x; at < sizeof(shared.left.buffers) / 16; at += THREADS) padded[at] = {};
+    for (int at = threadIdx.x; at < sizeof(shared.left.buffers) / 16; at += THREADS)
+      padded[at] = {};
     if (threadIdx.x == 0) shared.left.reset(), shared.products.reset(), shared.totals.reset();
     sync_everyone();
     if (seat.has_cell)
@@ -56,7 +57,7 @@ struct Recurrence {
     for (int turn = 0; turn < steps; ++turn) {
       const Step now = step(turn);
       if (seat.has_cell) fetch(turn);
-      shared.left.receive(turn, QUADS * INPUT_TILES * 64 * sizeof(Operand), THREADS);
+      shared.left.receive(turn, QUADS * INPUT_TILES * 64 * sizeof(Operand));
       multiply(turn);
       sync_block();
       if (!seat.has_cell) continue;
@@ -83,7 +84,7 @@ struct Recurrence {
         fetch(turn + 1);
       }
       if (BLOCKS > 1 && !seat.has_cell) continue;
-      shared.products.receive(turn, sizeof(Products), THREADS);
+      shared.products.receive(turn, sizeof(Products));
       if (!seat.has_cell) continue;
       Pair sum = product(turn, 0);
       UNROLL for (int block = 1; block < BLOCKS; ++block) {
@@ -129,9 +130,10 @@ struct Recurrence {
     const int slot = product_slot(threadIdx.x % 4, threadIdx.x % 32 / 4);
     UNROLL for (int own = 0; own < WARP_TILES; ++own) {
       const int tile = seat.warp * WARP_TILES + own, part = tile / TILES;
+      const int source = FORWARD ? part : seat.block;
       if (OUTPUT_TILES < WARPS * WARP_TILES && tile >= OUTPUT_TILES) break;
       UNROLL for (int quad = 0; quad < QUADS; ++quad) {
-        Pair& to = shared.products[turn][FORWARD ? part : seat.block][quad * TILES + tile % TILES][slot];
+        Pair& to = shared.products[turn][source][quad * TILES + tile % TILES][slot];
         if constexpr (FORWARD) to = multiplier.results[own][quad];
         else shared.products.send(turn, part, to.at, multiplier.results[own][quad]);
       }

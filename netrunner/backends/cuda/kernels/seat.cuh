@@ -33,11 +33,10 @@ struct Channel {
     else send_word(block, to, counters + (round & 1), __float_as_uint(value));
   }
 
-  // The block's first `threads` must all call it.
-  DEVICE void receive(int round, int bytes, int threads) {
+  // In a lone block, every thread must call it.
+  DEVICE void receive(int round, int bytes) {
     if constexpr (BLOCKS == 1) {
-      if (threads == THREADS) sync_block();
-      else sync_first(threads);
+      sync_block();
     } else {
       if (threadIdx.x == 0) counters[round & 1].expect(bytes);
       counters[round & 1].await(round >> 1);
@@ -58,12 +57,15 @@ struct Seat {
   int round = 0;
 
   DEVICE Seat(int first_stream, RowTotals& totals)
-      : stream(first_stream + (blockIdx.x / BLOCKS * QUADS + quad) * 4 + quad_row), totals(totals) {}
+      : stream(first_stream + (blockIdx.x / BLOCKS * QUADS + quad) * 4 + quad_row),
+        totals(totals) {}
 
   // Whether the thread's i-th unit exists.
   DEVICE bool has(int i) const { return ROW_TILES * 16 == WIDTH || column + i < WIDTH; }
 
-  DEVICE Pair without_padding(Pair pair) const { return {has(0) ? pair[0] : 0, has(1) ? pair[1] : 0}; }
+  DEVICE Pair without_padding(Pair pair) const {
+    return {has(0) ? pair[0] : 0, has(1) ? pair[1] : 0};
+  }
 
   template <class T>
   DEVICE Pair get(const T* row) const {
@@ -98,7 +100,7 @@ struct Seat {
   }
 
   DEVICE void meet(int reductions) {
-    totals.receive(round++, reductions * sizeof(totals[0][0]), CELL_THREADS);
+    totals.receive(round++, reductions * sizeof(totals[0][0]));
   }
 
   template <class Reduction>
