@@ -1,7 +1,7 @@
 """Reading and writing files, so that nothing is lost and failures say what to do."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -50,10 +50,3 @@ def reading_errors(path: Path, kind: type[NetrunnerError]) -> Iterator[None]:
         yield
     except OSError as error:
         raise kind(f"can't read it: {error.strerror}", "check the path", path) from None
-
-
-def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    if output is None or not output.is_file():
-        return
-    if any(each is not None and each.exists() and output.samefile(each) for each in inputs):
-        raise NetrunnerError("this output is also an input", "choose another name", output)

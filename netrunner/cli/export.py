@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from netrunner.cli import options
+from netrunner.cli.outputs import refuse_overwriting
 from netrunner.export import TARGETS, export
-from netrunner.files import refuse_overwriting
 from netrunner.terminal import note
 
 

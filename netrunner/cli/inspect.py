@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netrunner.cli import options
+from netrunner.cli.outputs import refuse_overwriting
 from netrunner.errors import NetrunnerError
-from netrunner.files import refuse_overwriting, replacing
+from netrunner.files import replacing
 
 if TYPE_CHECKING:
     from netrunner.inspection.tensors import Shown

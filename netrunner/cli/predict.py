@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from netrunner.cli import options
+from netrunner.cli.outputs import refuse_overwriting
 from netrunner.errors import DataError, NetrunnerError, ShapeError
-from netrunner.files import refuse_overwriting, replacing
+from netrunner.files import replacing
 from netrunner.terminal import write_text
 
 if TYPE_CHECKING:

@@ -52,10 +52,13 @@ class TextCodec(Codec):
 
     def open(self, config: Config, share: Share) -> "TextData":
         assert config.data is not None
-        own = self.vocabulary.symbols
-        if config.data.symbols not in (None, own):
-            cause = f"symbols={config.data.symbols}, but the weights were trained on {own}"
+        own = self.vocabulary
+        if config.data.symbols not in (None, own.symbols):
+            cause = f"symbols={config.data.symbols}, but the weights were trained on {own.symbols}"
             raise ConfigError(cause, "remove the line", config.where("data", "symbols"))
+        if config.data.lowercase and own.listed and not own.lowercase:
+            cause = "lowercase=1, but the weights were trained with lowercase=0"
+            raise ConfigError(cause, "remove the line", config.where("data", "lowercase"))
         return TextData(config, share, self)
 
     def read(self, path: Path) -> tuple[SymbolArray, list[str]]:

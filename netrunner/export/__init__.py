@@ -38,15 +38,4 @@ def export(saved: "SavedModel", path: Path, to: str | None = None, raw: bool = F
         raise NetrunnerError("this needs the onnx package", "pip install onnx")
     if to != "darknet" and path.is_dir():
         raise NetrunnerError("this is a folder", "name a file", path)
-    _refuse_replacing_weights(path)
     return import_module(f"{__name__}.{TARGETS[to]}").write(saved, path, raw)
-
-
-def _refuse_replacing_weights(path: Path) -> None:
-    from netrunner.weights.own import is_own
-
-    if path.is_file():
-        with path.open("rb") as file:
-            if is_own(file):
-                cause = "the export would replace these trained weights"
-                raise NetrunnerError(cause, "choose another name", path)

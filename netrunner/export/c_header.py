@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from netrunner.export.c_passes import Pass, schedule
+from netrunner.export.c_passes import Trip, schedule
 from netrunner.export.c_statements import block, float_array, for_each, statement, string_literal
 from netrunner.export.program import trace_program
 from netrunner.export.source import Source, names
@@ -145,14 +145,14 @@ class _Header:
         value = "(float)inputs[t]" if symbols else f"inputs[t * {macro}_INPUTS + j]"
         body = ["float *const output = outputs;"] if self._network.per_sequence else []
         body += self._lengths("steps")
-        body.append(self._along(Pass(), [self._copy(self._program.feeds["inputs"], value)]))
+        body.append(self._along(Trip(), [self._copy(self._program.feeds["inputs"], value)]))
         for each in self._plan.passes:
             body.append(self._along(each, self._statements(each.each_step)))
             body += self._statements(each.afterwards)
         comment = f"A whole sequence. `work` has room for steps * {macro}_WORK floats."
         yield self._function(comment, "run", [*self._run_parameters(), "float *work"], body)
 
-    def _along(self, trip: Pass, body: list[str]) -> str:
+    def _along(self, trip: Trip, body: list[str]) -> str:
         pointers = [f"float *const row = work + t * {self._macro}_WORK;"]
         if self._program.output.tensor in tensors(trip.each_step):
             pointers.append(f"float *const output = outputs + t * {self._macro}_OUTPUTS;")

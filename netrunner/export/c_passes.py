@@ -11,7 +11,7 @@ from netrunner.graph.tensor import Rows, Tensor
 
 
 @dataclass
-class Pass:
+class Trip:
     """One trip along the sequence, and then the work that had to wait for its end."""
 
     reverse: bool = False
@@ -22,7 +22,7 @@ class Pass:
 @dataclass
 class Schedule:
     start: list[Any]
-    passes: list[Pass]
+    passes: list[Trip]
 
     @property
     def streams(self) -> bool:
@@ -39,7 +39,7 @@ class Schedule:
 
 def schedule(program: Program) -> Schedule:
     start: list[Any] = []
-    passes: list[Pass] = []
+    passes: list[Trip] = []
     late = {tensor for name, tensor in program.feeds.items() if name == "lengths"}
     waiting: list[Any] = []  # they join the next loop, so that their results needn't be kept
 
@@ -51,7 +51,7 @@ def schedule(program: Program) -> Schedule:
             or reverse not in (None, last.reverse)
             or _reads(ops, _written(last.afterwards))
         ):
-            passes.append(Pass(bool(reverse)))
+            passes.append(Trip(bool(reverse)))
         passes[-1].each_step += ops
         waiting.clear()
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from netrunner.backends import open_backend
 from netrunner.backends.base import Backend
 from netrunner.config.reading import ConfigSource, as_config, override_list
+from netrunner.data.wording import counted
 from netrunner.engine.arena import Arena
 from netrunner.errors import NetrunnerError
 from netrunner.files import FilePath
@@ -150,7 +151,7 @@ def _carry_out(loop: TrainingLoop, backend: Backend) -> None:
         world.say(f"interrupted at step {progress.step:,}; --resume goes on from {saved}")
         raise
     if loop.out_of_patience:
-        world.say(f"stopped early: {progress.since_best} validations have brought no new best")
+        world.say(f"stopped early: no new best in {counted(progress.since_best, 'validation')}")
     if progress.best_loss is not None:
         world.say(f"best validation loss {progress.best_loss:.4g}, at step {progress.best_step:,}")
 

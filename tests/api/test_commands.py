@@ -173,3 +173,16 @@ def test_a_setting_beyond_float32_is_refused_at_its_line(run, folder):
     (folder / "m.cfg").write_text("[net]\ninputs=2\n[lstm]\nforget_bias=1e300\n")
     status, _, notes = run("inspect", "m.cfg")
     assert (status, "m.cfg:4: forget_bias=1e+300 is too large" in notes) == (2, True)
+
+
+@pytest.mark.parametrize("command", [["predict"], ["inspect", "--tensor", "1.bias"]])
+def test_no_output_replaces_trained_weights(run, folder, numeric, command):
+    before = (folder / "numeric.weights").read_bytes()
+    assert run(*command, "text.weights", "-o", "numeric.weights").status == 2
+    assert (folder / "numeric.weights").read_bytes() == before
+
+
+def test_fine_tuning_refuses_a_reading_that_the_vocabulary_cannot_give(run, folder):
+    (folder / "m.yaml").write_text(json.dumps(text_config("in.txt", lowercase=1)))
+    status, _, notes = run("train", "m.yaml", "text.weights", *REFERENCE)
+    assert (status, "trained with lowercase=0" in notes) == (2, True)
