@@ -81,9 +81,11 @@ def first_rows(source, count, target):
 
 
 def without_recurrence(config, target):
-    """The linear path, and an output layer that reads the last step, are all that is left."""
+    """The same data and schedule, for a linear function of the window."""
     parts = read_config(config).to_dict()
-    parts["layers"][0] = {"pool": {"type": "last"}}
+    output = {"connected": {"output": "auto", "activation": "linear", "init_range": 0.01}}
+    costs = [layer for layer in parts["layers"] if "cost" in layer]
+    parts["layers"] = [{"pool": {"type": "last"}}, output, "linear_path", *costs]
     target.write_text(json.dumps(parts))
     return target
 

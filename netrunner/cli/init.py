@@ -15,6 +15,8 @@ from netrunner.terminal import note, plain
 if TYPE_CHECKING:
     from netrunner.recipes import Draft
 
+_STOPPING = ("patience", "eval_every")
+
 
 @click.command("init")
 @click.argument("data", type=options.INPUT_FILE)
@@ -51,6 +53,8 @@ def command(data: Path, output: Path | None, overrides: tuple[str, ...], **given
         raise NetrunnerError(
             "this file exists", "choose another name with -o, or delete it", output
         )
+    if not output.parent.is_dir():
+        raise NetrunnerError("there is no such folder", "make it first", output.parent)
     given |= {key: ",".join(given[key]) or None for key in ("target", "id")}
     keys = {key: value for key, value in given.items() if value is not None}
     try:
@@ -98,14 +102,11 @@ def _draft(data: Path, output: Path, keys: dict[str, Any]) -> tuple[Draft, str, 
         commands = [" ".join(plain(_train_command(output)).splitlines())]
         return drafted.text(output.suffix.lower() in YAML_SUFFIXES, commands)
 
-    opened = open_data(parse_config(write(), str(output), folder=output.resolve().parent))
+    opened = open_data(parse_config(write(), str(output), folder=output.parent))
     opened.check(Network(opened.config, opened.codec.shape))
     if not opened.has_validation:
         drafted.net = {key: drafted.net[key] for key in drafted.net if key not in _STOPPING}
     return drafted, write(), list(opened.notes)
-
-
-_STOPPING = ("patience", "eval_every")
 
 
 def _path_from(config: Path, file: Path) -> str:

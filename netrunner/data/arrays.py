@@ -32,6 +32,8 @@ from netrunner.engine.arena import Arena
 from netrunner.errors import ConfigError, DataError
 from netrunner.layers.scope import DataShape
 
+_KEYS = ["x", "y", "lengths"]
+
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
     fix = "save it with numpy.savez(path, x=inputs, y=targets)"
@@ -40,7 +42,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
             names = {name.lower(): name for name in archive.files}
             if not {"x", "y"} <= set(names):
                 raise DataError(f"it holds {listed(archive.files)}, not x and y", fix, path)
-            arrays = {key: archive[names[key]] for key in ("x", "y", "lengths") if key in names}
+            arrays = {key: archive[names[key]] for key in _KEYS if key in names}
     except (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"can't read it as a .npz file: {error}", fix, path) from None
     for name, values in arrays.items():
@@ -88,7 +90,7 @@ class Arrays:
             cause = f"y has shape {y.shape}, but the network gives a row for each "
             raise DataError(cause + (f"of {steps} steps" if per_step else "example"), fix, path)
         with np.errstate(over="ignore"):
-            inputs = x.reshape(count * steps, -1).astype(np.float32, copy=False)
+            inputs: np.ndarray = x.reshape(count * steps, -1).astype(np.float32, copy=False)
             targets = y.reshape(count * steps if per_step else count, -1).astype(np.float32)
         padding = (np.arange(steps) >= lengths[:, None]).ravel()
         inputs[padding] = 0

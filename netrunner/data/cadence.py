@@ -103,7 +103,7 @@ class Calendar:
             f"{wave}({turns}/{cycle})" for cycle, turns in waves for wave in ("sin", "cos")
         ]
         self._rates = np.repeat([turns / CYCLES[cycle] for cycle, turns in waves], 2)
-        self._leads = np.tile(np.float32([0, np.pi / 2]), len(waves))
+        self._leads = np.tile(np.array([0, np.pi / 2], np.float32), len(waves))
 
     def __call__(self, times: np.ndarray) -> np.ndarray:
         turns = times[..., None] * self._rates

@@ -135,7 +135,10 @@ def _fit_labels(frame: Frame, name: str, training: np.ndarray, target: bool) -> 
         )
     if not target:
         seen = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:MAX_CATEGORIES]])
-    return {"labels": [column.names[code] for code in seen], "counts": counts[seen].tolist()}
+    return {
+        "labels": [column.names[code] for code in seen.tolist()],
+        "counts": counts[seen].tolist(),
+    }
 
 
 def _require_positive(frame: Frame, name: str) -> None:

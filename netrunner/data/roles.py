@@ -13,10 +13,12 @@ from netrunner.data.example_data import options_of, wants_classes
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.profiles import profile
 from netrunner.data.reading.table_file import Kind, TableFile
+from netrunner.data.reading.times import date_order
 from netrunner.data.wording import listed, shortened
 from netrunner.errors import ConfigError, DataError
 
 _LIST_KEYS = ("target", "id", "time", "text", "static", "features")
+_OWN_KINDS: tuple[Kind, ...] = ("id", "time", "text")
 _OF_ONE_FILE = {"header", "separator"}
 
 
@@ -44,9 +46,11 @@ class Roles:
             for name in self.named[key]
         )
 
-    def stored(self) -> dict[str, Any]:
-        """The fields of a codec that need no fitting."""
-        return {"reading": self.reading, "ids": self.named["id"]}
+    def stored(self, frame: Frame) -> dict[str, Any]:
+        """The codec fields that need no fitting. A later file may not show its date order."""
+        order = date_order(frame.time_pattern) or self.reading.date_order
+        reading = self.reading.model_copy(update={"date_order": order})
+        return {"reading": reading, "ids": self.named["id"]}
 
 
 def lasting(options: ReadingOptions) -> ReadingOptions:
@@ -82,8 +86,7 @@ def assign_roles(config: Config, file: TableFile) -> Roles:
         taken = {name for names in named.values() for name in names}
         free = [name for name in file.names if name not in taken]
         named["features"] = _usable(file, free, categorical, notes)
-    kinds: dict[str, Kind] = dict.fromkeys(named["id"], "id")
-    kinds |= dict.fromkeys(named["time"], "time") | dict.fromkeys(named["text"], "text")
+    kinds = {name: key for key in _OWN_KINDS for name in named[key]}
     for name in named["features"] + named["static"]:
         kinds.setdefault(name, "label" if name in categorical else _input_kind(file, name, notes))
     kinds |= _target_kinds(config, file, named["target"], categorical)

@@ -237,7 +237,7 @@ def open_data(config: Config, share: Share) -> ExampleData:
         time=time,
         text=text,
         vocabulary=vocabulary,
-        **roles.stored(),
+        **roles.stored(frame),
     )
     return codec.training_data(config, share, grouped, training, held)
 

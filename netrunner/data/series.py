@@ -88,13 +88,14 @@ class SeriesCodec(ColumnCodec):
         return reopen(self.model_copy(update={"duplicates": duplicates}), config, share)
 
     def timeline(self, frame: Frame) -> Timeline:
-        timeline = Timeline.of(frame, self.ids, self.time, self.duplicates)
+        targets = [column.name for column in self.targets]
+        timeline = Timeline.of(frame, self.ids, self.time, self.duplicates, targets)
         if self.cadence:
             kept = [*self.ids, *(column.name for column in self.statics)]
             timeline.open_gaps(self.cadence, longest_gap(self.window), kept)
         return timeline
 
-    def encoded(self, timeline: Timeline) -> Series:
+    def encoded(self, timeline: Timeline, scoring: bool = True) -> Series:
         """The frame gives up its targets and features."""
         frame, columns, count = timeline.frame, self.targets + self.features, len(self.targets)
         static = encode_statics(self.statics, frame, timeline.edges)
@@ -106,7 +107,7 @@ class SeriesCodec(ColumnCodec):
             columns = tuple(Column(name=column.name) for column in self.targets) + self.features
         values = encode(columns, frame, order="F")
         absent = np.isnan(values[:, :count].T)
-        note_missing_targets(frame, int(absent.sum()))
+        note_missing_targets(frame, int(absent.sum()) * scoring)
         first = 0 if self.window.horizon else count
         fill_missing(values[:, first:], columns[first:], frame.notes, timeline.starts)
         return Series(
@@ -161,7 +162,7 @@ class SeriesCodec(ColumnCodec):
         if short := int(np.sum(ends - timeline.starts < window.look_back)):
             found = f"{counted(short, 'series')} with fewer than {window.look_back:,} rows"
             frame.notes.append(f"{found}: the first row is repeated to fill the look-back")
-        series = self.encoded(timeline)
+        series = self.encoded(timeline, scoring=False)
         windows = Windows(series, window, (ends, ends + 1, ends), pooled)
         values = predict_targets(weights, windows, self.targets)
         lasts = np.repeat(ends - 1, window.horizon)

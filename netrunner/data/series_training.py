@@ -29,7 +29,9 @@ def fit(config: Config, share: Share) -> ExampleData:
     window, time = _window_shape(config, roles), roles.one("time")
     read_valid = lambda: TableFile(files[1], options).read(roles.kinds)  # noqa: E731
     frame, cut_time, apart = _with_validation(config, roles.read(file), read_valid, time)
-    timeline = Timeline.of(frame, roles.named["id"], time, options.duplicates)
+    timeline = Timeline.of(
+        frame, roles.named["id"], time, options.duplicates, roles.named["target"]
+    )
     cadence = timeline.cadence()
     if window.calendar and not (cadence and cadence.dated):
         fix = "set time to a column of dates, or remove calendar"
@@ -51,7 +53,7 @@ def fit(config: Config, share: Share) -> ExampleData:
         time=time,
         cadence=cadence,
         duplicates=options.duplicates,
-        **roles.stored(),
+        **roles.stored(frame),
     )
     series = codec.encoded(timeline)
     if window.center != "none" and options.rescale:

@@ -85,7 +85,7 @@ def open_data(config: Config, share: Share) -> ExampleData:
     codec = TableCodec(
         features=roles.fit(frame, "features", training),
         targets=roles.fit(frame, "target", training),
-        **roles.stored(),
+        **roles.stored(frame),
     )
     return codec.training_data(config, share, frame, training, held)
 

@@ -32,11 +32,16 @@ class Timeline:
 
     @classmethod
     def of(
-        cls, frame: Frame, ids: Sequence[str], time: str | None, duplicates: str | None
+        cls,
+        frame: Frame,
+        ids: Sequence[str],
+        time: str | None,
+        duplicates: str | None,
+        targets: Sequence[str],
     ) -> "Timeline":
         timeline = cls(frame, group_rows(frame, ids, time), time, frame.rows)
         if time:
-            timeline._merge_duplicates(duplicates, bool(ids))
+            timeline._merge_duplicates(duplicates, bool(ids), targets)
         return timeline
 
     @property
@@ -105,7 +110,8 @@ class Timeline:
             raise DataError(f"can't score from '{shortened(text)}'", fix, self.frame.source)
         return time
 
-    def _merge_duplicates(self, rule: str | None, has_ids: bool) -> None:
+    def _merge_duplicates(self, rule: str | None, has_ids: bool, targets: Sequence[str]) -> None:
+        """Only targets are summed: a price or a temperature beside them is averaged."""
         frame = self.frame
         repeats = np.append(False, self.times[1:] == self.times[:-1])
         repeats[self.starts] = False
@@ -125,7 +131,11 @@ class Timeline:
             if rule in ("mean", "sum") and name != self.time and not isinstance(column, Labels):
                 counts = np.add.reduceat(~np.isnan(column), firsts, dtype=np.int64)
                 sums = np.add.reduceat(np.nan_to_num(column), firsts)
-                merged[name] = sums / np.where(counts, counts if rule == "mean" else 1, np.nan)
+                summed = rule == "sum" and name in targets
+                merged[name] = sums / np.where(counts, 1 if summed else counts, np.nan)
+                if not summed:  # a static value must not drift by rounding
+                    highest = np.fmax.reduceat(column, firsts)
+                    merged[name] = merged[name].clip(np.fmin.reduceat(column, firsts), highest)
         found = counted(frame.rows - len(firsts), "row")
         frame.notes.append(f"{frame.source}: merged {found} with a repeated time, by {rule}")
         frame.reorder(firsts if rule == "first" else np.append(firsts[1:], frame.rows) - 1)

@@ -2,8 +2,8 @@
 
 from netrunner.recipes import arrays, sequences, series, table, text
 from netrunner.recipes.draft import Draft
+from netrunner.recipes.judgement import survey
 from netrunner.recipes.request import Request
-from netrunner.recipes.survey import survey
 
 __all__ = ["Draft", "Request", "draft_config"]
 

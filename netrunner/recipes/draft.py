@@ -21,6 +21,7 @@ class Noted(NamedTuple):
 
 
 Keys = dict[str, Any]
+AVERAGED = {"average": Noted(0.98, "saves a moving average of the weights, which is steadier")}
 
 
 @dataclass

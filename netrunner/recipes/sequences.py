@@ -5,7 +5,16 @@ from math import ceil
 import numpy as np
 
 from netrunner.data.vocabulary import split_words
-from netrunner.recipes.draft import BUDGET, Draft, Keys, Noted, head, recurrent_work, training
+from netrunner.recipes.draft import (
+    AVERAGED,
+    BUDGET,
+    Draft,
+    Keys,
+    Noted,
+    head,
+    recurrent_work,
+    training,
+)
 from netrunner.recipes.survey import Survey
 
 _UNITS = 64
@@ -27,7 +36,7 @@ def draft(found: Survey) -> Draft:
     data = found.keys() | {
         "rows_per_step": Noted(stacked if stacked > 1 else None, "read side by side, for speed"),
         "noise": Noted(noise, "added to each input in training,"),
-        "shift": Noted(noise, "and to a whole sequence, against overfitting"),
+        "shift": Noted(noise and 0.5, "and to a whole sequence, against overfitting"),
     }
     each = "step of a sequence" if found.per_step else "sequence"
     summary = f"Predicts {'a class' if found.classes else 'numbers'} for each {each}."
@@ -47,22 +56,27 @@ def recurrent(
     if per_step:  # looking ahead would score well, and be of no use on rows as they arrive
         forward = Noted(0, "1 lets each step's prediction use later steps too")
         layers = [("lstm", {"output": 96, "bidirectional": forward})]
-    return training(updates, batch, rate=0.005, decay=0.05), layers
+    return training(updates, batch, rate=0.005, decay=0.05) | AVERAGED, layers
 
 
 def symbolic(count: int, steps: float, words: bool, pooled: bool = True) -> tuple[Keys, list]:
-    width, units, batch = (128, _UNITS, 32) if words else (32, 2 * _UNITS, 64)
-    affordable = 1.5 * BUDGET / (2 * recurrent_work(4, width, units) * steps * batch)
-    updates = min(np.clip(15 * count / batch, 400, 20_000), max(affordable, 200))
-    embedding = {"output": width, "init_range": 0.2 if words else None}
+    batch = 32 if words else 64
+    wanted = np.clip(10 * count / batch, 500, 8000)
+    for width, units in [(256, 128), (128, 64), (64, 32)] if words else [(32, 128), (32, 64)]:
+        affordable = 1.5 * BUDGET / (2 * recurrent_work(4, width, units) * steps * batch)
+        if affordable >= min(wanted, 1500):
+            break
+    updates = min(wanted, max(affordable, 200))
+    memorises = words and count < 50_000  # a word's own weights soon learn its few examples
+    embedding = {"output": width, "init_range": 0.5, "symbol_dropout": 0.15 if words else 0.05}
     layers: list[tuple[str, Keys]] = [
-        ("embedding", embedding | {"symbol_dropout": 0.1 if words else 0.05}),
-        ("dropout", {"probability": 0.4 if words else 0.1}),
-        ("lstm", {"output": units, "bidirectional": 1}),
+        ("embedding", embedding),
+        ("dropout", {"probability": 0.7 if memorises else 0.1}),
+        ("lstm", {"output": units, "bidirectional": int(pooled)}),
         *[("pool", {"type": "max"})] * pooled,
-        ("dropout", {"probability": 0.5 if words else 0.3}),
+        ("dropout", {"probability": 0.5 if memorises else 0.3}),
     ]
-    return training(updates, batch, rate=0.005, decay=0.05), layers
+    return training(updates, batch, rate=0.005, decay=0.05) | AVERAGED, layers
 
 
 def _for_text(found: Survey, groups: int | None) -> Draft:

@@ -7,7 +7,16 @@ import numpy as np
 from netrunner.data.cadence import CYCLES, Cadence
 from netrunner.data.columns import MAX_CATEGORIES
 from netrunner.data.timeline import Timeline
-from netrunner.recipes.draft import BUDGET, Draft, Keys, Noted, head, recurrent_work, training
+from netrunner.recipes.draft import (
+    AVERAGED,
+    BUDGET,
+    Draft,
+    Keys,
+    Noted,
+    head,
+    recurrent_work,
+    training,
+)
 from netrunner.recipes.survey import Survey
 from netrunner.recipes.trial import Trial
 
@@ -18,7 +27,7 @@ _STEPS = 16
 def draft(found: Survey) -> Draft:
     options = found.request.options
     horizon = options.horizon
-    timeline = Timeline.of(found.frame, found.ids, found.time, options.duplicates)
+    timeline = Timeline.of(found.frame, found.ids, found.time, options.duplicates, found.targets)
     cadence, lengths = timeline.cadence(), np.diff(timeline.edges)
     rows = int(np.median(lengths))
     fraction = options.valid_fraction
@@ -26,22 +35,24 @@ def draft(found: Survey) -> Draft:
         fraction = float(np.clip(round(max(3 * horizon, 20) / rows, 2), 0.1, 0.2))
     trained = int(rows * (1 - fraction))
     season = options.season or (cadence.season if cadence and cadence.regular else None)
-    steps, stacked = _window(trained, horizon, season)
+    look_back = _look_back(trained, horizon, season)
     forecasts_numbers = bool(horizon) and not found.classes
     separate = forecasts_numbers and len(found.targets) > 1
     if len(found.ids) == 1 and 1 < len(lengths) <= min(rows, MAX_CATEGORIES):
         found.statics += found.ids
     data: Keys = {"horizon": Noted(horizon, "rows to forecast" if horizon else "no forecast")}
-    data["rows_per_step"] = Noted(stacked if stacked > 1 else None, "read side by side, for speed")
     data["separate"] = Noted(1 if separate else None, "each target is a series of its own")
     calendar, findings = _calendar(cadence, trained), []
     if cadence:
         spacing = f"one row every {cadence}" if cadence.regular else "unevenly spaced rows"
         findings.append(f"{len(lengths):,} series of about {rows:,} rows: {spacing}")
     if forecasts_numbers:
-        choice = Trial(found, timeline, fraction, steps * stacked, horizon).choose(calendar)
+        choice = Trial(found, timeline, fraction, look_back, horizon).choose(calendar)
         data |= choice.keys()
-        calendar = list(choice.calendar)
+        look_back, calendar = choice.look_back, list(choice.calendar)
+    stacked = max(round(look_back / _STEPS), 1)
+    steps = max(ceil(look_back / stacked), 2)
+    data["rows_per_step"] = Noted(stacked if stacked > 1 else None, "read side by side, for speed")
     data["calendar"] = Noted(calendar, "where in these cycles each step falls")
     data["valid_fraction"] = Noted(fraction, "the end is held back")
 
@@ -52,7 +63,7 @@ def draft(found: Survey) -> Draft:
     updates = min(np.clip(10 * windows / batch, 600, 3000), max(BUDGET / work / batch, 300))
     net = {"time_steps": Noted(steps * stacked, "rows of history that a prediction reads")}
     net |= training(updates, batch, rate=0.005, decay=0.1, validates=bool(fraction))
-    net["average"] = Noted(0.98, "saves a moving average of the weights, which is steadier")
+    net |= AVERAGED
     gru = {"output": _UNITS, "reset_after": 1, "tanh": 1, "last": Noted(1, "one row a window")}
     groups = max(horizon, 1) * len(found.targets) if found.classes else None
     linear, *loss = head(groups, {"type": Noted("smooth", "outliers count less than if squared")})
@@ -67,13 +78,12 @@ def draft(found: Survey) -> Draft:
     return Draft(summary, net, found.keys() | data, layers, findings)
 
 
-def _window(rows: int, horizon: int, season: int | None) -> tuple[int, int]:
-    """Steps, and rows in each. It reaches a little past one season if the series allows that."""
+def _look_back(rows: int, horizon: int, season: int | None) -> int:
+    """It reaches a little past one season if the series allows that."""
     look_back = min(max(48, 4 * horizon), max(rows // 6, min(rows // 3, 8)))
     if season and season <= min(rows / 3, 400):
         look_back = max(look_back, season + max(season // 4, 2))
-    stacked = max(round(look_back / _STEPS), 1)
-    return max(ceil(look_back / stacked), 2), stacked
+    return max(look_back, 2)
 
 
 def _calendar(cadence: Cadence | None, rows: int) -> list[str]:

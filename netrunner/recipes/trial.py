@@ -1,4 +1,4 @@
-"""Chooses how to normalise windows, by fitting a linear forecaster in each way.
+"""Chooses the length and the normalisation of windows, by fitting a linear forecaster to each.
 
 A level that wanders wants centring, and one that returns does not; swings that grow with the
 level want logarithms. No rule of thumb tells these apart as well as a moment's least squares.
@@ -17,7 +17,7 @@ from netrunner.recipes.draft import Keys, Noted
 from netrunner.recipes.survey import Survey
 
 _WINDOWS = 4000
-_MOST_LAGS = 192
+_LEAST_LAGS, _MOST_LAGS = 8, 192
 _MOST_AHEAD = 24
 _MOST_TARGETS = 8
 _FITTED_SHARE = 0.7
@@ -27,6 +27,7 @@ _HANDICAPS = {"none": 0.98, "last": 1.0, "mean": 1.01}
 
 @dataclass(frozen=True)
 class Choice:
+    look_back: int
     center: str = "last"
     rescale: bool = True
     logs: tuple[str, ...] = ()
@@ -46,6 +47,7 @@ class Trial:
         self, found: Survey, timeline: Timeline, fraction: float, look_back: int, horizon: int
     ) -> None:
         self._found, self._lags = found, min(look_back, _MOST_LAGS)
+        self._look_back, self._horizon = look_back, horizon
         cuts, random = timeline.tail(fraction), np.random.default_rng(0)
         counts = np.maximum(cuts - timeline.starts - self._lags - horizon + 1, 0)
         names = found.targets[:_MOST_TARGETS]
@@ -71,7 +73,7 @@ class Trial:
         self._positive = all(np.fmin.reduce(timeline.frame.numbers(n)) > 0 for n in found.targets)
 
     def choose(self, calendar: list[str]) -> Choice:
-        best = Choice(calendar=tuple(calendar))
+        best = Choice(self._look_back, calendar=tuple(calendar))
         if min(self._fitted.sum(), (~self._fitted).sum()) < 10:
             return best
         best = min(
@@ -80,7 +82,10 @@ class Trial:
         for cycle in calendar:  # one that explains nothing only gives the network more to overfit
             without = replace(best, calendar=tuple(each for each in best.calendar if each != cycle))
             best = min(without, best, key=self._error)
-        return best
+        # So does history that explains nothing.
+        shorter = [self._look_back // part for part in (4, 2) if self._look_back <= _MOST_LAGS]
+        shorter = [rows for rows in shorter if rows >= max(2 * self._horizon, _LEAST_LAGS)]
+        return min([*(replace(best, look_back=rows) for rows in shorter), best], key=self._error)
 
     def _choices(self, default: Choice) -> Iterator[Choice]:
         # Logarithms only where the level has moved a lot, and stays well clear of zero.
@@ -91,7 +96,9 @@ class Trial:
             if len(self._found.edges) == 2:  # several series may be of any sizes
                 yield replace(default, center=center, rescale=False)
             if moved and (self._windows.min(2) > 0.2 * levels).all():
-                yield Choice(center, False, tuple(self._found.targets), default.calendar)
+                yield replace(
+                    default, center=center, rescale=False, logs=tuple(self._found.targets)
+                )
         if self._level_returns():
             yield replace(default, center="none", rescale=False)
 
@@ -106,14 +113,15 @@ class Trial:
         steady = np.ptp(parts, axis=0) < 0.6 * values.std(1)
         far = [own[np.abs(own) > 0.7 * own.std()] > 0 for own in deviations]
         swings = min(np.count_nonzero(np.diff(own)) for own in far)
-        return len(self._found.edges) == 2 and bool(steady.all()) and swings >= 12
+        return len(self._found.edges) == 2 and bool(steady.all() and swings >= 12)
 
     def _error(self, choice: Choice) -> float:
         """The mean absolute error, in each target's deviations."""
         values = np.log(self._windows) if choice.logs else self._windows
         mean, deviation = values.mean((1, 2), keepdims=True), _deviations(values)
-        scaled = (values - mean) / deviation
-        history = scaled[..., : self._lags]
+        lags = min(choice.look_back, self._lags)
+        scaled = (values[..., self._lags - lags :] - mean) / deviation
+        history = scaled[..., :lags]
         level = history[..., -1:] if choice.center == "last" else history.mean(2, keepdims=True)
         level = level * (choice.center != "none")
         spread = history.std(2, keepdims=True)
@@ -121,11 +129,11 @@ class Trial:
         normalised = (scaled - level) / spread
         known = np.column_stack([np.ones(len(self._times)), Calendar(choice.calendar)(self._times)])
         known = np.broadcast_to(known, (len(values), *known.shape))
-        inputs = np.concatenate([normalised[..., : self._lags], known], axis=2)
+        inputs = np.concatenate([normalised[..., :lags], known], axis=2)
         x = inputs[:, self._fitted].reshape(-1, inputs.shape[2])
-        y = normalised[:, self._fitted, self._lags :].reshape(len(x), -1)
+        y = normalised[:, self._fitted, lags:].reshape(len(x), -1)
         gram = x.T @ x
-        ridge = 0.003 * np.mean(np.diag(gram)[: self._lags]) + 1e-9
+        ridge = 0.003 * np.mean(np.diag(gram)[:lags]) + 1e-9
         weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), x.T @ y)
         guesses = ((inputs @ weights) * spread + level) * deviation + mean
         guesses = np.exp(np.minimum(guesses, 80)) if choice.logs else guesses

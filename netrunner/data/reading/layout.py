@@ -66,9 +66,9 @@ def records(
     csv.field_size_limit(MAX_LINE)
     if separator == " ":
         lines = map(str.strip, lines)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quote = '"' if quoted else None
     reader = csv.reader(
-        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
     )
     line, after_blank = 1, False
     try:

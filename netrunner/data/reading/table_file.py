@@ -110,7 +110,7 @@ class TableFile:
             return "point"
         raise DataError(
             f"'{digits}' in column '{shortened(name)}' could hold a decimal or a thousands mark",
-            "set decimal=point or decimal=comma in [data]",
+            "save it without thousands marks, or set decimal=point or decimal=comma in [data]",
             self._first(name, digits),
         )
 
@@ -125,8 +125,8 @@ class TableFile:
         if not self.cells.complete:  # a day after the 12th may come later than the sample
             index = self.index(name)
             texts = load(self.cells, {index: None})[index].texts
-            for cell in {text.strip()[:8]: text for text in texts}.values():
-                fits = [each for each in (day_first, month_first) if times.seconds(cell, each)]
+            for late in {text.strip()[:8]: text for text in texts}.values():
+                fits = [each for each in (day_first, month_first) if times.seconds(late, each)]
                 if len(fits) == 1:
                     return fits[0]
         cells = self.sample(name)
@@ -135,7 +135,7 @@ class TableFile:
             return day_first
         raise DataError(
             f"'{cell}' in column '{shortened(name)}' could have the day or the month first",
-            "set date_order=dmy or date_order=mdy in [data]",
+            "write the dates like 2024-01-31, or set date_order=dmy or date_order=mdy in [data]",
             self._first(name, cell),
         )
 
@@ -153,7 +153,7 @@ class TableFile:
         if kind == "label":
             missing = missing_labels(column.texts, self._marks)
         labels = Labels.merged(*column, missing, id_key if kind == "id" else label_key)
-        used = np.unique(column.values) if len(column.texts) < 10_000 else []
+        used = np.unique(column.values).tolist() if len(column.texts) < 10_000 else []
         merged = {tidy(column.texts[at]) for at in used} - {*labels.names, *map(tidy, missing)}
         if merged:
             others = listed(sorted(merged))
@@ -189,7 +189,7 @@ class TableFile:
         if not (named or (rows > 8 and any(map(_ends_in_its_sum, amounts)))):
             return False
         if self.options.totals_row is None:
-            fix = "set totals_row=skip in [data], or totals_row=keep if it is data"
+            fix = "delete the line, or set totals_row=skip in [data]; totals_row=keep if it is data"
             raise DataError("the last row looks like totals", fix, self.cells.where(rows - 1))
         return True
 

@@ -90,6 +90,14 @@ def fitting_patterns(cells: Sequence[str]) -> list[str]:
     return [best]
 
 
+def date_order(pattern: str | None) -> str | None:
+    """As the key of that name has it, if the pattern is one of those that could be either."""
+    orders = {"dmy": _DAY_FIRST, "mdy": _MONTH_FIRST}
+    return next(
+        (key for key, own in orders.items() if (pattern or "").startswith(tuple(own))), None
+    )
+
+
 def has_zone(cell: str) -> bool:
     moment = _moment(cell.strip().replace(" UTC", "Z"), ISO)
     return moment is not None and moment.tzinfo is not None
