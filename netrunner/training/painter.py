@@ -16,7 +16,8 @@ from pathlib import Path
 class Painter:
     def __init__(self) -> None:
         self._waiter = ThreadPoolExecutor(1)
-        self._process = subprocess.Popen(
+        self._started = self._waiter.submit(  # so that a failure costs only the picture
+            subprocess.Popen,
             [sys.executable, "-P", __file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -32,12 +33,13 @@ class Painter:
         return self._waiter.submit(self._exchange, json.dumps(request))
 
     def _exchange(self, request: str) -> str:
-        assert self._process.stdin and self._process.stdout
         try:
-            self._process.stdin.write(f"{request}\n".encode())
-            return json.loads(self._process.stdout.readline())
+            process = self._started.result()
+            assert process.stdin and process.stdout
+            process.stdin.write(f"{request}\n".encode())
+            return json.loads(process.stdout.readline())
         except (OSError, ValueError):
-            return "the drawing process has ended"
+            return "the drawing process is not running"
 
 
 def shared_painter() -> Painter:

@@ -15,6 +15,7 @@ from netrunner.engine.learner import Learner
 from netrunner.errors import ConfigError, DeviceError, DivergedError, NetrunnerError
 from netrunner.training import checks, validation
 from netrunner.training.folder import RunFolder
+from netrunner.training.painter import Painter
 from netrunner.weights import read_weights
 from tests.support.runs import (
     CONFIG,
@@ -259,3 +260,10 @@ def test_python_can_train_quietly_in_any_thread_and_use_the_model(capsys):
     thread.join()
     assert capsys.readouterr() == ("", "")
     assert runs[0].model.predict("red", length=5).startswith("red")
+
+
+def test_a_painter_that_cannot_start_costs_only_the_picture(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "executable", "no such program")
+    monkeypatch.setattr("netrunner.training.run.shared_painter", Painter)
+    assert train(plot=True).final.is_file()
+    assert "loss.png was not drawn" in capsys.readouterr().err
