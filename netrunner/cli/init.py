@@ -60,6 +60,8 @@ def command(data: Path, output: Path | None, overrides: tuple[str, ...], **given
     try:
         drafted, text, notes = _draft(data, output, keys | dict(map(_setting, overrides)))
     except NetrunnerError as error:
+        if getattr(error.where, "source", None) == str(output):  # which was never written
+            error.where = data
         if error.fix and "[data]" in error.fix:
             error.fix += "; init takes these as --set data.KEY=VALUE"
         raise

@@ -138,7 +138,7 @@ def _predict_table(
     if plot:
         from netrunner.plots import plot_forecast
 
-        plot_forecast(predictions.forecasts, plot, predictions.time_label)
+        plot_forecast(predictions.panels(), plot, predictions.time_label)
 
 
 def _run_on_array(model: Model, source: Path, output: Path | None) -> None:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
@@ -26,7 +26,7 @@ _BLOCK = 1 << 14
 class Predictions(dict[str, np.ndarray]):
     """Columns by name, which `pandas.DataFrame` takes as they are."""
 
-    forecasts: Sequence["Forecast"] = ()  # for `plots.plot_forecast`
+    panels: Callable[[], list["Forecast"]] = list  # for `plots.plot_forecast`
     time_label = "row"
     digits: dict[str, int]  # significant ones, of the columns that need more than usual
 

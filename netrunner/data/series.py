@@ -8,22 +8,21 @@ from netrunner.config import Config
 from netrunner.data.base import Share
 from netrunner.data.cadence import Cadence, Calendar
 from netrunner.data.column_codec import ColumnCodec, note_missing_targets
-from netrunner.data.columns import Column, OneHot, encode, fill_missing, scaler_of, unscaled
+from netrunner.data.columns import Column, OneHot, encode, fill_missing, scaler_of
 from netrunner.data.example_data import ExampleData, options_of, pools
 from netrunner.data.examples import Examples
+from netrunner.data.forecasts import Forecasts, forecast_origins
 from netrunner.data.grouping import encode_statics
 from netrunner.data.predictions import Predictions, predict_targets
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.table_file import Kind, TableFile
-from netrunner.data.reading.times import as_datetimes
 from netrunner.data.scaling import Scaling, WindowScaler
 from netrunner.data.timeline import Timeline
 from netrunner.data.windows import Series, Windows, WindowShape
 from netrunner.data.wording import counted, listed
 from netrunner.engine.arena import Arena
-from netrunner.errors import ConfigError, DataError
+from netrunner.errors import ConfigError
 from netrunner.layers.scope import DataShape
-from netrunner.plots import MAX_PANELS, Forecast
 
 
 class SeriesCodec(ColumnCodec):
@@ -157,63 +156,14 @@ class SeriesCodec(ColumnCodec):
         return Predictions(frame.spelled(self.ids, rows), times, values)
 
     def _forecasts(self, timeline: Timeline, weights: Arena, pooled: bool) -> Predictions:
-        frame, window = timeline.frame, self.window
-        ends = self._last_known(timeline) + 1
-        if short := int(np.sum(ends - timeline.starts < window.look_back)):
-            found = f"{counted(short, 'series')} with fewer than {window.look_back:,} rows"
-            frame.notes.append(f"{found}: the first row is repeated to fill the look-back")
+        origins = forecast_origins(timeline, self.targets, self.window.look_back)
         series = self.encoded(timeline, scoring=False)
-        windows = Windows(series, window, (ends, ends + 1, ends), pooled)
-        values = predict_targets(weights, windows, self.targets)
-        lasts = np.repeat(ends - 1, window.horizon)
-        ahead = np.tile(np.arange(1, window.horizon + 1), len(ends))
-        times = self.cadence.after(timeline.times[lasts], ahead) if self.cadence else ahead
-        labels = {self.time: timeline.spell(times)} if self.time else {"step": ahead}
-        predictions = Predictions(frame.spelled(self.ids, lasts), labels, values)
-        if not self.classes:
-            predictions.forecasts = self._panels(timeline, series, ends, times, values)
-            predictions.time_label = self.time or "rows after the last"
-        return predictions
-
-    def _last_known(self, timeline: Timeline) -> np.ndarray:
-        """Rows at the end that wait for their targets are the ones to forecast."""
-        frame = timeline.frame
-        unknown = np.logical_and.reduce([frame.absent(column.name) for column in self.targets])
-        known = np.append(-1, np.flatnonzero(~unknown))
-        lasts = known[np.searchsorted(known, timeline.ends) - 1]
-        if (empty := lasts < timeline.starts).any():
-            cause = f"this series has no value of {listed(each.name for each in self.targets)}"
-            place = frame.where(timeline.starts[empty.argmax()])
-            raise DataError(cause, "give some history to forecast from", place)
-        if (lasts < timeline.ends - 1).any():
-            frame.notes.append("each forecast starts after the last row that has a target value")
-        return lasts
-
-    def _panels(
-        self,
-        timeline: Timeline,
-        series: Series,
-        ends: np.ndarray,
-        times: np.ndarray,
-        values: dict[str, np.ndarray],
-    ) -> list[Forecast]:
-        panels, horizon, count = list[Forecast](), self.window.horizon, len(self.targets)
-        shown = max(self.window.look_back, 4 * horizon)
-        axis = as_datetimes if self.cadence and self.cadence.dated else np.asarray
-        for index, end in enumerate(ends[: 100 * MAX_PANELS]):
-            rows = np.arange(max(timeline.starts[index], end - shown), end)
-            history = unscaled(self.targets, series.values[:count, rows].T)
-            if series.absent is not None:
-                history[series.absent[:, rows].T] = np.nan
-            past = axis(timeline.times[rows] if self.time else rows - end + 1)
-            own = slice(index * horizon, (index + 1) * horizon)
-            ids = [names[0] for names in timeline.frame.spelled(self.ids, rows[:1]).values()]
-            for column, known in zip(self.targets, history.T, strict=True):
-                title = ", ".join([*ids, column.name])
-                panels.append(
-                    Forecast(title, past, known, axis(times[own]), values[column.name][own])
-                )
-        return panels
+        bounds = (origins, origins + (origins > timeline.starts), origins)
+        values = predict_targets(
+            weights, Windows(series, self.window, bounds, pooled), self.targets
+        )
+        found = Forecasts(timeline, series, self.window, self.cadence, self.ids, origins, values)
+        return found.predictions()
 
     def _input_columns(self) -> np.ndarray:
         return self.window.input_columns(len(self.targets), len(self.features))

@@ -35,6 +35,9 @@ def survey(request: Request) -> Survey:
     profiles = {name: profile(file, name) for name in file.names}
     time, text = (next(iter(named[key]), None) for key in ("time", "text"))
     targets = named["target"] or _only_target(file, profiles, [*named["id"], time, text])
+    if twice := set(targets) & {*named["id"], time, text}:
+        cause = f"{listed(twice)} is a target, so it can't also be an id, a time or a text"
+        raise DataError(cause, "name another column", file.name)
     found = Survey(request, file, profiles, targets, named["id"], time, text)
     found.categorical = named["categorical"]
     free = [name for name in file.names if name not in [*targets, *found.ids, time, text]]

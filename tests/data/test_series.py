@@ -120,6 +120,19 @@ def test_a_forecast_goes_on_at_the_pace_of_the_data(times, following, series):
     assert [time.removesuffix(" 00:00:00") for time in forecast["t"]] == following
 
 
+def test_a_forecast_starts_after_the_last_value_of_each_series_that_has_one(series, capsys):
+    model = untrained(series([[t, "a", t % 3] for t in range(20)], ["t", "s", "y"], id="s"))
+    forecast = model.predict({"t": [1, 2, 3, 1, 1], "s": "aaabc", "y": [5, 6, None, None, 7]})
+    assert (forecast["s"].tolist(), forecast["t"].tolist()) == (["a", "c"], ["3", "2"])
+    assert ":5: the first of 1 series with no target value" in capsys.readouterr().err
+
+
+def test_a_model_remembers_the_date_order_that_its_training_file_showed(series):
+    model = untrained(series([[f"{day(t):%d/%m/%Y}", t % 3] for t in range(20)]))
+    forecast = model.predict({"t": ["01/03/2024", "02/03/2024"], "y": [1, 2]})
+    assert forecast["t"].tolist() == ["2024-03-03"]
+
+
 def test_rows_at_another_pace_than_in_training_are_refused(series):
     model = untrained(series([[day(t), t % 3] for t in range(20)]))
     with pytest.raises(DataError, match="trained on a row every 1 day"):
