@@ -28,8 +28,8 @@ def group_rows(frame: Frame, ids: Sequence[str], time: str | None) -> np.ndarray
             raise DataError(cause, "fill it in, or delete the line", frame.where(absent.argmax()))
     key = group_key(frame, ids)
     edges = _edges(key)
-    if len(np.unique(key[edges[:-1]])) < len(edges) - 1:
-        order = np.argsort(key, kind="stable")
+    if not np.diff(np.sort(key[edges[:-1]])).all():  # some group's rows lie apart
+        order = np.argsort(key, kind="stable").astype(np.min_scalar_type(-frame.rows))
         key = key[order]
         edges = _edges(key)
         frame.reorder(order)

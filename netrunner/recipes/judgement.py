@@ -22,6 +22,7 @@ from netrunner.recipes.survey import SAMPLE, Survey
 
 _CLASS_WORDS = {"label", "class", "category", "type", "kind", "digit", "species", "activity"}
 _CLASS_WORDS |= {"state", "status", "speaker", "group", "cluster", "gesture"}
+_CLOCK_WORDS = {"time", "hour", "hr", "minute"}
 _GROUP_WORDS = {"store", "shop", "item", "product", "region", "station", "sensor", "device", "site"}
 _GROUP_WORDS |= {"dept", "branch", "unit", "machine", "subject", "patient", "series", "sequence"}
 
@@ -93,7 +94,8 @@ def _kinds(found: Survey, free: list[str], clocks: list[str], chosen: list[str])
         elif name in found.categorical or own.nature == "label":
             kinds[name] = "label"
         elif own.nature == "id" and not wanted:
-            kinds |= {name: "id"} if named_like_an_id(name) else {}
+            # In the first rows, one of many series' ids looks like a row's own.
+            kinds |= {name: "id"} if clocks or named_like_an_id(name) else {}
         elif own.usable or own.nature == "counter" or wanted or name in clocks:
             kinds[name] = "number" if own.numeric or own.nature in ("mixed", "empty") else "label"
     named: list[tuple[str | None, Kind]] = [(found.time, "time"), (found.text, "text")]
@@ -129,8 +131,8 @@ def _choose_type(found: Survey, free: list[str], clocks: list[str]) -> None:
 def _could_group(found: Survey, name: str) -> bool:
     if name not in found.frame.columns or found.frame.absent(name).any():
         return False
-    coded = found.whole(name) and bool(set(name_words(name)) & _GROUP_WORDS)
-    return coded or isinstance(found.frame.columns[name], Labels)
+    coded = named_like_an_id(name) or bool(set(name_words(name)) & _GROUP_WORDS)
+    return (coded and found.whole(name)) or isinstance(found.frame.columns[name], Labels)
 
 
 def _labelled_runs(found: Survey, groupers: list[str]) -> str | None:
@@ -166,11 +168,12 @@ def _choose_time(found: Survey, clocks: list[str], groupers: list[str]) -> None:
             values, codes = np.unique(column, return_inverse=True)
             found.frame.columns[name] = Labels(codes, [f"{value:.0f}" for value in values])
     if not found.time and clocks and found.profiles[clocks[0]].nature == "time":
-        times = found.frame.numbers(clocks[0])
-        if found.kind == "series" and np.any(np.diff(times) < 0):
-            found.time = clocks[0]  # so that its repeats are reported
-        else:
+        others = [name for name in found.file.names if name != clocks[0]]
+        finer = any(set(name_words(name)) & _CLOCK_WORDS for name in others)
+        if finer and not np.any(np.diff(found.frame.numbers(clocks[0])) < 0):
             found.left_out[clocks[0]] = "dates that repeat, so the file's order counts"
+        else:
+            found.time = clocks[0]  # its repeats are then reported, or merged
 
 
 def _separating_ids(found: Survey, clock: str, groupers: list[str]) -> list[str] | None:

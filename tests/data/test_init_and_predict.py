@@ -67,6 +67,19 @@ def test_init_finds_the_times_the_ids_and_what_is_no_input(output, init):
     assert "left out: the same in every row" in said
 
 
+def test_init_tells_many_series_apart_even_if_the_first_rows_show_each_once(init):
+    rows = [[day(t), f"s{s}", t + s / 7] for t in range(8) for s in range(2500)]
+    config, _ = init(write(Path("many.csv"), ["date", "outlet", "y"], rows), "--horizon", 1)
+    assert (config.data.time, config.data.id) == ("date", ("outlet",))
+
+
+def test_init_does_not_take_several_sales_a_day_for_a_series(run):
+    write(Path("till.csv"), ["date", "y"], [[day(t // 3), t % 7 + 0.5] for t in range(90)])
+    assert "duplicates=" in run("init", "till.csv", "--horizon", 1).stderr
+    summed = run("init", "till.csv", "--horizon", 1, "--set", "data.duplicates=sum")
+    assert "merged 60 rows" in summed.stderr
+
+
 def test_a_forecast_has_the_users_ids_dates_and_a_picture(init, train, run):
     init(sales(), "--target", "units", "--horizon", 2)
     weights = train("net.max_batches=40")

@@ -5,7 +5,6 @@ time. Fetching its result directly takes more than twice the memory.
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,13 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from netrunner.data.reading.database import connect, database_errors
-from netrunner.data.reading.sources import Cells, Scan
+from netrunner.data.reading.sources import Cells
 from netrunner.data.reading.spellings import Spelling
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 20
 _DIRECT_CELLS = 20_000  # fewer are read sooner than DuckDB is imported
 
 
@@ -38,10 +37,12 @@ def load(cells: Cells, wanted: Mapping[int, Spelling | None]) -> dict[int, Loade
             index: _from_sample([row[index] for row in cells.sample], spelling)
             for index, spelling in wanted.items()
         }
-    with TemporaryDirectory() as folder, database_errors(cells.name), connect() as database:
-        stage = _Stage(database, Path(folder) / "columns.parquet")
-        stage.fill(cells, wanted)
-        return stage.columns(wanted)
+    with TemporaryDirectory() as folder, database_errors(cells.name):
+        path = Path(folder) / "columns.parquet"
+        with connect() as database:  # closing it gives back the parser's buffers
+            rows = _stage(database, cells, wanted, path)
+        with connect() as database:
+            return _Stage(database, path, rows).columns(wanted)
 
 
 def _from_sample(texts: list[str], spelling: Spelling | None) -> Loaded:
@@ -53,31 +54,30 @@ def _from_sample(texts: list[str], spelling: Spelling | None) -> Loaded:
     return Loaded(np.array([np.inf if value is None else value for value in values]), unread)
 
 
+def _stage(
+    database: "DuckDBPyConnection", cells: Cells, wanted: Mapping[int, Spelling | None], path: Path
+) -> int:
+    """Writes the file that `_Stage` reads, and gives its number of rows."""
+    import duckdb
+
+    selected = ", ".join(
+        _selection(index, spelling, cells.native.get(index)) for index, spelling in wanted.items()
+    )
+    options, refusals = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0", []
+    for sql, parameters in cells.scans(path.parent):
+        query = f"COPY (SELECT {selected} FROM {sql}) TO $stage ({options})"
+        try:
+            return database.execute(query, parameters | {"stage": str(path)}).fetchall()[0][0]
+        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+            refusals.append(error)
+    raise refusals[-1]
+
+
 class _Stage:
     """Column v3 holds what SQL made of c3, and t3 the text of the cells that it could not read."""
 
-    def __init__(self, database: "DuckDBPyConnection", path: Path) -> None:
-        self._database, self._path, self._rows = database, {"stage": str(path)}, 0
-        self._folder = path.parent
-
-    def fill(self, cells: Cells, wanted: Mapping[int, Spelling | None]) -> None:
-        import duckdb
-
-        selected = ", ".join(
-            _selection(index, spelling, cells.native.get(index))
-            for index, spelling in wanted.items()
-        )
-        scan = None
-        for scan in cells.scans(self._folder):
-            with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
-                return self._copy(selected, scan)
-        assert scan is not None
-        return self._copy(selected, scan)  # to raise DuckDB's own error
-
-    def _copy(self, selected: str, scan: Scan) -> None:
-        options = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
-        query = f"COPY (SELECT {selected} FROM {scan.sql}) TO $stage ({options})"
-        ((self._rows,),) = self._database.execute(query, scan.parameters | self._path).fetchall()
+    def __init__(self, database: "DuckDBPyConnection", path: Path, rows: int) -> None:
+        self._database, self._path, self._rows = database, {"stage": str(path)}, rows
 
     def columns(self, wanted: Mapping[int, Spelling | None]) -> dict[int, Loaded]:
         loaded, selected = {}, []

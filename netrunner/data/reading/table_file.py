@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -153,8 +154,9 @@ class TableFile:
         if kind == "label":
             missing = missing_labels(column.texts, self._marks)
         labels = Labels.merged(*column, missing, id_key if kind == "id" else label_key)
-        used = np.unique(column.values).tolist() if len(column.texts) < 10_000 else []
-        merged = {tidy(column.texts[at]) for at in used} - {*labels.names, *map(tidy, missing)}
+        used = np.zeros(len(column.texts), bool)
+        used[column.values] = True  # not the label of a totals row
+        merged = set(map(tidy, compress(column.texts, used))) - {*labels.names, *map(tidy, missing)}
         if merged:
             others = listed(sorted(merged))
             notes.append(f"'{shortened(name)}': {others} read as other spellings of its labels")
