@@ -50,6 +50,9 @@ def survey(request: Request) -> Survey:
     _choose_type(found, free, clocks)
     found.classes = _are_classes(found)
     free = [name for name in free if name not in [*found.ids, found.time, found.text]]
+    if found.time and found.frame.time_pattern and (clock := file.clock_beside(found.time)):
+        found.left_out[clock] = "joined to the date"
+        free = [name for name in free if name != clock]
     _choose_inputs(found, free, named["features"], named["static"])
     return found
 

@@ -187,6 +187,28 @@ def test_times_are_read_however_they_are_spelt(cell, moment, read):
     assert read(f"t,x\n{cell},1\n", {"t": "time"}).numbers("t").tolist() == seconds(moment)
 
 
+@pytest.mark.parametrize(
+    ("name", "cells", "nature"),
+    [
+        ("obs", range(1001, 1041), "counter"),
+        ("age", range(18, 58), "number"),
+        ("customerID", [at * 7919 % 1000 for at in range(40)], "id"),
+        ("zip", [f"0{at % 4}139" for at in range(40)], "label"),
+        ("weight", [f"{at} {'kg' if at % 2 else 'g'}" for at in range(40)], "mixed"),
+    ],
+)
+def test_a_column_is_judged_by_its_cells_and_its_name(name, cells, nature):
+    assert (
+        profile(TableFile({name: cells, "y": [0.5] * 40}, ReadingOptions()), name).nature == nature
+    )
+
+
+def test_a_clock_in_its_own_column_joins_the_date(read):
+    content = "Date;Time;x\n31/01/2024;23.30.00;1\n01/02/2024;0:15;2\n"
+    found = read(content, {"Date": "time"}).numbers("Date").tolist()
+    assert found == seconds("2024-01-31T23:30", "2024-02-01T00:15")
+
+
 def test_short_codes_keep_their_case_and_na_can_be_a_country(read):
     frame = read("g,c\nAa,NA\naa,DE\nAA,FR\n", {"g": "label", "c": "label"})
     assert frame.labels("g").spelled().tolist() == ["Aa", "aa", "AA"]

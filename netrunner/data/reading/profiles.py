@@ -90,7 +90,10 @@ def _nature_of_numbers(file: TableFile, name: str, cells: list[str], unique: boo
     if len(first) > 3 and all(cell.isdecimal() and len(cell) < 30 for cell in first):
         steps = [int(later) - int(earlier) for earlier, later in pairwise(first)]
         # A spreadsheet's row numbers skip where rows were filtered out.
-        if min(steps) > 0 and (steps.count(1) > 0.8 * len(steps) or (index == 0 and not words)):
+        counts = steps.count(1) > 0.8 * len(steps) or (index == 0 and not words)
+        # Ages from 18 upward are measurements that happen to be sorted.
+        measured = words and 2 < int(first[0]) < 100 and not words & (_ID_WORDS | _NUMBERING_WORDS)
+        if min(steps) > 0 and counts and not measured:
             return "counter"
     nameless = index == 0 and name == "column1" and file.names[-1] != f"column{len(file.names)}"
     all_differ = len(set(cells)) == len(cells)

@@ -23,6 +23,7 @@ from netrunner.errors import DataError, suggest
 Kind = Literal["number", "time", "label", "id", "text"]
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "summe", "gesamt", "totale", "合计"}
+_CLOCK_NAMES = ("time", "hour", "clock", "zeit", "uhrzeit", "heure", "hora")
 _LARGEST = 1e37  # leaves room for differences in float32
 
 
@@ -78,7 +79,33 @@ class TableFile:
                 frame.columns[name] = self._checked(name, column, spelling)
             if isinstance(spelling, TimeSpelling):
                 frame.time_pattern, frame.zoned = spelling.pattern, spelling.zoned
+                self._add_clock(frame, name)
         return frame
+
+    def clock_beside(self, name: str) -> str | None:
+        """Loggers often write the time of day in a column of its own."""
+        for other in self.names:
+            cells = (
+                self.sample(other)[:100] if name_key(other).split("(")[0] in _CLOCK_NAMES else []
+            )
+            if cells and all(times.seconds_of_day(cell) is not None for cell in cells):
+                return other
+        return None
+
+    def _add_clock(self, frame: Frame, name: str) -> None:
+        clock, dates = self.clock_beside(name), frame.numbers(name)
+        if clock is None or (dates[:1000] % times.DAY > 0).any():
+            return
+        codes, texts = load(self.cells, {self.index(clock): None})[self.index(clock)]
+        known = np.array([times.seconds_of_day(text) for text in texts], float)[codes[: frame.rows]]
+        if (unread := np.isnan(known) & ~np.isnan(dates)).any():
+            row = int(unread.argmax())
+            cause = f"'{shortened(texts[codes[row]])}' is not a time of day like the others"
+            raise DataError(cause, "correct it, or delete the line", frame.where(row))
+        dates += known
+        frame.notes.append(
+            f"'{shortened(clock)}' is read as the time of day of '{shortened(name)}'"
+        )
 
     def _spelling(self, name: str, kind: Kind) -> Spelling | None:
         if kind not in ("number", "time"):

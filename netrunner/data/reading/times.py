@@ -64,6 +64,13 @@ def _moment(cell: str, pattern: str) -> datetime | None:
         return None
 
 
+def seconds_of_day(cell: str) -> float | None:
+    """For a clock without a date, such as 17:30."""
+    moments = (_moment(cell.strip(), clock.strip()) for clock in _CLOCKS[1:])
+    moment = next(filter(None, moments), None)
+    return (moment - datetime(1900, 1, 1)).total_seconds() if moment else None
+
+
 def date_like(cell: str) -> bool:
     """A quick test that every date passes, and little else."""
     return len(cell) < 45 and bool(_DATE_LIKE.search(cell))
