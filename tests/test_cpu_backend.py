@@ -8,9 +8,12 @@ import pytest
 from netrunner.backends.code_cache import cached_code
 from netrunner.backends.cpu import sharing
 from netrunner.backends.cpu.backend import CpuBackend
+from netrunner.backends.cpu.relay import relay_of
 from netrunner.backends.cpu.target import available_builds, choose_target
 from netrunner.backends.reference import ReferenceBackend
 from netrunner.engine.predictor import Predictor
+from netrunner.engine.session import Form
+from netrunner.graph.builder import Capacity
 from netrunner.layers.activations import ACTIVATIONS
 from tests.support.random_networks import (
     assert_conforms,
@@ -54,6 +57,18 @@ def test_sizes_that_span_several_blocks_match_the_reference(precision, units, le
     layers = [{"lstm": {"output": units}}, {"connected": {"output": 1100, "activation": "linear"}}]
     case = make_case({"net": {"inputs": 601}, "layers": [*layers, "softmax"]}, lengths)
     assert_conforms(case, CpuBackend(precision, 2), 1e-5 if precision == "float32" else 2e-2)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+@pytest.mark.parametrize("ending", [[], [{"pool": {"type": "mean,max"}}]])
+def test_one_long_sequence_passes_from_thread_to_thread(threads, ending):
+    layers = [{"lstm": {"output": 20}}, {"gru": {"output": 9}}, {"rnn": {"output": 33}}, *ending]
+    net = {"inputs": 5, "static_inputs": 2}
+    case = make_case({"net": net, "layers": [*layers, "connected"]}, [101], symbols=True)
+    predictor = started(Predictor, case, CpuBackend())
+    (program,) = predictor.plan(Form(True, False, False), Capacity(101, 1)).programs
+    assert len(relay_of(program, threads).legs) == threads
+    assert_conforms(case, CpuBackend(threads=threads), 1e-5)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)

@@ -1,22 +1,23 @@
-"""Programs as schedules of native calls."""
+"""Compiles programs to schedules of native calls."""
 
 import numpy as np
 
 from netrunner.backends.base import NO_ROWS, Executable, Extent, Repeat
-from netrunner.backends.cpu import layouts, sharing
-from netrunner.backends.cpu.calls import Call, CallMaker
-from netrunner.backends.cpu.layouts import CALL, RUN, STAGE, Split
+from netrunner.backends.cpu import sharing
+from netrunner.backends.cpu.calls import CallMaker
+from netrunner.backends.cpu.layouts import Split
+from netrunner.backends.cpu.relay import relay_of
+from netrunner.backends.cpu.schedule import Schedule
 from netrunner.backends.cpu.target import choose_target
-from netrunner.backends.cpu.team import MAX_THREADS, Team
+from netrunner.backends.cpu.team import MAX_THREADS
 from netrunner.backends.cpu.toolbox import toolbox_for
 from netrunner.backends.host import HostBackend
 from netrunner.errors import DeviceError
-from netrunner.graph.ops import Loop, Op, Primitive, primitives
+from netrunner.graph.ops import Loop, Op, primitives
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.resources import usable_cores
 
 _PACK_COST = 20  # for each weight, in the units of sharing.py
-_RUN_TIME_ROWS = {Rows.STEP: layouts.Extent.ROWS, Rows.STREAM: layouts.Extent.STREAMS}
 
 
 class CpuBackend(HostBackend):
@@ -51,85 +52,48 @@ class CpuBackend(HostBackend):
         return repeat
 
 
-class _Schedule:
-    """Stages of calls, and how many threads are worth using on a given extent."""
-
-    def __init__(self, team: Team, threads: int) -> None:
-        self._team, self._most_threads = team, threads
-        self._calls: list[np.ndarray] = []
-        self._stages = np.zeros(0, STAGE)
-        self._orders = np.zeros(1, RUN)
-        self._address = self._orders.ctypes.data
-        self._extent: Extent | None = None
-        self._threads = 1
-        self.costs = dict.fromkeys(Rows, 0)  # of one row of each kind
-
-    def add(self, calls: list[tuple[Call, Split]], rows: int = 0, loop: Loop | None = None) -> None:
-        """Threads meet after every call, unless the next keeps to the same thread's data."""
-        splits = [split for _, split in calls]
-        table = np.zeros(len(calls), CALL)
-        for at, (call, split) in enumerate(calls):
-            private = split == splits[(at + 1) % len(calls)] and split in (
-                Split.NONE,
-                Split.STREAMS,
-            )
-            wait = loop is not None and not private
-            table[at] = (call.function, call.job, rows, call.columns, call.granule, split, wait)
-        if self._calls and not (self._calls[-1]["split"].any() or any(splits)):
-            self._stages[-1]["wait"] = False
-        self._calls.append(table)
-        stage = (table.ctypes.data, len(calls), loop is not None, bool(loop and loop.reverse), True)
-        self._stages = np.append(self._stages, np.array([stage], STAGE))
-
-    def run(self, extent: Extent) -> None:
-        if extent is not self._extent:
-            self._prepare(extent)
-        self._team.run(self._address, self._threads)
-
-    def _prepare(self, extent: Extent) -> None:
-        costs, stages = self.costs, self._stages
-        cost = (
-            costs[Rows.STEP] * extent.rows + costs[Rows.STREAM] * extent.streams + costs[Rows.ONE]
-        )
-        self._threads = max(1, min(self._most_threads, cost // sharing.THREAD_COST))
-        stages["wait"][-1:] = False  # a run always ends in a meeting
-        self._counts = np.ascontiguousarray(extent.counts, np.int64)
-        sizes = (len(self._counts), extent.streams, extent.rows, self._threads)
-        self._orders[0] = (stages.ctypes.data, len(stages), self._counts.ctypes.data, *sizes)
-        self._extent = extent
-
-
 class _Compiled(Executable):
     def __init__(self, backend: CpuBackend, program: list[Op]) -> None:
         tools, threads = toolbox_for(backend.target, backend.half), backend.threads
         program = sharing.with_gathers_joined(program, threads)
-        capacity = sharing.capacity_of(program)
-        self._maker = maker = CallMaker(program, tools, threads, backend.array)
-        self._main, self._packing = _Schedule(tools.team, threads), _Schedule(tools.team, threads)
-        for op in program:
-            if isinstance(op, Loop):
-                calls = [
-                    (maker.call(each, ahead), split)
-                    for each, split, ahead in sharing.share_loop(op, capacity, threads)
-                ]
-                self._main.add(calls, loop=op)
-            else:
-                rows = sharing.most_rows(op, capacity)
-                split = sharing.split_of(op, rows, threads)
-                self._main.add([(maker.call(op), split)], _RUN_TIME_ROWS.get(op.rows, rows))
-        for each in primitives(program):
-            self._count(each, sharing.most_rows(each, capacity))
-        for call, weights in maker.packing:
-            self._packing.add([(call, Split.COLUMNS)], rows=1)
-            self._packing.costs[Rows.ONE] += _PACK_COST * weights
+        relay = relay_of(program, threads)
+        self._threads, self._capacity = threads, sharing.capacity_of(program)
+        self._maker = CallMaker(relay.program if relay else program, tools, threads, backend.array)
+        self._main, self._packing = Schedule(tools.team, threads), Schedule(tools.team, threads)
+        if relay:
+            self._add(relay.before)
+            self._add_legs(relay.legs)
+        self._add(relay.after if relay else program)
+        for op in primitives(program):
+            self._main.count_cost(Rows.ONE, sharing.fixed_cost(op))
+            self._main.count_cost(
+                op.rows, sharing.row_cost(op), sharing.most_rows(op, self._capacity)
+            )
+        for call, weights in self._maker.packing:
+            self._packing.add(call, Split.COLUMNS)
+            self._packing.count_cost(Rows.ONE, _PACK_COST * weights)
 
-    def _count(self, op: Primitive, rows: int) -> None:
-        costs = self._main.costs
-        costs[Rows.ONE] += sharing.fixed_cost(op)
-        if op.rows in _RUN_TIME_ROWS:
-            costs[op.rows] += sharing.row_cost(op)
-        else:
-            costs[Rows.ONE] += rows * sharing.row_cost(op)
+    def _add(self, ops: list[Op]) -> None:
+        for op in ops:
+            if isinstance(op, Loop):
+                shared = sharing.share_loop(op, self._capacity, self._threads)
+                calls = [(self._maker.call(each, ahead), split) for each, split, ahead in shared]
+                self._main.add_loop(calls, op.reverse)
+            else:
+                rows = sharing.most_rows(op, self._capacity)
+                split = sharing.split_of(op, rows, self._threads)
+                self._main.add(self._maker.call(op), split, op.rows, rows)
+
+    def _add_legs(self, legs: list[list[Op]]) -> None:
+        self._main.add_relay(
+            [
+                [
+                    (list(map(self._maker.call, primitives([op]))), isinstance(op, Loop))
+                    for op in leg
+                ]
+                for leg in legs
+            ]
+        )
 
     def run(self, extent: Extent = NO_ROWS) -> None:
         self._main.run(extent)

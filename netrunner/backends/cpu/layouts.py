@@ -27,16 +27,18 @@ class Split(IntEnum):
     OWN = 4  # the function divides the work itself
 
 
-class Extent(IntEnum):
-    """Stands in a call's `rows` for a count that only the run knows."""
+class RowCount(IntEnum):
+    """Stands in a stage's `rows` for a count that only the run knows."""
 
-    ROWS = -1
+    ALL_STEPS = -1
     STREAMS = -2
 
 
-CALL = _record("function job rows columns granule split wait")
-# A stage is one call outside any loop, or the calls of one loop.
-STAGE = _record("calls count loop reverse wait")
+CALL = _record("function job columns granule split wait")
+# A stage is one call outside any loop, or the calls of one loop. In a relay it has an `owner`, the
+# one thread that runs it, and covers one stretch of the steps.
+STAGE = _record("calls count rows loop reverse wait owner stretch")
+RELAY_STRETCHES = 16
 RUN = _record("stages count counts steps streams rows threads")
 
 # `out_moves` and `left_moves` are 1 for STEP tensors. `item` is the bytes of an operand's value.

@@ -16,10 +16,11 @@ from netrunner.backends.cpu.intrinsics import (
 from netrunner.backends.cpu.layouts import (
     CALL,
     ORDERS,
+    RELAY_STRETCHES,
     SERVED,
     STAGE,
     TICKET,
-    Extent,
+    RowCount,
     Split,
 )
 from netrunner.backends.cpu.waiting import await_ticket, mailbox_of, meet
@@ -68,30 +69,47 @@ def _perform(
 
 
 @native
+def _share_stage(team: int, run: Any, stage: Any, own: tuple[int, int], thread: int) -> None:
+    counts, start = integers_at(run.counts), run.rows if stage.reverse else 0
+    rows = stage.rows
+    if rows < 0:
+        rows = run.rows if rows == RowCount.ALL_STEPS else run.streams
+    for turn in range(run.steps if stage.loop else 1):
+        if stage.loop:
+            rows = counts[run.steps - 1 - turn if stage.reverse else turn]
+        start -= rows if stage.reverse else 0
+        following = start - rows if stage.reverse else start + rows  # a guess, if lengths differ
+        for at in range(stage.count):
+            what = call_at(stage.calls + at * _CALL_BYTES)
+            _perform(what, rows, (start, following), own, thread, run.threads)
+            if what.wait:
+                meet(team, thread, run.threads)
+        start += 0 if stage.reverse else rows
+
+
+@native
+def _run_stretch(run: Any, stage: Any, thread: int) -> None:
+    """Of a lone stream, whose rows are its steps."""
+    first = run.steps * stage.stretch // RELAY_STRETCHES
+    steps = run.steps * (stage.stretch + 1) // RELAY_STRETCHES - first
+    for start in range(first, first + (steps if stage.loop else min(steps, 1))):
+        for at in range(stage.count):
+            what = call_at(stage.calls + at * _CALL_BYTES)
+            rows = 1 if stage.loop else steps
+            call(what.function, what.job, 0, rows, start, start, 0, what.columns, thread, 1)
+
+
+@native
 def _walk(team: int, orders: int, thread: int) -> None:
     run = run_at(orders)
-    counts = integers_at(run.counts)
     threads, mode = run.threads, flush_denormals()
     own = (_first_stream(run, thread), _first_stream(run, thread + 1))
     for index in range(run.count):
         stage = stage_at(run.stages + index * _STAGE_BYTES)
-        start = run.rows if stage.reverse else 0
-        for turn in range(run.steps if stage.loop else 1):
-            rows = call_at(stage.calls).rows
-            if stage.loop:
-                rows = counts[run.steps - 1 - turn if stage.reverse else turn]
-            elif rows < 0:
-                rows = run.rows if rows == Extent.ROWS else run.streams
-            start -= rows if stage.reverse else 0
-            following = (
-                start - rows if stage.reverse else start + rows
-            )  # a guess, if lengths differ
-            for at in range(stage.count):
-                what = call_at(stage.calls + at * _CALL_BYTES)
-                _perform(what, rows, (start, following), own, thread, threads)
-                if what.wait:
-                    meet(team, thread, threads)
-            start += 0 if stage.reverse else rows
+        if stage.owner < 0:
+            _share_stage(team, run, stage, own, thread)
+        elif stage.owner % threads == thread:
+            _run_stretch(run, stage, thread)
         if stage.wait:
             meet(team, thread, threads)
     restore_mode(mode)

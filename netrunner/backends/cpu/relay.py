@@ -1,0 +1,63 @@
+"""Shares one long sequence among threads by layer.
+
+A lone stream waits on its weights, so it pays to keep each layer's in a different core's cache.
+The sequence is cut into stretches, and a thread starts one when the layer below has finished it.
+"""
+
+from typing import NamedTuple
+
+from netrunner.backends.cpu.layouts import RELAY_STRETCHES
+from netrunner.backends.cpu.sharing import by_streams, capacity_of
+from netrunner.graph.kernel import kernel_of
+from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product, primitives, tensors
+from netrunner.graph.tensor import Rows
+
+_FEWEST_STEPS = 4 * RELAY_STRETCHES
+
+
+class Relay(NamedTuple):
+    before: list[Op]
+    legs: list[list[Op]]  # one for each thread
+    after: list[Op]
+
+    @property
+    def program(self) -> list[Op]:
+        """As memory must be planned: the legs run at the same time."""
+        return [*self.before, Loop([op for leg in self.legs for op in leg]), *self.after]
+
+
+def relay_of(program: list[Op], threads: int) -> Relay | None:
+    """None unless the program runs one stream forward through several small layers."""
+    capacity, loops = capacity_of(program), [op for op in program if isinstance(op, Loop)]
+    count = min(threads, len(loops))
+    if count < 2 or capacity.streams > 1 or capacity.rows < _FEWEST_STEPS:
+        return None
+    if any(loop.reverse or not by_streams(loop, capacity, threads) for loop in loops):
+        return None
+    relay, passed = Relay([], [[] for _ in range(count)], []), 0
+    for op in program:
+        if isinstance(op, Loop) or op.rows is Rows.STEP:
+            if not _row_by_row(op) or _tied(op, relay.after):
+                return None
+            relay.legs[min(passed * count // len(loops), count - 1)].append(op)
+            passed += isinstance(op, Loop)
+        else:
+            follows = _tied(op, relay.after) or any(_tied(op, leg) for leg in relay.legs)
+            (relay.after if follows else relay.before).append(op)
+    return relay
+
+
+def _row_by_row(op: Op) -> bool:
+    return all(
+        not kernel_of(each)[0].reduces_columns
+        if isinstance(each, Pointwise)
+        else isinstance(each, Product | Gather)
+        for each in primitives([op])
+    )
+
+
+def _tied(op: Op, others: list[Op]) -> bool:
+    """Whether their order matters."""
+    written, theirs = {view.tensor for view in op.writes}, tensors(others)
+    changed = {view.tensor for other in others for view in other.writes}
+    return not (written.isdisjoint(theirs) and changed.isdisjoint(tensors([op])))

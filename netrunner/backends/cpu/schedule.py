@@ -1,0 +1,85 @@
+"""The table that a team of threads walks."""
+
+import numpy as np
+
+from netrunner.backends.base import Extent
+from netrunner.backends.cpu import sharing
+from netrunner.backends.cpu.calls import Call
+from netrunner.backends.cpu.layouts import CALL, RELAY_STRETCHES, RUN, STAGE, RowCount, Split
+from netrunner.backends.cpu.team import Team
+from netrunner.graph.tensor import Rows
+
+_RUN_TIME_ROWS = {Rows.STEP: RowCount.ALL_STEPS, Rows.STREAM: RowCount.STREAMS}
+_EVERYONE = -1
+
+
+class Schedule:
+    """Stages of calls, run on as many threads as their cost is worth.
+
+    Threads meet after every call, unless the next keeps to the same thread's data.
+    """
+
+    def __init__(self, team: Team, threads: int) -> None:
+        self._team, self._most_threads = team, threads
+        self._tables: list[np.ndarray] = []
+        self._stages = np.zeros(0, STAGE)
+        self._costs = dict.fromkeys(Rows, 0)  # of one row of each kind
+        self._ends_alone = False
+        self._orders = np.zeros(1, RUN)
+        self._address = self._orders.ctypes.data
+        self._extent: Extent | None = None
+        self._threads = 1
+
+    def add(self, call: Call, split: Split, rows: Rows = Rows.ONE, height: int = 1) -> None:
+        if self._ends_alone and split is Split.NONE:
+            self._stages[-1]["wait"] = False
+        self._append([(call, split, False)], rows=_RUN_TIME_ROWS.get(rows, height))
+        self._ends_alone = split is Split.NONE
+
+    def add_loop(self, calls: list[tuple[Call, Split]], reverse: bool) -> None:
+        following = [split for _, split in calls[1:] + calls[:1]]
+        body = [
+            (call, split, split is not then or split not in (Split.NONE, Split.STREAMS))
+            for (call, split), then in zip(calls, following, strict=True)
+        ]
+        self._append(body, loop=True, reverse=reverse)
+
+    def add_relay(self, legs: list[list[tuple[list[Call], bool]]]) -> None:
+        """Each leg is one thread's stages: their calls, and whether those are a loop."""
+        for turn in range(RELAY_STRETCHES + len(legs) - 1):
+            for owner, leg in enumerate(legs):
+                for calls, loop in leg if 0 <= turn - owner < RELAY_STRETCHES else ():
+                    body = [(call, Split.NONE, False) for call in calls]
+                    self._append(body, loop=loop, owner=owner, stretch=turn - owner, wait=False)
+            self._stages[-1]["wait"] = True
+
+    def count_cost(self, rows: Rows, each: int, height: int = 1) -> None:
+        if rows in _RUN_TIME_ROWS:
+            self._costs[rows] += each
+        else:
+            self._costs[Rows.ONE] += each * height
+
+    def run(self, extent: Extent) -> None:
+        if extent is not self._extent:
+            self._prepare(extent)
+        self._team.run(self._address, self._threads)
+
+    def _append(self, calls: list[tuple[Call, Split, bool]], **fields: int) -> None:
+        table = np.array([(*call, split, wait) for call, split, wait in calls], CALL)
+        stage = np.zeros(1, STAGE)
+        usual = {"calls": table.ctypes.data, "count": len(calls), "owner": _EVERYONE, "wait": True}
+        for name, value in (usual | fields).items():
+            stage[name] = value
+        self._tables.append(table)
+        self._stages, self._ends_alone = np.concatenate([self._stages, stage]), False
+
+    def _prepare(self, extent: Extent) -> None:
+        costs, stages = self._costs, self._stages
+        varying = costs[Rows.STEP] * extent.rows + costs[Rows.STREAM] * extent.streams
+        worthwhile = (varying + costs[Rows.ONE]) // sharing.THREAD_COST
+        self._threads = max(1, min(self._most_threads, worthwhile))
+        stages["wait"][-1:] = False  # a run always ends in a meeting
+        self._counts = np.ascontiguousarray(extent.counts, np.int64)
+        sizes = (len(self._counts), extent.streams, extent.rows, self._threads)
+        self._orders[0] = (stages.ctypes.data, len(stages), self._counts.ctypes.data, *sizes)
+        self._extent = extent
