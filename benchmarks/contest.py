@@ -28,11 +28,18 @@ def _seconds_each(job, seconds):
     return median(times)
 
 
+def _next_request(pipe):
+    try:
+        return pipe.recv()
+    except EOFError:
+        return None
+
+
 def _serve(pipe, module):
     makers = import_module(module)
     imported = psutil.Process().memory_info().rss
     job = None
-    while request := pipe.recv():
+    while request := _next_request(pipe):
         if request[0] == "make":
             job = None
             forms = getattr(makers, request[1])(*request[2])
@@ -80,7 +87,7 @@ class Contender:
         return self._ask("memory")
 
     def close(self):
-        self._pipe.send(None)
+        self._pipe.close()
 
 
 def race(contenders, maker, *arguments, rounds=5, seconds=0.2):

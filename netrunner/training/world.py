@@ -49,6 +49,6 @@ def join_world(quiet: bool) -> World:
         reason = str(error).partition("\n")[0]
         raise NetrunnerError(
             f"{ranks} ranks were started, but MPI can't be loaded: {reason}",
-            "pip install 'netrunner[mpi]', and load your cluster's MPI or pip install mpich",
+            "pip install mpi4py, and load your cluster's MPI or pip install mpich",
         ) from None
     return MpiWorld(quiet, ranks)

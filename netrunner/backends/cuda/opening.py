@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from netrunner.backends.cuda.device import Device
 
 _INSTALL = (
-    "install netrunner[cuda13], or netrunner[cuda12] if nvidia-smi shows CUDA 12, "
+    "pip install 'cupy-cuda13x[ctk]' (cupy-cuda12x if nvidia-smi shows CUDA 12), "
     "or use --device cpu"
 )
 

@@ -1,0 +1,26 @@
+"""Every benchmark that needs no GPU and no outside data, one after another."""
+
+import random
+import subprocess
+import sys
+
+SEED = str(random.randrange(10**6))
+RUNS = [
+    ["training"],
+    ["training", "memory"],
+    ["training", "--avx2"],
+    ["training", "variants"],
+    ["training", "wide", "--seed", SEED],
+    ["prediction"],
+    ["prediction", "--seed", SEED],
+    ["commands"],
+    ["run_overhead", "configs/towns.cfg"],
+    ["large_table"],
+    ["inspecting"],
+    ["exported"],
+    ["ranks"],
+]
+
+for name, *arguments in RUNS:
+    print(f"\n## python -m benchmarks.{name}", *arguments, flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)
