@@ -3,7 +3,7 @@
 net:
   batch: 32
   time_steps: 32
-  epochs: 8
+  epochs: 5
   optimizer: adamw
   learning_rate: 1e-2
   decay: 0.1

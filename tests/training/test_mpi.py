@@ -109,5 +109,5 @@ def test_sigterm_to_the_launcher_saves_a_checkpoint():
 def test_ranks_without_mpi4py_are_refused_rather_than_run_apart(monkeypatch):
     monkeypatch.setenv("PMI_SIZE", "2")
     monkeypatch.setitem(sys.modules, "mpi4py", None)
-    with pytest.raises(NetrunnerError, match=r"netrunner\[mpi\]"):
+    with pytest.raises(NetrunnerError, match=r"pip install mpi4py"):
         train()
