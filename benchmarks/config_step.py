@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.contest import Contender, print_header, print_row
-from benchmarks.peak import peak_flops
+from benchmarks.peak import BURST_FLOPS
 from netrunner.backends import open_backend
 from netrunner.config import read_config
 from netrunner.engine.arena import Arena
@@ -35,6 +35,7 @@ def update(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("configs", nargs="+", type=Path)
+    peak = Contender("benchmarks.peak")
     print_header("Config", "Seconds an update", "Share of peak", "GB beyond imports")
     for path in parser.parse_args().configs:
         network, contender = Network(read_config(path)), Contender("benchmarks.config_step")
@@ -43,7 +44,8 @@ def main():
         seconds, memory = contender.seconds_each(1), contender.memory_beyond_imports()
         contender.close()
         flops = 3 * operations_per_step(network, True) * net.batch * net.time_steps
-        share = flops / seconds / peak_flops(net.precision)
+        peak.make("training_step", None, net.precision)
+        share = flops / seconds / (BURST_FLOPS / peak.seconds_each(1))
         print_row(
             "/".join(path.parts[-2:]), f"{seconds:.1f}", f"{share:.0%}", f"{memory / 1e9:.1f}"
         )

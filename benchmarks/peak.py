@@ -1,12 +1,14 @@
-"""This machine's peak arithmetic: multiply-adds that touch no memory, on all cores at once."""
+"""This machine's peak arithmetic: multiply-adds that touch no memory, on all cores at once.
+
+It is timed turn about with the contenders, since the clock speed drifts.
+"""
 
 import ctypes
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from threading import Barrier
 
+import numpy as np
 from llvmlite import ir
 
 from netrunner.backends.cpu.emitter import FLOAT, Emitter, Variable, vector
@@ -15,15 +17,15 @@ from netrunner.backends.cpu.target import choose_target
 from netrunner.backends.cpu.tiles import multiply_add
 from netrunner.resources import usable_cores
 
-_TURNS = 5_000_000
+BURST_FLOPS = 1e10
 
 
-def _render(target, half, sums, prefix):
+def _render(target, half, prefix):
     module = ir.Module()
     emit = Emitter(module, prefix + "spin", 2)
     memory, turns = emit.arguments
     floats = vector(FLOAT, target.lanes)
-    a, b, *starts = ((memory + 64 * at).load(floats) for at in range(sums + 2))
+    a, b, *starts = ((memory + 64 * at).load(floats) for at in range(_sums(target) + 2))
     totals = list(map(Variable, starts))
     with emit.loop(0, turns):
         for total in totals:
@@ -35,22 +37,24 @@ def _render(target, half, sums, prefix):
     return str(module)
 
 
-def peak_flops(precision, build=None):
-    """The best of several bursts."""
-    target, half, cores = choose_target(build), precision == "bf16", usable_cores()
-    sums = target.tile_rows * target.tile_vectors
-    find = library_for(target).load(("peak", half), partial(_render, target, half, sums))
+def _sums(target):
+    return target.tile_rows * target.tile_vectors
+
+
+def training_step(_shape, precision):
+    """Whatever the shape, a burst of `BURST_FLOPS` operations."""
+    target, half = choose_target(), precision == "bf16"
+    cores = sorted(os.sched_getaffinity(0))[: usable_cores()]
+    find = library_for(target).load(("peak", half), partial(_render, target, half))
     spin = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(find("spin"))
-    together = Barrier(cores)
+    turns = round(BURST_FLOPS / (len(cores) * _sums(target) * target.lanes * (4 if half else 2)))
+    pools = [
+        ThreadPoolExecutor(1, initializer=os.sched_setaffinity, initargs=(0, {core}))
+        for core in cores
+    ]
 
-    def burst(core):
-        os.sched_setaffinity(0, {core})  # of this thread alone
-        together.wait()
-        start = time.perf_counter()
-        spin(ctypes.create_string_buffer(4096), _TURNS)
-        return time.perf_counter() - start
+    def work():
+        memory = np.full(1024, 1e-9, np.float32)  # zeros run at another speed
+        spin(memory.ctypes.data, turns)
 
-    with ThreadPoolExecutor(cores) as pool:
-        allowed = sorted(os.sched_getaffinity(0))[:cores]
-        best = min(max(pool.map(burst, allowed)) for _ in range(10))
-    return cores * _TURNS * sums * target.lanes * (4 if half else 2) / best
+    return lambda: [each.result() for each in [pool.submit(work) for pool in pools]]

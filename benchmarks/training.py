@@ -12,7 +12,7 @@ from benchmarks.contest import (
     race,
     summary,
 )
-from benchmarks.peak import peak_flops
+from benchmarks.peak import BURST_FLOPS
 from benchmarks.shapes import HEADLINE, VARIANTS, draw_shapes
 from netrunner.backends.cpu.target import choose_target
 
@@ -25,21 +25,28 @@ def precisions():
 
 def compare(shapes, precision, avx2=False, rounds=5):
     limits = AVX2_ONLY if avx2 else {}
-    peak = peak_flops(precision, "avx2" if avx2 else None)
     contenders = [
         Contender(OURS, limits),
+        Contender("benchmarks.peak", limits),
         Contender(THEIRS, limits),
         Contender(THEIRS, limits | HELPED_ALLOCATOR),
     ]
-    title = f"{precision}{', AVX2 only' * avx2} (peak {peak / 1e9:.0f} GFLOP/s)"
-    print_header(title, "ms", "Share of peak", "x PyTorch", "x PyTorch, helped")
+    title = f"{precision}{', AVX2 only' * avx2}"
+    print_header(title, "ms", "GFLOP/s", "Share of peak", "x PyTorch", "x PyTorch, helped")
     results = []
     for shape in shapes:
-        seconds, ratios = race(contenders, "training_step", shape, precision, rounds=rounds)
-        share = f"{shape.training_flops / seconds / peak:.0%}"
-        print_row(shape, f"{seconds * 1e3:.3g}", share, *(f"{ratio:.2f}" for ratio in ratios))
+        seconds, (burst, *ratios) = race(
+            contenders, "training_step", shape, precision, rounds=rounds
+        )
+        work = shape.training_flops
+        speed = (
+            f"{seconds * 1e3:.3g}",
+            f"{work / seconds / 1e9:.0f}",
+            f"{work * burst / BURST_FLOPS:.0%}",
+        )
+        print_row(shape, *speed, *(f"{ratio:.2f}" for ratio in ratios))
         results.append(ratios)
-    print_row("Geometric mean", "", "", *map(summary, zip(*results, strict=True)))
+    print_row("Geometric mean", "", "", "", *map(summary, zip(*results, strict=True)))
     for contender in contenders:
         contender.close()
 
