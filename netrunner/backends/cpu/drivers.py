@@ -10,7 +10,7 @@ from netrunner.backends.cpu.layouts import OUTER_HEIGHT, OUTER_WIDTH, OUTER_WORD
 
 _LINE = 64
 _NO_FETCHES = (0, 0, 0, 0)
-_PRODUCT_WORDS = 512  # the depth of a block
+_PRODUCT_WORDS = 256  # the depth of a block
 _LEFT_BYTES = 128 << 10  # of a block's left operand, which stays in the second-level cache
 
 

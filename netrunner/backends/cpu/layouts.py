@@ -55,5 +55,5 @@ CORE = 8  # within a mailbox, on a line of its own: where the thread last ran
 TICKET, SERVED, ORDERS = 0, 1, 2  # within a mailbox: runs posted, runs taken, and the latest
 
 # Blocks of a weight gradient: its operands are packed this many words deep, and so many wide.
-OUTER_WORDS, OUTER_HEIGHT, OUTER_WIDTH = 128, 512, 256
+OUTER_WORDS, OUTER_HEIGHT, OUTER_WIDTH = 192, 512, 128
 UNBLOCKED_ROWS = 3  # a product with so few runs straight through its weights, without prefetches
