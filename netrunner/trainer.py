@@ -9,7 +9,7 @@ from netrunner.engine.learner import Learner
 from netrunner.errors import ConfigError, DivergedError, NetrunnerError, ShapeError
 from netrunner.model import Model
 from netrunner.model.arrays import numbers, shaped
-from netrunner.model.sequences import Extras, Inputs, Piece, Sequences
+from netrunner.model.sequences import Chunk, Extras, Inputs, Sequences
 from netrunner.training.schedule import learning_rate
 
 _NEED_A_LENGTH = ("cosine", "poly", "sgdr")
@@ -67,17 +67,17 @@ class Trainer:
         given = Sequences(network, self.model.symbols, inputs, **extras)
         if not given.lengths.any():
             raise ShapeError("'inputs' holds no steps to learn from")
-        piece = given.piece(np.arange(given.count))
-        piece.batch.targets = self._targets(given, piece, targets)
+        chunk = given.chunk(np.arange(given.count))
+        chunk.batch.targets = self._targets(given, chunk, targets)
         flags = np.full(given.count, carry) if np.ndim(carry) == 0 else carry
-        piece.batch.carry = shaped("carry", flags, (given.count,))[piece.sequences] != 0
-        if piece.batch.carry.any() and not np.array_equal(piece.sequences, self._order):
-            self._reorder_state(piece.sequences)
+        chunk.batch.carry = shaped("carry", flags, (given.count,))[chunk.sequences] != 0
+        if chunk.batch.carry.any() and not np.array_equal(chunk.sequences, self._order):
+            self._reorder_state(chunk.sequences)
         if not self._rows and self._version != learner.weights.version:
             learner.clear_gradients()  # takes up rolling statistics that were set meanwhile
-        learner.accumulate(piece.batch, self._net.seed * 7919 + self._calls)
-        self._order, self._calls = piece.sequences, self._calls + 1
-        self._rows += len(piece.places)
+        learner.accumulate(chunk.batch, self._net.seed * 7919 + self._calls)
+        self._order, self._calls = chunk.sequences, self._calls + 1
+        self._rows += len(chunk.places)
 
     def update(self, rate: float | None = None) -> float:
         """Apply what has been accumulated, and give its loss per scored row."""
@@ -100,7 +100,7 @@ class Trainer:
         """The moving average that `average` in [net] asks for, to pass to `set_weights`."""
         return self._learner.result()
 
-    def _targets(self, given: Sequences, piece: Piece, targets: Inputs) -> np.ndarray:
+    def _targets(self, given: Sequences, chunk: Chunk, targets: Inputs) -> np.ndarray:
         network, first = self.model.network, targets
         while isinstance(first, list | tuple) and first:
             first = next((item for item in first if np.size(item)), 0)
@@ -109,9 +109,9 @@ class Trainer:
         groups = network.objective.groups
         row = (network.outputs,) if not classes else (groups,) if groups > 1 else ()
         if network.per_sequence:
-            rows = given.each("targets", targets, row)[piece.sequences]
+            rows = given.each("targets", targets, row)[chunk.sequences]
         else:
-            rows = given.joined("targets", targets, row)[piece.places]
+            rows = given.joined("targets", targets, row)[chunk.places]
         return rows if classes else rows.astype(self._learner.backend.dtype)
 
     def _reorder_state(self, order: np.ndarray) -> None:

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 # A part may import only from the tiers before its own.
 TIERS = [
     {"errors", "terminal", "options"},
-    {"files", "decoding", "resources", "graph"},
+    {"files", "decoding", "resources", "wording", "graph"},
     {"backends", "layers", "plots"},
     {"config"},
     {"network"},

@@ -41,7 +41,8 @@ class ReadingOptions(Options):
 
 _COMMON = {"type", "train", "valid", "valid_fraction"}
 _WORDS = {"symbols", "min_count", "max_words", "lowercase"}
-_COLUMNS = {"target", "features", "categorical", "task", "log", "id", *ReadingOptions.model_fields}
+_COLUMNS = {"target", "features", "categorical", "task", "log", "outliers", "id"}
+_COLUMNS |= {"max_validation", *ReadingOptions.model_fields}
 _ORDERED = _COLUMNS | {"time", "static", "rows_per_step"}
 _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season", "duplicates"}
 KEYS = {
@@ -49,7 +50,7 @@ KEYS = {
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
     "sequences": _COMMON | _ORDERED | _WORDS | {"text", "noise", "shift"},
-    "arrays": _COMMON | {"task", "symbols", "noise"},
+    "arrays": _COMMON | {"task", "symbols", "noise", "max_validation"},
 }
 
 
@@ -64,6 +65,8 @@ class DataOptions(ReadingOptions):
     """A validation file, in place of `valid_fraction`."""
     valid_fraction: Probability = 0.1
     """The share of `train` held back for validation. 0 holds none."""
+    max_validation: int = Field(50_000, ge=1)
+    """At most this many of the validation examples, evenly spaced, are scored."""
     symbols: Annotated[Literal["chars", "bytes", "words", "ids"], AnyCase] | None = None
     """How text is cut up: by default `chars`, `bytes` with `inputs=256`, `words` in a column."""
     min_count: int = Field(2, ge=1)
@@ -82,10 +85,12 @@ class DataOptions(ReadingOptions):
     """Whether numeric targets are classes. By default they are if the network ends in [softmax]."""
     log: Names = ()
     """Positive columns that the network sees as logarithms."""
+    outliers: Names = ()
+    """Columns in which a few values far from all the others count as missing."""
     id: Names = ()
     """The columns that tell series or sequences apart. A table's are copied to its predictions."""
     time: Name | None = None
-    """The column that orders the rows. Without it, the file's order counts."""
+    """The column that orders the rows, or several as `year+month`. By default, the file's order."""
     static: Names = ()
     """Columns that a series or sequence has once."""
     text: Name | None = None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from netrunner.errors import ConfigError, Location
+from netrunner.wording import shortened
 
 _ALIASES = {"network": "net", "conn": "connected", "soft": "softmax"}
 
@@ -10,7 +11,7 @@ _ALIASES = {"network": "net", "conn": "connected", "soft": "softmax"}
 def brief(value: object) -> str:
     """For an error message, which a line of any length must not flood."""
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    return shortened(text, 60)
 
 
 @dataclass(frozen=True)

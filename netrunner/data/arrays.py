@@ -22,15 +22,15 @@ from netrunner.data.example_data import (
     pools,
     wants_classes,
 )
-from netrunner.data.examples import Examples, Sequences, Subset
+from netrunner.data.examples import Examples, SequenceExamples, Subset
 from netrunner.data.sampling import held_back
 from netrunner.data.scaling import Scaling
 from netrunner.data.scores import score
 from netrunner.data.vocabulary import MAX_VOCABULARY
-from netrunner.data.wording import counted, listed
 from netrunner.engine.arena import Arena
 from netrunner.errors import ConfigError, DataError
 from netrunner.layers.scope import DataShape
+from netrunner.wording import counted, listed
 
 _KEYS = ["x", "y", "lengths"]
 
@@ -168,7 +168,7 @@ class ArrayCodec(TargetCodec):
         scored = np.arange(first_row(start, sequences.count, str(path)), sequences.count)
         return score(weights, Subset(sequences, scored), self.targets, path)
 
-    def _sequences(self, arrays: Arrays, notes: list[str]) -> Sequences:
+    def _sequences(self, arrays: Arrays, notes: list[str]) -> SequenceExamples:
         inputs, targets, path = arrays.inputs, arrays.targets, arrays.path
         fits = inputs.max() < self.inputs if self.symbols else inputs.shape[1] == self.inputs
         if not fits or targets.shape[1] != len(self.targets):
@@ -185,7 +185,9 @@ class ArrayCodec(TargetCodec):
             notes.append(f"{path}: classes that the model doesn't know: {names}")
             targets[new] = UNSEEN
         starts = np.arange(len(arrays.lengths)) * arrays.steps
-        return Sequences(inputs, starts, arrays.lengths, targets, self.classes, arrays.per_step)
+        return SequenceExamples(
+            inputs, starts, arrays.lengths, targets, self.classes, arrays.per_step
+        )
 
 
 CODEC = ArrayCodec

@@ -16,6 +16,8 @@ from netrunner.graph.builder import Capacity
 from netrunner.layers.scope import DataShape
 from netrunner.network import Network
 
+FORWARD_COST = 0.4  # of a row that is only scored, beside one that is trained on
+
 
 class Codec(BaseModel):
     """Vocabulary, columns and scalers: all that turns users' data into numbers and back.
@@ -81,6 +83,11 @@ class TrainingData(ABC):
     @abstractmethod
     def final_report(self, weights: Arena) -> dict[str, Any]:
         """The validation scores beside a naive baseline, with the keys of `Codec.evaluate`."""
+
+
+def validation_cost(valid_rows: float, update_rows: float) -> float:
+    """Of one validation, in updates."""
+    return 1 + FORWARD_COST * valid_rows / max(1, update_rows)
 
 
 def takes_symbols(network: Network, codec: Codec | None) -> bool:

@@ -1,5 +1,6 @@
-"""How far apart a series' rows are: a fixed time, calendar months or weekdays."""
+"""How far apart a series' rows are: a fixed time, calendar months or the open days of the week."""
 
+from itertools import compress
 from typing import Literal, Self
 
 import numpy as np
@@ -7,12 +8,14 @@ from pydantic import Field
 
 from netrunner.data.columns import Stored
 from netrunner.data.reading.times import DAY, as_datetimes
-from netrunner.data.wording import counted
+from netrunner.wording import counted
 
 CYCLES = {"day": DAY, "week": 7 * DAY, "year": 365.2425 * DAY}
 HARMONICS = {"day": 2, "week": 3, "year": 2}  # three tell all seven weekdays apart
 _MONTH = CYCLES["year"] / 12
 _SAMPLE = 100_000
+_WORKING_WEEK = "1111100"  # from Monday
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _UNITS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -20,6 +23,7 @@ class Cadence(Stored):
     unit: Literal["number", "second", "weekday", "month", "month end"]
     size: float = Field(gt=0)  # units from one row to the next
     regular: bool = True  # a longer wait is a gap; otherwise rows count as evenly spaced
+    open_days: str = Field(_WORKING_WEEK, pattern="^0*1[01]*$", min_length=7, max_length=7)
 
     @classmethod
     def fit(cls, times: np.ndarray, edges: np.ndarray, dated: bool) -> Self:
@@ -38,8 +42,8 @@ class Cadence(Stored):
         if dated and months and abs(usual - months * _MONTH) < 3 * DAY and usual != 28 * DAY:
             ends = (days + 1).astype("datetime64[M]") != days.astype("datetime64[M]")
             found = cls(unit="month end" if ends.mean() > 0.9 else "month", size=months)
-        elif dated and usual == DAY and waits.max() > DAY and np.is_busday(days).all():
-            found = cls(unit="weekday", size=1)
+        elif dated and usual == DAY and waits.max() > DAY and (week := _open_days(days)):
+            found = cls(unit="weekday", size=1, open_days=week)
         steps = found.position(times[later]) - found.position(times[later - 1])
         on_the_grid = (np.abs(steps - np.round(steps)) < 0.25) & (steps > 0.5)
         regular = on_the_grid.mean() > 0.9 and np.minimum(steps, 1000).mean() < 4
@@ -52,7 +56,8 @@ class Cadence(Stored):
     @property
     def seconds(self) -> float:
         """About how long a row lasts."""
-        lengths = {"weekday": 1.4 * DAY, "month": _MONTH, "month end": _MONTH}
+        lengths = {"month": _MONTH, "month end": _MONTH}
+        lengths["weekday"] = 7 * DAY / self.open_days.count("1")
         return self.size * lengths.get(self.unit, 1)
 
     @property
@@ -64,6 +69,9 @@ class Cadence(Stored):
     def __str__(self) -> str:
         if not self.dated:
             return f"{self.size:g}"
+        if self.unit == "weekday" and self.open_days != _WORKING_WEEK:
+            closed = compress(_WEEKDAYS, (mark == "0" for mark in self.open_days))
+            return f"day but {' and '.join(closed)}"
         if self.unit != "second":
             return counted(int(self.size), self.unit.removesuffix(" end"))
         name = next((name for name, size in _UNITS.items() if self.size % size == 0), None)
@@ -75,7 +83,7 @@ class Cadence(Stored):
             return times / self.size
         if self.unit == "weekday":
             days = as_datetimes(times).astype("datetime64[D]")
-            return np.busday_count(np.datetime64(0, "D"), days) / self.size
+            return np.busday_count(np.datetime64(0, "D"), days, self.open_days) / self.size
         return as_datetimes(times).astype("datetime64[M]").astype(np.int64) / self.size
 
     def after(self, times: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -84,7 +92,7 @@ class Cadence(Stored):
             return times + rows * self.size
         days, steps = as_datetimes(times).astype("datetime64[D]"), rows * int(self.size)
         if self.unit == "weekday":
-            later = np.busday_offset(days, steps, roll="backward")
+            later = np.busday_offset(days, steps, "backward", self.open_days)
         else:
             month = days.astype("datetime64[M]")
             later = (month + steps + 1).astype("datetime64[D]") - 1
@@ -92,6 +100,14 @@ class Cadence(Stored):
                 same_day = (month + steps).astype("datetime64[D]") + (days - month)
                 later = np.minimum(later, same_day)
         return times + (later - days).astype(np.int64) * DAY
+
+
+def _open_days(days: np.ndarray) -> str | None:
+    """None if no day of the week is always left out. It takes four weeks to show an odd one."""
+    rows = np.bincount((days.astype(np.int64) + 3) % 7, minlength=7)  # 1970 began on a Thursday
+    if np.ptp(days).astype(int) < 28:
+        return None if rows[5:].any() else _WORKING_WEEK
+    return None if rows.all() else "".join("1" if count else "0" for count in rows)
 
 
 class Calendar:

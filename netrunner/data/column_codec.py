@@ -15,14 +15,14 @@ from netrunner.data.examples import Examples
 from netrunner.data.predictions import Predictions, significant_digits
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.labels import name_key
-from netrunner.data.reading.sources import Source
+from netrunner.data.reading.sources import TableSource
 from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.scaling import Scaler, Scaling
 from netrunner.data.scores import score
-from netrunner.data.wording import counted, listed, shortened
 from netrunner.engine.arena import Arena
 from netrunner.errors import ConfigError, DataError
 from netrunner.terminal import note
+from netrunner.wording import counted, listed, shortened
 
 
 class ColumnCodec(TargetCodec):
@@ -45,7 +45,7 @@ class ColumnCodec(TargetCodec):
     def predictions(self, frame: Frame, weights: Arena) -> Predictions:
         raise NotImplementedError
 
-    def predict(self, weights: Arena, source: Source) -> Predictions:
+    def predict(self, weights: Arena, source: TableSource) -> Predictions:
         frame = self.read(source, self.reading, with_targets=False)
         notes = frame.notes
         predictions = self.predictions(frame, weights)
@@ -61,7 +61,9 @@ class ColumnCodec(TargetCodec):
         say(frame.notes)
         return score(weights, examples, self.targets, path)
 
-    def read(self, source: Source, options: ReadingOptions, with_targets: bool = True) -> Frame:
+    def read(
+        self, source: TableSource, options: ReadingOptions, with_targets: bool = True
+    ) -> Frame:
         file = TableFile(source, options)
         kinds = self.input_kinds(file)
         if with_targets:

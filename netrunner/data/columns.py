@@ -6,18 +6,20 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from netrunner.data.outliers import outside, plausible_range
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.labels import Labels, label_key
 from netrunner.data.reading.table_file import Kind
 from netrunner.data.scaling import Scaler
-from netrunner.data.wording import counted, listed, shortened
 from netrunner.errors import DataError
+from netrunner.wording import counted, listed, shortened
 
 MAX_CATEGORIES = 1000  # of an input, whose rarer labels are read as unknown
 MAX_CLASSES = 10_000
 UNSEEN = -1.0  # a label that training never met; NaN is a missing value
 _BLOCK = 1 << 18  # rows worked on at once in float64
 _FAR = 1e30
+_MULTIPLES = ("k", "K", "M", "B", "bn", "%")
 
 
 class Stored(BaseModel):
@@ -37,6 +39,8 @@ class Column(Stored):
     scale: float = Field(1.0, gt=0)
     mean: float = 0.0  # this and the deviation are in the user's units, whatever `log` is
     deviation: float = Field(1.0, gt=0)
+    unit: str = ""  # written beside the numbers in training
+    limits: tuple[float, float] | None = None  # a value beyond them counts as missing
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -45,7 +49,9 @@ class Column(Stored):
         return self
 
     @classmethod
-    def fit(cls, frame: Frame, name: str, training: np.ndarray, log: bool, target: bool) -> Self:
+    def fit(
+        cls, frame: Frame, name: str, training: np.ndarray, log: bool, target: bool, outliers: bool
+    ) -> Self:
         """`training` is true for the rows that may be looked at."""
         column = frame.columns[name]
         if not (training & ~frame.absent(name)).any():
@@ -55,11 +61,22 @@ class Column(Stored):
             )
         if isinstance(column, Labels):
             return cls(name=name, **_fit_labels(frame, name, training, target))
+        limits = plausible_range(column[training]) if outliers else None
+        _blank_outliers(frame, name, limits)
         mean, deviation = offset, scale = moments(column, training)
         if log:
             _require_positive(frame, name)
             offset, scale = moments(np.log(column), training)
-        return cls(name=name, log=log, offset=offset, scale=scale, mean=mean, deviation=deviation)
+        return cls(
+            name=name,
+            log=log,
+            offset=offset,
+            scale=scale,
+            mean=mean,
+            deviation=deviation,
+            unit=frame.units.get(name, ""),
+            limits=limits,
+        )
 
     @property
     def kind(self) -> Kind:
@@ -77,6 +94,8 @@ class Column(Stored):
         """Scaled numbers, or places among the labels. New labels go into the frame's notes."""
         if self.labels:
             return self._encode_labels(frame, out)
+        self._require_unit(frame)
+        _blank_outliers(frame, self.name, self.limits)
         if self.log:
             _require_positive(frame, self.name)
         values = frame.numbers(self.name)
@@ -91,9 +110,18 @@ class Column(Stored):
     def scaled(self, values: np.ndarray) -> np.ndarray:
         return ((np.log(values) if self.log else values) - self.offset) / self.scale
 
+    def _require_unit(self, frame: Frame) -> None:
+        unit = frame.units.get(self.name, "")
+        if unit and unit.lower() != self.unit.lower() and (self.unit or unit.endswith(_MULTIPLES)):
+            own = f"in '{self.unit}'" if self.unit else "plain numbers"
+            cause = f"'{shortened(self.name)}' is in '{unit}' here, but was {own} in training"
+            raise DataError(cause, "write it as in training", frame.source)
+
     def _encode_labels(self, frame: Frame, out: np.ndarray) -> None:
         column = frame.labels(self.name)
         known = {label_key(label): place for place, label in enumerate(self.labels)}
+        # Spreadsheets and pandas drop the leading zeros of a code.
+        known = {key.lstrip("0"): at for key, at in known.items() if key.isdecimal()} | known
         places = [known.get(label_key(name), UNSEEN) for name in column.names]
         for rows in blocks(len(out)):
             out[rows] = np.array([*places, np.nan], np.float32)[column.codes[rows]]
@@ -139,6 +167,14 @@ def _fit_labels(frame: Frame, name: str, training: np.ndarray, target: bool) -> 
         "labels": [column.names[code] for code in seen.tolist()],
         "counts": counts[seen].tolist(),
     }
+
+
+def _blank_outliers(frame: Frame, name: str, limits: tuple[float, float] | None) -> None:
+    values = frame.numbers(name)
+    if limits and len(rows := np.flatnonzero(outside(values, limits))):
+        found = f"{counted(len(rows), 'outlier')} in '{shortened(name)}' read as missing"
+        frame.notes.append(f"{frame.where(rows[0])}: {found}, starting with {values[rows[0]]:g}")
+        values[rows] = np.nan
 
 
 def _require_positive(frame: Frame, name: str) -> None:

@@ -11,18 +11,16 @@ from netrunner.config.data_options import DataOptions
 from netrunner.data.base import Codec, Share, TrainingData, data_files
 from netrunner.data.columns import Column
 from netrunner.data.examples import Examples
-from netrunner.data.sampling import Jitter, Order
+from netrunner.data.sampling import Jitter, Order, held_back
 from netrunner.data.scaling import Scaling
 from netrunner.data.scores import score
-from netrunner.data.wording import counted
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
 from netrunner.errors import ConfigError, DataError
 from netrunner.graph.builder import Capacity
 from netrunner.layers.recurrent import Recurrent
 from netrunner.network import Network
-
-MAX_VALIDATION = 50_000  # examples scored at each validation, however many are held back
+from netrunner.wording import counted
 
 
 class TargetCodec(Codec):
@@ -102,10 +100,10 @@ class ExampleData(TrainingData):
             raise DataError("there is nothing to train on", fix, self.files[0])
         self.notes = [*dict.fromkeys(notes), f"{counted(count, noun)} to train on"]
         self.notes[-1] += f", {held_count:,} to validate"
-        self._held = held.thinned(MAX_VALIDATION) if held and held_count else None
+        self._held = held.thinned(options.max_validation) if held and held_count else None
         if self._held and self._held.count < held_count:
             self.notes[-1] += f", of which {self._held.count:,} evenly spaced ones are scored"
-        self._size = net.batch // net.subdivisions
+        self._size = net.streams
         if self._size > max(count, 2, share.ranks):
             self._size = max(count, 2, share.ranks)
             net = net.model_copy(update={"batch": self._size * net.subdivisions})
@@ -159,6 +157,15 @@ def wants_classes(config: Config) -> bool:
     task = options_of(config).task
     ends_in_softmax = any(layer.section == "softmax" for layer in config.layers[-2:])
     return task == "classify" if task else ends_in_softmax
+
+
+def split(
+    config: Config, usable: np.ndarray, strata: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """True for the training examples, and for the validation ones. Both are among the usable."""
+    held, own = np.zeros(len(usable), bool), None if strata is None else strata[usable]
+    held[usable] = held_back(int(usable.sum()), held_fraction(config), config.net.seed, own)
+    return usable & ~held, held
 
 
 def held_fraction(config: Config) -> float:

@@ -91,7 +91,7 @@ def run(predictor: Predictor, batch: Batch) -> np.ndarray:
 
 
 @dataclass
-class Rows(Examples):
+class RowExamples(Examples):
     """Each row is a sequence of one step."""
 
     inputs: np.ndarray
@@ -115,7 +115,7 @@ class Rows(Examples):
 
 
 @dataclass
-class Sequences(Examples):
+class SequenceExamples(Examples):
     """Sequences of any lengths that lie in one array, each from its start."""
 
     inputs: np.ndarray

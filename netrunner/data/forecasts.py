@@ -11,9 +11,9 @@ from netrunner.data.predictions import Predictions
 from netrunner.data.reading.times import as_datetimes
 from netrunner.data.timeline import Timeline
 from netrunner.data.windows import Series, WindowShape
-from netrunner.data.wording import counted, listed
 from netrunner.errors import DataError
 from netrunner.plots import Forecast
+from netrunner.wording import counted, listed
 
 
 def forecast_origins(timeline: Timeline, targets: Sequence[Column], look_back: int) -> np.ndarray:

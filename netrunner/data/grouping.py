@@ -6,8 +6,8 @@ import numpy as np
 
 from netrunner.data.columns import Column, encode, fill_missing
 from netrunner.data.reading.frame import Frame
-from netrunner.data.wording import shortened
 from netrunner.errors import DataError
+from netrunner.wording import shortened
 
 
 def group_key(frame: Frame, ids: Sequence[str]) -> np.ndarray:
@@ -27,11 +27,11 @@ def group_rows(frame: Frame, ids: Sequence[str], time: str | None) -> np.ndarray
             cause = f"this row has no '{shortened(name)}', so it has no place"
             raise DataError(cause, "fill it in, or delete the line", frame.where(absent.argmax()))
     key = group_key(frame, ids)
-    edges = _edges(key)
+    edges = run_edges(key)
     if not np.diff(np.sort(key[edges[:-1]])).all():  # some group's rows lie apart
         order = np.argsort(key, kind="stable").astype(np.min_scalar_type(-frame.rows))
         key = key[order]
-        edges = _edges(key)
+        edges = run_edges(key)
         frame.reorder(order)
     if time:
         times = frame.numbers(time)
@@ -43,7 +43,7 @@ def group_rows(frame: Frame, ids: Sequence[str], time: str | None) -> np.ndarray
     return edges
 
 
-def _edges(key: np.ndarray) -> np.ndarray:
+def run_edges(key: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.flatnonzero(key[1:] != key[:-1]) + 1, [len(key)]])
 
 
@@ -68,6 +68,7 @@ def first_change(frame: Frame, name: str, edges: np.ndarray) -> int | None:
 def once_per_group(frame: Frame, names: Sequence[str], edges: np.ndarray, fix: str) -> Frame:
     """A row for each group, of columns that must not change within one."""
     once = Frame(frame.source, len(edges) - 1, {}, lambda at: frame.where(edges[at]), frame.notes)
+    once.units = frame.units
     for name in names:
         if (row := first_change(frame, name, edges)) is not None:
             raise DataError(f"'{shortened(name)}' changes within one id", fix, frame.where(row))

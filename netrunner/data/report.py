@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from netrunner.data.wording import shortened
+from netrunner.wording import shortened
 
 _TITLES = {
     "loss": "loss",

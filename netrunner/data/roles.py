@@ -13,9 +13,10 @@ from netrunner.data.example_data import options_of, wants_classes
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.profiles import profile
 from netrunner.data.reading.table_file import Kind, TableFile
+from netrunner.data.reading.time_parts import JOINER
 from netrunner.data.reading.times import date_order
-from netrunner.data.wording import listed, shortened
 from netrunner.errors import ConfigError, DataError
+from netrunner.wording import listed, shortened
 
 _LIST_KEYS = ("target", "id", "time", "text", "static", "features")
 _OWN_KINDS: tuple[Kind, ...] = ("id", "time", "text")
@@ -29,6 +30,7 @@ class Roles:
     named: dict[str, list[str]]  # by the key of [data] that lists them
     kinds: dict[str, Kind]
     logs: list[str]
+    outliers: list[str]
     notes: list[str]
     reading: ReadingOptions
 
@@ -42,7 +44,9 @@ class Roles:
 
     def fit(self, frame: Frame, key: str, training: np.ndarray) -> tuple[Column, ...]:
         return tuple(
-            Column.fit(frame, name, training, name in self.logs, key == "target")
+            Column.fit(
+                frame, name, training, name in self.logs, key == "target", name in self.outliers
+            )
             for name in self.named[key]
         )
 
@@ -64,12 +68,12 @@ def find_listed(file: TableFile, options: DataOptions, key: str) -> list[str]:
     pieces = [given] if isinstance(given, str) else given
     if [piece.lower() for piece in pieces] == ["none"] and not file.has("none"):
         return []
-    return file.find(pieces)
+    return [JOINER.join(file.parts(pieces[0]))] if key == "time" and pieces else file.find(pieces)
 
 
 def assign_roles(config: Config, file: TableFile) -> Roles:
     options, named = options_of(config), dict[str, list[str]]()
-    for key in (*_LIST_KEYS, "categorical", "log"):
+    for key in (*_LIST_KEYS, "categorical", "log", "outliers"):
         try:
             named[key] = find_listed(file, options, key)
         except DataError as error:
@@ -78,23 +82,26 @@ def assign_roles(config: Config, file: TableFile) -> Roles:
     if not named["target"]:
         fix = f"add target= with one or more of {listed(file.names)}"
         raise ConfigError("[data] names no target", fix, config.where("data"))
-    categorical, logs, notes = named.pop("categorical"), named.pop("log"), list[str]()
+    categorical, notes = named.pop("categorical"), list[str]()
+    numeric = {key: named.pop(key) for key in ("log", "outliers")}
     if options.type == "series" and options.horizon:  # a target's past is an input in any case
         named["features"] = [name for name in named["features"] if name not in named["target"]]
     _refuse_two_roles(config, named)
     if options.features is None and not options.text:
         taken = {name for names in named.values() for name in names}
+        taken |= {part for time in named["time"] for part in file.parts(time)}
         free = [name for name in file.names if name not in taken]
         named["features"] = _usable(file, free, categorical, notes)
     kinds = {name: key for key in _OWN_KINDS for name in named[key]}
     for name in named["features"] + named["static"]:
         kinds.setdefault(name, "label" if name in categorical else _input_kind(file, name, notes))
     kinds |= _target_kinds(config, file, named["target"], categorical)
-    for name in logs:
-        if kinds.get(name) != "number":
-            cause = f"'{shortened(name)}' is not a numeric input or target"
-            raise ConfigError(cause, "remove it from log", config.where("data", "log"))
-    return Roles(named, kinds, logs, notes, lasting(options))
+    for key, names in numeric.items():
+        for name in names:
+            if kinds.get(name) != "number":
+                cause = f"'{shortened(name)}' is not a numeric input or target"
+                raise ConfigError(cause, f"remove it from {key}", config.where("data", key))
+    return Roles(named, kinds, numeric["log"], numeric["outliers"], notes, lasting(options))
 
 
 def _refuse_two_roles(config: Config, named: dict[str, list[str]]) -> None:

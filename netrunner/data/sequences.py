@@ -10,22 +10,21 @@ from netrunner.config import Config
 from netrunner.data.base import Share, data_files
 from netrunner.data.column_codec import ColumnCodec, first_row
 from netrunner.data.columns import OneHot, encode, fill_missing, scaler_of
-from netrunner.data.example_data import ExampleData, held_fraction, options_of, pools
-from netrunner.data.examples import Examples, Sequences, Subset
+from netrunner.data.example_data import ExampleData, options_of, pools, split
+from netrunner.data.examples import Examples, SequenceExamples, Subset
 from netrunner.data.grouping import encode_statics, group_rows, once_per_group, static_frame
 from netrunner.data.predictions import Predictions, predict_targets
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.reading.times import spell_times
 from netrunner.data.roles import Roles, assign_roles
-from netrunner.data.sampling import held_back
 from netrunner.data.scaling import Scaling
 from netrunner.data.vocabulary import NOUNS, Vocabulary, name_symbols
-from netrunner.data.wording import counted, listed
 from netrunner.engine.arena import Arena
 from netrunner.errors import ConfigError
 from netrunner.layers.scope import DataShape
 from netrunner.network import Network
+from netrunner.wording import counted, listed
 
 _POOL_FIX = "add [pool], or last=1 to the last recurrent layer"
 
@@ -66,11 +65,7 @@ class Grouped:
                 np.logical_or.reduceat(usable, self.edges[:-1]),
                 strata[self.edges[1:] - 1],
             )
-        held, fraction = np.zeros(len(usable), bool), held_fraction(config)
-        held[usable] = held_back(
-            int(usable.sum()), fraction, config.net.seed, strata[usable] if classes else None
-        )
-        return usable & ~held, held
+        return split(config, usable, strata if classes else None)
 
 
 class SequenceCodec(ColumnCodec):
@@ -125,8 +120,8 @@ class SequenceCodec(ColumnCodec):
         stored = {"symbols": self.vocabulary.symbols} if self.vocabulary else {}
         self.refuse_changes(config, {"rows_per_step": self.rows_per_step, **stored})
         grouped = self._grouped(self.read_for_training(config, 0))
-        split = grouped.split(config, [column.name for column in self.targets], self.classes)
-        return self.training_data(config, share, grouped, *split, report_new=True)
+        parts = grouped.split(config, [column.name for column in self.targets], self.classes)
+        return self.training_data(config, share, grouped, *parts, report_new=True)
 
     def training_data(
         self,
@@ -172,7 +167,7 @@ class SequenceCodec(ColumnCodec):
         ids, targets = None if self.text else list(self.ids), [each.name for each in self.targets]
         return Grouped.of(frame, ids, self.time, targets, self.per_step)
 
-    def _sequences(self, grouped: Grouped, report_new: bool = True) -> Sequences:
+    def _sequences(self, grouped: Grouped, report_new: bool = True) -> SequenceExamples:
         frame, edges = grouped.frame, grouped.edges
         static = encode_statics(self.statics, frame, edges)
         if self.text:
@@ -180,7 +175,7 @@ class SequenceCodec(ColumnCodec):
         else:
             inputs, starts, lengths = encode(self.features, frame), edges[:-1], np.diff(edges)
             fill_missing(inputs, self.features, frame.notes, starts)
-        return Sequences(
+        return SequenceExamples(
             *(inputs, starts, lengths),
             self.encode_targets(grouped.targets),
             self.classes,

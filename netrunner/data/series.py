@@ -19,10 +19,10 @@ from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.scaling import Scaling, WindowScaler
 from netrunner.data.timeline import Timeline
 from netrunner.data.windows import Series, Windows, WindowShape
-from netrunner.data.wording import counted, listed
 from netrunner.engine.arena import Arena
 from netrunner.errors import ConfigError
 from netrunner.layers.scope import DataShape
+from netrunner.wording import counted, listed
 
 
 class SeriesCodec(ColumnCodec):

@@ -6,18 +6,17 @@ from netrunner.config import Config
 from netrunner.data.base import Share, data_files
 from netrunner.data.column_codec import ColumnCodec, first_row
 from netrunner.data.columns import OneHot, encode, fill_missing, scaler_of
-from netrunner.data.example_data import ExampleData, held_fraction, options_of
-from netrunner.data.examples import Examples, Rows, Subset
+from netrunner.data.example_data import ExampleData, options_of, split
+from netrunner.data.examples import Examples, RowExamples, Subset
 from netrunner.data.predictions import Predictions, predict_targets
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.roles import assign_roles
-from netrunner.data.sampling import held_back
 from netrunner.data.scaling import Scaling
-from netrunner.data.wording import listed
 from netrunner.engine.arena import Arena
 from netrunner.errors import ConfigError
 from netrunner.layers.scope import DataShape
+from netrunner.wording import listed
 
 
 class TableCodec(ColumnCodec):
@@ -63,10 +62,10 @@ class TableCodec(ColumnCodec):
         ids = {name: frame.labels(name).spelled() for name in self.ids if name in frame.columns}
         return Predictions(ids, predict_targets(weights, self._rows(frame), self.targets))
 
-    def _rows(self, frame: Frame) -> Rows:
+    def _rows(self, frame: Frame) -> RowExamples:
         inputs = encode(self.features, frame)
         fill_missing(inputs, self.features, frame.notes, None)
-        return Rows(inputs, self.encode_targets(frame), self.classes, OneHot(self.features))
+        return RowExamples(inputs, self.encode_targets(frame), self.classes, OneHot(self.features))
 
 
 CODEC = TableCodec
@@ -95,10 +94,7 @@ def _split(
 ) -> tuple[np.ndarray, np.ndarray]:
     """True for the training rows, and for the validation rows. Both have a target."""
     usable = ~np.logical_and.reduce([frame.absent(name) for name in targets])
-    strata = frame.comparable(targets[0])[usable] if classes else None
-    held = np.zeros(frame.rows, bool)
-    held[usable] = held_back(int(usable.sum()), held_fraction(config), config.net.seed, strata)
-    return usable & ~held, held
+    return split(config, usable, frame.comparable(targets[0]) if classes else None)
 
 
 def _places(chosen: np.ndarray) -> np.ndarray:

@@ -145,10 +145,6 @@ class Windows(Examples):
             outcome.restore = restore
         return outcome
 
-    def history(self, picks: np.ndarray) -> np.ndarray:
-        """[windows, input columns, look-back], as stored."""
-        return self._history(self._places(picks))
-
     def _places(self, picks: np.ndarray) -> _Places:
         inputs, targets = self._inputs, self._targets
         if self.group > 1:

@@ -10,7 +10,7 @@ from typing import Any
 from netrunner.export.c_passes import Trip, schedule
 from netrunner.export.c_statements import block, float_array, for_each, statement, string_literal
 from netrunner.export.program import trace_program
-from netrunner.export.source import Source, names
+from netrunner.export.source import Exportable, names
 from netrunner.files import replacing
 from netrunner.graph.ops import tensors
 from netrunner.graph.tensor import Tensor, View
@@ -20,14 +20,14 @@ from netrunner.weights import SavedModel
 def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
     prefix = re.sub("[^a-z0-9]+", "_", path.stem.lower()).strip("_")
     prefix = prefix if prefix[:1].isalpha() else f"model_{prefix}".rstrip("_")
-    lines = _Header(Source.of(saved, raw), prefix).lines()
+    lines = _Header(Exportable.of(saved, raw), prefix).lines()
     with replacing(path) as file:
         file.writelines(f"{line}\n".encode() for line in lines)
     return [path]
 
 
 class _Header:
-    def __init__(self, source: Source, prefix: str) -> None:
+    def __init__(self, source: Exportable, prefix: str) -> None:
         self._source, self._network = source, source.saved.network
         self._prefix, self._macro = prefix, prefix.upper()
         self._program = program = trace_program(source)

@@ -12,7 +12,7 @@ from netrunner.export.onnx_graph import FLOAT, INT64, Builder, CallSizes
 from netrunner.export.onnx_native import native_forward
 from netrunner.export.onnx_program import render_program
 from netrunner.export.program import trace_program
-from netrunner.export.source import Source, metadata
+from netrunner.export.source import Exportable, metadata
 from netrunner.files import replacing
 from netrunner.weights import SavedModel
 
@@ -26,13 +26,13 @@ def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
         > _WEIGHTS_SHARE * checker.MAXIMUM_PROTOBUF
     ):
         raise WeightsError("an ONNX file holds 2 GB at most", "export to safetensors instead")
-    model = to_onnx(Source.of(saved, raw))
+    model = to_onnx(Exportable.of(saved, raw))
     with replacing(path) as file:
         file.write(model.SerializeToString())
     return [path]
 
 
-def to_onnx(source: Source) -> ModelProto:
+def to_onnx(source: Exportable) -> ModelProto:
     network, graph = source.saved.network, Builder()
     program = trace_program(source, partial(native_forward, source.saved.arrays))
     windowed = any(scaling.window for scaling in source.scalings)

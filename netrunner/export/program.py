@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from netrunner.export.scalers import Scalers
-from netrunner.export.source import Source
+from netrunner.export.source import Exportable
 from netrunner.graph.builder import Capacity, Graph, Signal, Symbols
 from netrunner.graph.expr import Expr, load
 from netrunner.graph.ops import Pointwise, tensors
@@ -49,7 +49,7 @@ class Program:
     window_steps: int | None  # if every sequence must have this many
 
 
-def trace_program(source: Source, forward: Forward | None = None) -> Program:
+def trace_program(source: Exportable, forward: Forward | None = None) -> Program:
     """`forward` traces a layer, and so can put an operation of the target's own in its place."""
     forward = forward or (lambda layer, scope, x: layer.forward(scope, x))
     network, graph = source.saved.network, Graph(Capacity())

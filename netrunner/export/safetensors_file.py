@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safetensors.numpy import save
 
-from netrunner.export.source import Source, metadata
+from netrunner.export.source import Exportable, metadata
 from netrunner.files import replacing
 from netrunner.weights import SavedModel
 from netrunner.weights.torch_modules import Module, torch_modules
@@ -15,7 +15,7 @@ _Stack = list[Module]  # the layers of one of PyTorch's modules
 
 
 def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
-    saved = Source.of(saved).saved
+    saved = Exportable.of(saved).saved
     tensors, constructors = {}, {}
     for name, stack in _named(_stacks(saved)).items():
         constructors[name] = _constructor(stack)

@@ -16,7 +16,7 @@ from netrunner.weights.description import portable
 
 
 @dataclass(frozen=True)
-class Source:
+class Exportable:
     saved: SavedModel
     symbols: bool  # the export takes ids
     scalings: list[Scaling]  # to build in: several if one network serves several target columns

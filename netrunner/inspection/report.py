@@ -13,7 +13,7 @@ from netrunner.inspection.layer_table import summarize_layers
 from netrunner.inspection.tensors import Shown, gates_of, tensors_of
 from netrunner.inspection.trouble import find_trouble
 from netrunner.network import Network
-from netrunner.weights import Survey, survey
+from netrunner.weights import FileContents, survey
 from netrunner.weights.body import FLOAT
 from netrunner.weights.forks import obstacles
 
@@ -34,7 +34,7 @@ def is_config(path: Path) -> bool:
 @dataclass
 class Opened:
     path: Path
-    found: Survey
+    found: FileContents
     tensors: dict[str, Shown]
 
 
@@ -49,7 +49,7 @@ def open_weights(path: Path, config: Config | None = None, dialect: str | None =
     return Opened(path, found, tensors_of(found, path))
 
 
-def _check_bare(found: Survey, path: Path) -> None:
+def _check_bare(found: FileContents, path: Path) -> None:
     """With no cfg to fit, only the header and the size tell weights from anything else."""
     header = found.header
     assert header

@@ -11,7 +11,7 @@ import numpy as np
 from netrunner.errors import NetrunnerError, suggest
 from netrunner.inspection.statistics import Statistics, measure
 from netrunner.layers.parameter import Parameter
-from netrunner.weights import Survey
+from netrunner.weights import FileContents
 from netrunner.weights.body import FLOAT
 
 ALL_VALUES = "all values"
@@ -48,7 +48,7 @@ class Shown:
         return place | {"shape": list(self.values.shape)} | measured
 
 
-def tensors_of(found: Survey, path: Path) -> dict[str, Shown]:
+def tensors_of(found: FileContents, path: Path) -> dict[str, Shown]:
     """Without a network: a safetensors file's own tensors, or else all the values as one."""
     if found.saved:
         network, arrays = found.saved.network, found.saved.arrays

@@ -27,9 +27,9 @@ class Pass:
 
     def __init__(self, session: Backpropagator, given: Sequences, state: State, seed: int) -> None:
         self._session, self._given, self._key = session, given, seed
-        self._piece, self._version = given.piece(np.arange(given.count)), session.weights.version
-        self._initial = in_stream_order(state, self._piece)
-        self._unsort = self._piece.batch.packing.unsort
+        self._chunk, self._version = given.chunk(np.arange(given.count)), session.weights.version
+        self._initial = in_stream_order(state, self._chunk)
+        self._unsort = self._chunk.batch.packing.unsort
         rows = self._forward()
         self.state: State = {name: self._unsort(each) for name, each in session.state().items()}
         if session.network.per_sequence:
@@ -41,18 +41,18 @@ class Pass:
         self, output: Inputs | None = None, state: Mapping[str, ArrayLike] | None = None
     ) -> Gradients:
         """From the gradients of the output and of the final state. What is left out is zero."""
-        session, given, piece = self._session, self._given, self._piece
+        session, given, chunk = self._session, self._given, self._chunk
         network, row = session.network, (session.network.outputs,)
         if session.weights.version != self._version:
             raise NetrunnerError("the weights have changed since this pass", "run forward again")
         if output is None:
-            rows = np.zeros((given.count if network.per_sequence else len(piece.places), *row))
+            rows = np.zeros((given.count if network.per_sequence else len(chunk.places), *row))
         elif network.per_sequence:
-            rows = given.each("output", output, row)[piece.sequences]
+            rows = given.each("output", output, row)[chunk.sequences]
         else:
-            rows = given.joined("output", output, row)[piece.places]
-        final = in_stream_order(checked_state(network, state or {}, given.count), piece)
-        if session.awaiting is not piece.batch:  # another pass has used the session since
+            rows = given.joined("output", output, row)[chunk.places]
+        final = in_stream_order(checked_state(network, state or {}, given.count), chunk)
+        if session.awaiting is not chunk.batch:  # another pass has used the session since
             self._forward()
         found = session.backward(finite("output", rows), final)
         static = self._unsort(found["static"]) if "static" in found else None
@@ -69,9 +69,9 @@ class Pass:
 
     def _forward(self) -> np.ndarray:
         self._session.set_state(self._initial)
-        return self._session.forward(self._piece.batch, self._key)
+        return self._session.forward(self._chunk.batch, self._key)
 
     def _by_step(self, rows: np.ndarray) -> Outputs:
         joined = np.zeros((len(self._given.rows), rows.shape[1]), rows.dtype)
-        joined[self._piece.places] = rows
+        joined[self._chunk.places] = rows
         return self._given.split(joined)

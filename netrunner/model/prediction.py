@@ -30,17 +30,17 @@ def predict(
     final = {name: np.zeros((given.count, width), dtype) for name, width in widths.items()}
     for chosen, steps in _groups(network, given):
         for start in range(0, max(int(given.lengths[chosen[0]]), 1), steps):
-            piece = given.piece(chosen, start, start + steps)
+            chunk = given.chunk(chosen, start, start + steps)
             if start == 0:
-                predictor.set_state(in_stream_order(state, piece))
-            rows = predictor(piece.batch)
+                predictor.set_state(in_stream_order(state, chunk))
+            rows = predictor(chunk.batch)
             if network.per_sequence:
-                output[piece.sequences] = rows
+                output[chunk.sequences] = rows
             elif last:
-                ends = piece.batch.packing.last_rows
-                output[piece.sequences[: len(ends)]] = rows[ends]
+                ends = chunk.batch.packing.last_rows
+                output[chunk.sequences[: len(ends)]] = rows[ends]
             else:
-                output[piece.places] = rows
+                output[chunk.places] = rows
         for name, values in predictor.state().items() if keep_state else ():
             final[name][chosen] = values
     if reduced:

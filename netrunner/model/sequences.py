@@ -29,7 +29,7 @@ class Extras(TypedDict, total=False):
     """A flag for every step: 0 zeroes the state before it, and stops gradients there."""
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     batch: Batch
     sequences: np.ndarray  # the caller's index of each stream
     places: np.ndarray  # of each packed row among the caller's rows
@@ -91,7 +91,7 @@ class Sequences:
         """Values for every sequence, with no first axis for a lone one."""
         return shaped(name, values, row if self.single else (self.count, *row)).reshape(-1, *row)
 
-    def piece(self, chosen: np.ndarray, start: int = 0, stop: int | None = None) -> Piece:
+    def chunk(self, chosen: np.ndarray, start: int = 0, stop: int | None = None) -> Chunk:
         """Some steps of some sequences. They go on from the state that their session holds."""
         lengths = np.maximum(self.lengths[chosen] - start, 0)
         if stop is not None:
@@ -106,7 +106,7 @@ class Sequences:
             batch.static = self.static[chosen]
         if self.continues is not None:
             batch.continues = self.continues[places] != 0
-        return Piece(batch, chosen, places)
+        return Chunk(batch, chosen, places)
 
     def _checked_lengths(self, given: ArrayLike) -> np.ndarray:
         lengths = shaped("lengths", np.atleast_1d(numbers("lengths", given)), (self.count,))
@@ -131,8 +131,8 @@ def _are_one_hot(array: np.ndarray, width: int) -> bool:
     return width >= _UNMISTAKABLE_WIDTH and array.min() == 0 and bool((array.sum(1) == 1).all())
 
 
-def in_stream_order(state: Mapping[str, np.ndarray], piece: Piece) -> dict[str, np.ndarray]:
-    return {name: values[piece.sequences] for name, values in state.items()}
+def in_stream_order(state: Mapping[str, np.ndarray], chunk: Chunk) -> dict[str, np.ndarray]:
+    return {name: values[chunk.sequences] for name, values in state.items()}
 
 
 def _is_list(inputs: Inputs, symbols: bool) -> bool:

@@ -6,10 +6,13 @@ from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
 from netrunner.config.cfg_syntax import format_value
+from netrunner.config.data_options import DataOptions
+from netrunner.data.base import FORWARD_COST, validation_cost
 
 # A default run is sized to this many floating-point operations: 20 seconds or so on two cores.
 BUDGET = 2e12
 _VALIDATIONS = 10
+_VALIDATION_SHARE = 0.05  # of the work of a run
 _COMMENT_COLUMN = 24
 
 
@@ -71,10 +74,23 @@ def rounded(count: float) -> int:
     return int(round(count, 1 - floor(log10(count)))) if count >= 1 else 1
 
 
-def training(updates: float, batch: int, rate: float, decay: float, validates: bool = True) -> Keys:
-    """AdamW with a warm-up, cosine decay, clipping and early stopping."""
+def training(
+    updates: float,
+    batch: int,
+    rate: float,
+    decay: float,
+    held: float,
+    validations: int = _VALIDATIONS,
+) -> Keys:
+    """AdamW with a warm-up, cosine decay, clipping and early stopping.
+
+    The `held` examples are scored fewer than `validations` times if that would be slow.
+    """
     total = rounded(updates)
-    keys = {
+    scored = min(held, DataOptions.model_fields["max_validation"].default)
+    affordable = _VALIDATION_SHARE * total / validation_cost(scored, batch)
+    validations = max(min(validations, int(affordable)), 2)
+    return {
         "batch": batch,
         "max_batches": Noted(total, "updates; more may help if validation is still improving"),
         "optimizer": "adamw",
@@ -84,12 +100,19 @@ def training(updates: float, batch: int, rate: float, decay: float, validates: b
         "burn_in": Noted(rounded(min(total / 20, 200)), "the rate rises in a line at first"),
         "power": 1,
         "max_grad_norm": 1,
+        "eval_every": ceil(total / validations),
+        "patience": patience(ceil(validations / 2)),
     }
-    stopping = {
-        "eval_every": ceil(total / _VALIDATIONS),
-        "patience": Noted(5, "stop after this many validations without a new best"),
-    }
-    return keys | stopping if validates else keys
+
+
+def affordable_examples(updates: float, batch: int) -> int:
+    """The most that each of the usual number of validations can score, to a hundred."""
+    spare = _VALIDATION_SHARE * rounded(updates) / _VALIDATIONS - 1
+    return int(spare * batch / FORWARD_COST) // 100 * 100
+
+
+def patience(validations: int) -> Noted:
+    return Noted(validations, "stop after this many validations without a new best")
 
 
 def head(groups: int | None, cost: Keys | None = None) -> list[tuple[str, Keys]]:

@@ -1,37 +1,34 @@
 """Decides what a table file is for: its type of data, and the role of each column."""
 
-from itertools import combinations
-
 import numpy as np
 
-from netrunner.data.grouping import first_change, group_key, group_rows
+from netrunner.data.grouping import first_change, group_rows
+from netrunner.data.outliers import stray_rows
 from netrunner.data.reading.labels import Labels
 from netrunner.data.reading.profiles import (
-    TIME_WORDS,
     Profile,
-    name_words,
+    head_word,
     named_like_an_id,
     profile,
 )
 from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.roles import find_listed
-from netrunner.data.wording import listed
 from netrunner.errors import DataError
+from netrunner.recipes import ordering
 from netrunner.recipes.request import Request
-from netrunner.recipes.survey import SAMPLE, Survey
+from netrunner.recipes.survey import Survey
+from netrunner.wording import listed
 
 _CLASS_WORDS = {"label", "class", "category", "type", "kind", "digit", "species", "activity"}
 _CLASS_WORDS |= {"state", "status", "speaker", "group", "cluster", "gesture"}
-_CLOCK_WORDS = {"time", "hour", "hr", "minute"}
-_GROUP_WORDS = {"store", "shop", "item", "product", "region", "station", "sensor", "device", "site"}
-_GROUP_WORDS |= {"dept", "branch", "unit", "machine", "subject", "patient", "series", "sequence"}
+_AMOUNT_WORDS = {"count", "units", "qty", "quantity", "sales", "sold", "amount", "demand", "total"}
 
 
 def survey(request: Request) -> Survey:
     file = TableFile(request.path, request.options)
     named = {
         key: find_listed(file, request.options, key)
-        for key in ("target", "id", "time", "text", "features", "static", "categorical")
+        for key in ("target", "id", "time", "text", "features", "static", "categorical", "outliers")
     }
     profiles = {name: profile(file, name) for name in file.names}
     time, text = (next(iter(named[key]), None) for key in ("time", "text"))
@@ -40,20 +37,27 @@ def survey(request: Request) -> Survey:
         cause = f"{listed(twice)} is a target, so it can't also be an id, a time or a text"
         raise DataError(cause, "name another column", file.name)
     found = Survey(request, file, profiles, targets, named["id"], time, text)
+    if time and file.has(time) and not request.given("duplicates"):
+        found.time = ordering.with_finer_parts(found, time)
     found.categorical = named["categorical"]
     free = [name for name in file.names if name not in [*targets, *found.ids, time, text]]
     chosen = named["features"] + named["static"]
     if not (text or time or found.ids or chosen or request.given("horizon")):
         found.text = _only_text(found, free)
-    clocks = [] if time or found.text else _clocks(found, free)
+    clocks = [] if time or found.text else ordering.find_clocks(found, free)
     found.frame = file.read(_kinds(found, free, clocks, chosen))
     _choose_type(found, free, clocks)
     found.classes = _are_classes(found)
     free = [name for name in free if name not in [*found.ids, found.time, found.text]]
-    if found.time and found.frame.time_pattern and (clock := file.clock_beside(found.time)):
+    joined = file.parts(found.time) if found.time else []
+    if found.time and found.frame.time_pattern and (clock := file.clock_beside()):
         found.left_out[clock] = "joined to the date"
-        free = [name for name in free if name != clock]
+        joined.append(clock)
+    free = [name for name in free if name not in joined]
     _choose_inputs(found, free, named["features"], named["static"])
+    found.outliers = named["outliers"]
+    if not request.given("outliers"):
+        _find_outliers(found)
     return found
 
 
@@ -79,16 +83,9 @@ def _only_text(found: Survey, free: list[str]) -> str | None:
     return longest if sentences or not others else None
 
 
-def _clocks(found: Survey, free: list[str]) -> list[str]:
-    """The columns that could order the rows, dates first."""
-    dates = [name for name in free if found.profiles[name].nature == "time"]
-    timely = [name for name in free if set(name_words(name)[:1]) & TIME_WORDS]
-    return dates + [name for name in timely if found.profiles[name].numeric]
-
-
 def _kinds(found: Survey, free: list[str], clocks: list[str], chosen: list[str]) -> dict[str, Kind]:
     kinds: dict[str, Kind] = dict.fromkeys(found.ids, "id")
-    for name in found.targets + free:
+    for name in dict.fromkeys(found.targets + free + clocks):
         own, wanted = found.profiles[name], name in found.targets or name in chosen
         if own.nature == "time" and not wanted:
             kinds |= {name: "time"} if name in clocks[:1] else {}
@@ -108,17 +105,26 @@ def _kinds(found: Survey, free: list[str], clocks: list[str], chosen: list[str])
 def _choose_type(found: Survey, free: list[str], clocks: list[str]) -> None:
     request, frame = found.request, found.frame
     clocks = [name for name in clocks if name in frame.columns and not frame.absent(name).any()]
-    groupers = [name for name in free if _could_group(found, name) and name not in clocks[:1]]
+    timing = found.file.parts(found.time or clocks[0]) if found.time or clocks else []
+    groupers = [name for name in free if ordering.could_group(found, name) and name not in timing]
     forecast = request.given("horizon") or request.kind == "series"
     if found.text or request.kind == "table":
         found.kind = "sequences" if found.text else "table"
-    elif not found.ids and not forecast and (runs := _labelled_runs(found, groupers)):
+    elif (
+        not found.ids
+        and not forecast
+        and (runs := ordering.labelled_groups(found, clocks, groupers))
+    ):
         found.kind, found.ids = "sequences", [runs]
-    elif found.ids or found.time or forecast or _is_a_dated_record(found, clocks, groupers):
+    elif (
+        found.ids
+        or found.time
+        or forecast
+        or ordering.is_a_dated_record(found, clocks, groupers, _are_classes(found))
+    ):
         found.kind = "series"
-    if found.kind != "table" and not found.text:
-        _choose_time(found, clocks, groupers)
-    ordered = found.kind != "table" and not found.text
+    if ordered := found.kind != "table" and not found.text:
+        ordering.choose_time(found, clocks, groupers)
     found.edges = group_rows(frame, found.ids, found.time) if ordered else np.arange(frame.rows + 1)
     if found.kind == "series" and found.ids and not forecast:
         steady = all(first_change(frame, name, found.edges) is None for name in found.targets)
@@ -127,75 +133,10 @@ def _choose_type(found: Survey, free: list[str], clocks: list[str]) -> None:
         elif steady or frame.time_pattern is None or _are_classes(found):
             found.kind, found.per_step = "sequences", not steady
     if not (ordered or found.ids):
-        found.ids = [name for name in free if named_like_an_id(name)][:1]
-        found.ids = [name for name in found.ids if not found.profiles[name].usable]
-
-
-def _could_group(found: Survey, name: str) -> bool:
-    if name not in found.frame.columns or found.frame.absent(name).any():
-        return False
-    coded = named_like_an_id(name) or bool(set(name_words(name)) & _GROUP_WORDS)
-    return (coded and found.whole(name)) or isinstance(found.frame.columns[name], Labels)
-
-
-def _labelled_runs(found: Survey, groupers: list[str]) -> str | None:
-    """An id whose rows stand together and share their target."""
-    for name in filter(named_like_an_id, groupers):
-        codes = found.frame.comparable(name)
-        edges = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1], [True]]))
-        together = 10 < len(edges) - 1 == found.levels(name) <= found.frame.rows / 3
-        if together and all(first_change(found.frame, n, edges) is None for n in found.targets):
-            return name
-    return None
-
-
-def _is_a_dated_record(found: Survey, clocks: list[str], groupers: list[str]) -> bool:
-    """Amounts at evenly spaced dates, rather than events that happen to have one."""
-    if not clocks or found.profiles[clocks[0]].nature != "time" or _are_classes(found):
-        return not any(
-            found.profiles[name].usable for name in {*found.file.names} - {*found.targets}
-        )
-    waits = np.diff(np.unique(found.frame.numbers(clocks[0])[:SAMPLE]))
-    even = len(waits) > 2 and np.mean(np.abs(waits / np.median(waits) - 1) < 0.12) > 0.7
-    return bool(even) and _separating_ids(found, clocks[0], groupers) is not None
-
-
-def _choose_time(found: Survey, clocks: list[str], groupers: list[str]) -> None:
-    """The clock, and the ids, under which no moment comes twice."""
-    for clock in [found.time] if found.time else clocks:
-        if (ids := _separating_ids(found, clock, [] if found.ids else groupers)) is not None:
-            found.time, found.ids = clock, ids
-            break
-    for name in found.ids:
-        if not isinstance(column := found.frame.columns[name], Labels):
-            values, codes = np.unique(column, return_inverse=True)
-            found.frame.columns[name] = Labels(codes, [f"{value:.0f}" for value in values])
-    if not found.time and clocks and found.profiles[clocks[0]].nature == "time":
-        others = [name for name in found.file.names if name != clocks[0]]
-        finer = any(set(name_words(name)) & _CLOCK_WORDS for name in others)
-        if finer and not np.any(np.diff(found.frame.numbers(clocks[0])) < 0):
-            found.left_out[clocks[0]] = "dates that repeat, so the file's order counts"
-        else:
-            found.time = clocks[0]  # its repeats are then reported, or merged
-
-
-def _separating_ids(found: Survey, clock: str, groupers: list[str]) -> list[str] | None:
-    """The fewest columns that make each time unique, but for a few repeats."""
-    frame, rows = found.frame, slice(0, SAMPLE)
-    moments = np.unique(frame.numbers(clock)[rows], return_inverse=True)[1]
-    if found.ids:
-        given = group_key(frame, found.ids)[rows].astype(np.int64)
-        moments = np.unique(moments * (given.max() + 1) + given, return_inverse=True)[1]
-    ranked = sorted(groupers, key=lambda name: not named_like_an_id(name))[:8]
-    codes = {n: np.unique(frame.comparable(n)[rows], return_inverse=True)[1] for n in ranked}
-    for ids in (ids for size in range(4) for ids in combinations(ranked, size)):
-        series = np.zeros(len(moments), np.int64)
-        for name in ids:
-            series = np.unique(series * len(moments) + codes[name], return_inverse=True)[1]
-        distinct = len(np.unique(series * len(moments) + moments))
-        if distinct > 0.98 * len(moments) and (not ids or series.max() < len(moments) / 5):
-            return found.ids or list(ids)
-    return None
+        unused = [name for name in free if not found.profiles[name].usable and name != found.text]
+        found.ids = [n for n in unused if named_like_an_id(n) or found.profiles[n].nature == "id"][
+            :2
+        ]
 
 
 def _are_classes(found: Survey) -> bool:
@@ -205,8 +146,13 @@ def _are_classes(found: Survey) -> bool:
     def is_class(name: str) -> bool:
         if isinstance(found.frame.columns[name], Labels):
             return True
-        most = 100 if set(name_words(name)) & _CLASS_WORDS else 2 if found.kind == "series" else 10
-        return found.whole(name) and found.levels(name) <= min(most, max(found.frame.rows / 4, 2))
+        word = head_word(name)
+        if word in _AMOUNT_WORDS and found.levels(name) > 2:
+            return False
+        most = 100 if word in _CLASS_WORDS else 2 if found.kind == "series" else 10
+        return found.whole(name) and 1 < found.levels(name) <= min(
+            most, max(found.frame.rows / 4, 2)
+        )
 
     labelled = any(isinstance(found.frame.columns[name], Labels) for name in found.targets)
     amounts = [name for name in found.targets if not is_class(name)]
@@ -236,11 +182,34 @@ def _choose_inputs(found: Survey, free: list[str], features: list[str], statics:
         found.features = [name for name in free if found.profiles[name].nature == "counter"][:1]
     for name in found.features + found.statics:
         found.left_out.pop(name, None)
-        coded = found.whole(name) and set(name_words(name)[-1:]) & (_CLASS_WORDS | _GROUP_WORDS)
+        kind_of = head_word(name) in _CLASS_WORDS or ordering.named_like_a_group(name)
+        coded = kind_of and found.whole(name) and found.levels(name) <= 100
         # In a series, a flag must not be centred on its last value as an amount is.
-        flag = found.kind == "series" and found.whole(name) and found.levels(name) == 2
+        flag = found.kind == "series" and found.is_a_flag(name)
         as_label = found.profiles[name].nature == "label" and found.profiles[name].numeric
-        if name not in found.categorical and (
-            as_label or flag or (coded and found.levels(name) <= 100)
-        ):
+        if name not in found.categorical and (as_label or flag or coded):
             found.categorical.append(name)
+
+
+def _find_outliers(found: Survey) -> None:
+    """Far values are taken for faults only if they are brief, and say nothing of the target."""
+    forecast = found.targets if found.kind == "series" else []
+    for name in forecast + found.features:
+        if found.is_label(name) or not len(rows := stray_rows(found.frame.numbers(name))):
+            continue
+        stuck = len(rows) > 1 and not np.ptp(found.frame.numbers(name)[rows])
+        brief = found.kind == "table" or stuck or np.sum(np.diff(rows) == 1) < len(rows) / 2
+        if brief and (name in forecast or not _stand_out(found, rows)):
+            found.outliers.append(name)
+
+
+def _stand_out(found: Survey, rows: np.ndarray) -> bool:
+    """Whether these rows' targets differ from the others' by more than chance."""
+    for name in found.targets:
+        present = ~found.frame.absent(name)
+        every, own = found.frame.comparable(name), rows[present[rows]]
+        if len(own):
+            shift = abs(every[own].mean(dtype=float) - every[present].mean(dtype=float))
+            if shift > 3 * every[present].std(dtype=float) / len(own) ** 0.5:
+                return True
+    return False

@@ -9,7 +9,7 @@ from netrunner.config.data_options import KEYS, DataOptions
 from netrunner.errors import NetrunnerError
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xls"}
-_COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical"}
+_COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical", "outliers"}
 
 
 @dataclass(frozen=True)

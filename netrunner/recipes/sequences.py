@@ -56,7 +56,7 @@ def recurrent(
     if per_step:  # looking ahead would score well, and be of no use on rows as they arrive
         forward = Noted(0, "1 lets each step's prediction use later steps too")
         layers = [("lstm", {"output": 96, "bidirectional": forward})]
-    return training(updates, batch, rate=0.005, decay=0.05) | AVERAGED, layers
+    return training(updates, batch, rate=0.005, decay=0.05, held=count / 10) | AVERAGED, layers
 
 
 def symbolic(count: int, steps: float, words: bool, pooled: bool = True) -> tuple[Keys, list]:
@@ -76,7 +76,7 @@ def symbolic(count: int, steps: float, words: bool, pooled: bool = True) -> tupl
         *[("pool", {"type": "max"})] * pooled,
         ("dropout", {"probability": 0.5 if memorises else 0.3}),
     ]
-    return training(updates, batch, rate=0.005, decay=0.05) | AVERAGED, layers
+    return training(updates, batch, rate=0.005, decay=0.05, held=count / 10) | AVERAGED, layers
 
 
 def _for_text(found: Survey, groups: int | None) -> Draft:

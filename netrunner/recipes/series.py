@@ -13,6 +13,7 @@ from netrunner.recipes.draft import (
     Draft,
     Keys,
     Noted,
+    affordable_examples,
     head,
     recurrent_work,
     training,
@@ -46,6 +47,8 @@ def draft(found: Survey) -> Draft:
     if cadence:
         spacing = f"one row every {cadence}" if cadence.regular else "unevenly spaced rows"
         findings.append(f"{len(lengths):,} series of about {rows:,} rows: {spacing}")
+    if found.features and not found.request.given("horizon"):
+        findings.append("to predict each row's target from that row's inputs, add --horizon 0")
     if forecasts_numbers:
         choice = Trial(found, timeline, fraction, look_back, horizon).choose(calendar)
         data |= choice.keys()
@@ -61,8 +64,11 @@ def draft(found: Survey) -> Draft:
     inputs = stacked * (found.width(found.features) + (1 if separate else len(found.targets)))
     work = steps * recurrent_work(3, inputs, _UNITS) + 4 * steps * inputs * horizon
     updates = min(np.clip(10 * windows / batch, 600, 3000), max(BUDGET / work / batch, 300))
+    held, most = windows * fraction / (1 - fraction), max(affordable_examples(updates, batch), 1000)
+    if held > most:  # fewer validations could miss the best, but neighbouring windows are alike
+        held, data["max_validation"] = most, Noted(most, "evenly spaced windows are scored")
     net = {"time_steps": Noted(steps * stacked, "rows of history that a prediction reads")}
-    net |= training(updates, batch, rate=0.005, decay=0.1, validates=bool(fraction))
+    net |= training(updates, batch, rate=0.005, decay=0.1, held=held)
     net |= AVERAGED
     gru = {"output": _UNITS, "reset_after": 1, "tanh": 1, "last": Noted(1, "one row a window")}
     groups = max(horizon, 1) * len(found.targets) if found.classes else None

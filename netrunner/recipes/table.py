@@ -19,13 +19,12 @@ def connected(rows: int, inputs: int) -> tuple[Keys, list[tuple[str, Keys]], Key
     batch = 32 if rows < 2000 else 128 if rows < 50_000 else 512
     affordable = BUDGET / (6 * units * (inputs + units) * batch)
     updates = min(np.clip(60 * rows / batch, 1000, 20_000), affordable)
-    net = training(updates, batch, rate=0.003, decay=0.3 if rows < 2000 else 0.1)
-    net["eval_every"] = max(net["eval_every"] // 4, 1)
-    net["patience"] = net["patience"]._replace(value=20)
+    fraction, decay = 0.2 if rows < 1000 else 0.1, 0.3 if rows < 2000 else 0.1
+    net = training(updates, batch, 0.003, decay, held=rows * fraction, validations=40)
     hidden = ("connected", {"output": units, "activation": "relu"})
     dropout = [("dropout", {"probability": 0.1})] * (rows < 50_000)
-    return net, [hidden, *dropout, hidden], validation_share(rows)
-
-
-def validation_share(examples: int) -> Keys:
-    return {"valid_fraction": Noted(0.2 if examples < 1000 else 0.1, "held back at random")}
+    return (
+        net,
+        [hidden, *dropout, hidden],
+        {"valid_fraction": Noted(fraction, "held back at random")},
+    )

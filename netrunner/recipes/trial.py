@@ -12,6 +12,7 @@ import numpy as np
 
 from netrunner.data.cadence import Calendar
 from netrunner.data.columns import Column, fill_missing
+from netrunner.data.outliers import outside, plausible_range
 from netrunner.data.timeline import Timeline
 from netrunner.recipes.draft import Keys, Noted
 from netrunner.recipes.survey import Survey
@@ -60,7 +61,10 @@ class Trial:
         origins = timeline.starts[series] + self._lags + within
         windows = []
         for name in names:
-            values = timeline.frame.numbers(name)[origins[:, None] + offsets].astype(float)
+            column = timeline.frame.numbers(name)
+            values = column[origins[:, None] + offsets].astype(float)
+            if name in found.outliers:
+                values[outside(values, plausible_range(column[timeline.before(cuts)]))] = np.nan
             flat, starts = values.reshape(-1, 1), np.arange(0, values.size, len(offsets))
             usable = ~np.isnan(values[:, 0]) & ~np.isnan(values[:, self._lags :]).all(1)
             fill_missing(flat, [Column(name=name)], [], starts)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from netrunner.backends import open_backend
 from netrunner.backends.base import Backend
 from netrunner.config.reading import ConfigSource, as_config, override_list
-from netrunner.data.wording import counted
 from netrunner.engine.arena import Arena
 from netrunner.errors import NetrunnerError
 from netrunner.files import FilePath
@@ -33,6 +32,7 @@ from netrunner.training.request import (
 )
 from netrunner.training.saving import Saver
 from netrunner.training.world import World, join_world
+from netrunner.wording import counted
 
 if TYPE_CHECKING:
     from netrunner.model import Model

@@ -5,14 +5,13 @@ from math import ceil
 
 import numpy as np
 
-from netrunner.data.base import Share, TrainingData
+from netrunner.data.base import Share, TrainingData, validation_cost
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.learner import Learner
 from netrunner.engine.predictor import Scorer
 from netrunner.training.world import World
 
-_FORWARD_COST = 0.4  # of a row that is only scored, beside one that is trained on
 _BUDGET = 0.025  # the share of a run that validation may take
 _SAMPLED_CALLS = 8
 _KEPT_BYTES = 1 << 25
@@ -23,8 +22,7 @@ def default_interval(data: TrainingData, total: int, world: World) -> int:
     own = sum(data.batch(call).packing.extent.rows for call in range(_SAMPLED_CALLS))
     update_rows = sum(world.gather(own)) / _SAMPLED_CALLS * data.config.net.subdivisions
     valid_rows = max(world.gather(sum(batch.packing.extent.rows for batch in data.validation())))
-    cost_in_updates = 1 + _FORWARD_COST * valid_rows / max(1, update_rows)
-    validations = max(1, int(total * _BUDGET / cost_in_updates))
+    validations = max(1, int(total * _BUDGET / validation_cost(valid_rows, update_rows)))
     return ceil(total / validations)
 
 

@@ -4,14 +4,14 @@
 the files for it.
 """
 
-from netrunner.weights.files import Survey, read_weights, survey, write_weights
+from netrunner.weights.files import FileContents, read_weights, survey, write_weights
 from netrunner.weights.fine_tuning import config_for, starting_weights
 from netrunner.weights.saved import Checkpoint, SavedModel
 
 __all__ = [
     "Checkpoint",
+    "FileContents",
     "SavedModel",
-    "Survey",
     "config_for",
     "read_weights",
     "starting_weights",

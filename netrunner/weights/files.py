@@ -19,7 +19,7 @@ Kind = Literal["netrunner", "darknet", "safetensors"]
 
 
 @dataclass
-class Survey:
+class FileContents:
     """As much of a file as can be read."""
 
     kind: Kind
@@ -58,13 +58,13 @@ def survey(
     dialect: str | None = None,
     shape: DataShape | None = None,
     order: Order = "C",
-) -> Survey:
+) -> FileContents:
     """Like `read_weights`, but it raises only if the file can't be opened."""
     dialect = dialect and dialect.lower()
     if dialect and dialect not in DIALECTS:
         raise WeightsError(f"there is no dialect '{dialect}'", suggest(dialect, DIALECTS))
     with _opened(Path(path)) as file:
-        found = Survey(_kind(file), file.seek(0, 2))
+        found = FileContents(_kind(file), file.seek(0, 2))
         try:
             if found.kind != "safetensors":
                 found.header = Header.read(file, path)

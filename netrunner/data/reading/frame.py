@@ -21,6 +21,7 @@ class Frame:
     file_rows: np.ndarray | None = None  # if the rows are no longer the file's, in its order
     time_pattern: str | None = None  # None if times are plain numbers
     zoned: bool = False
+    units: dict[str, str] = field(default_factory=dict)  # as written beside a column's numbers
 
     def numbers(self, name: str) -> np.ndarray:
         column = self.columns[name]
@@ -68,7 +69,7 @@ class Frame:
             return self.where(row) if row < self.rows else other.where(row - self.rows)
 
         rows, notes = self.rows + other.rows, self.notes + other.notes
-        return Frame(self.source, rows, columns, locate, notes, None, self.time_pattern, self.zoned)
+        return replace(self, rows=rows, columns=columns, locate=locate, notes=notes, file_rows=None)
 
     def spelled(self, names: Sequence[str], rows: np.ndarray) -> dict[str, np.ndarray]:
         """The labels in these rows, as text."""

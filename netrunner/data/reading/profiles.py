@@ -7,16 +7,19 @@ from typing import Literal
 
 from netrunner.data.reading import numbers, times
 from netrunner.data.reading.table_file import TableFile
-from netrunner.data.wording import shortened
+from netrunner.wording import shortened
 
 Nature = Literal["number", "label", "time", "text", "id", "counter", "mixed", "empty"]
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "unnamed", "rownum", "serial", "ref"}
 _NUMBERING_WORDS = {"no", "nr", "number", "num", "row", "#", "code"}
+_SERIAL_WORDS = {"phone", "telephone", "mobile", "account", "invoice", "order", "ticket", "barcode"}
 _CODE_WORDS = {"zip", "zipcode", "postal", "postcode", "code", "sku"}
+_LINKS = {"of", "per", "by", "in"}
 TIME_WORDS = {"date", "time", "datetime", "timestamp", "day", "week", "month", "year", "period"}
 TIME_WORDS |= {"step", "timestep", "t", "ds", "ts", "frame", "cycle", "seconds", "datum", "fecha"}
 _FEW_LABELS = 20
+_SCALE = 5
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,14 @@ def named_like_an_id(name: str) -> bool:
     return bool(words) and ("id" in words or (len(words) == 1 and words[0] in _ID_WORDS))
 
 
+def head_word(name: str) -> str:
+    """What a name says that its column holds: `shop_type` a type, `lines_of_code` lines."""
+    words = name_words(name)
+    end = next((at for at, word in enumerate(words) if at and word in _LINKS), len(words))
+    counts = words[end - 1 : end + 1] in (["number", "of"], ["no", "of"], ["num", "of"])
+    return "count" if counts else words[end - 1] if words else ""
+
+
 def profile(file: TableFile, name: str) -> Profile:
     cells = file.sample(name)
     if not cells:
@@ -66,10 +77,11 @@ def profile(file: TableFile, name: str) -> Profile:
     odd = [cell for cell in odd if cell.lower().lstrip("+-") not in ("inf", "infinity")]
     distinct = len(written)
     unique = distinct > max(len(cells) / 2, _FEW_LABELS) or distinct == len(cells) > 9
-    if len(odd) < len(cells) / 2 and (
-        len(odd) <= max(len(cells) / 10, 1) or distinct > _FEW_LABELS
-    ):
-        if len(odd) > max(len(cells) / 10, 1) and len(set(odd)) > 3:
+    # One word among more values than a scale has, such as "unknown", marks a missing amount.
+    marked = len(set(odd)) == 1 and distinct > _SCALE + 1 and not re.search(r"\d", odd[0])
+    few = len(odd) <= max(len(cells) / 10, 1)
+    if len(odd) < len(cells) / 2 and (few or marked or distinct > _FEW_LABELS):
+        if not few and len(set(odd)) > 3:
             return Profile("mixed", oddity=odd[0])
         return Profile(_nature_of_numbers(file, name, cells, unique), numeric=True)
     # Amounts in several units, or with remarks, must not pass for labels.
@@ -97,9 +109,11 @@ def _nature_of_numbers(file: TableFile, name: str, cells: list[str], unique: boo
             return "counter"
     nameless = index == 0 and name == "column1" and file.names[-1] != f"column{len(file.names)}"
     all_differ = len(set(cells)) == len(cells)
-    if all_differ and (nameless or words & _NUMBERING_WORDS) and len(cells) > _FEW_LABELS:
+    serial = head_word(name) in _SERIAL_WORDS and len(set(map(len, cells))) == 1
+    numbered = nameless or serial or head_word(name) in _NUMBERING_WORDS
+    if all_differ and numbered and len(cells) > _FEW_LABELS:
         return "id"
     padded = any(len(cell) > 3 and cell[0] == "0" and cell.isdecimal() for cell in cells)
-    if named_like_an_id(name) or words & _CODE_WORDS or padded:
+    if named_like_an_id(name) or head_word(name) in _CODE_WORDS or padded:
         return "id" if unique else "label"
     return "number"

@@ -16,9 +16,10 @@ from netrunner.data.reading.database import connect, database_errors
 from netrunner.data.reading.layout import MAX_LINE, distinct_names, find_layout
 from netrunner.decoding import decode
 from netrunner.errors import DataError, Location, ShapeError
+from netrunner.files import reading_errors
 
 # A file, "-" for standard input, or columns by name (a pandas DataFrame will do).
-Source = str | Path | Mapping[str, Any]
+TableSource = str | Path | Mapping[str, Any]
 
 HEAD_BYTES = 1 << 21  # a larger file is judged by this much of it
 SAMPLE_ROWS = 3000
@@ -55,20 +56,18 @@ class Cells:
         return Location(f"{self.name}, row {row}")
 
 
-def open_cells(source: Source, options: ReadingOptions) -> Cells:
+def open_cells(source: TableSource, options: ReadingOptions) -> Cells:
     if not isinstance(source, str | Path):
         given = options.model_copy(update={"header": 1, "separator": "comma"})
         return TextCells(_as_csv(source), "the columns given", given)
     if str(source) == "-":
         return TextCells(sys.stdin.buffer.read(), "standard input", options)
     path = Path(source)
-    try:
+    with reading_errors(path, DataError):
         if not path.is_file():  # a pipe can be read only once
             return TextCells(path.read_bytes(), str(path), options)
         with path.open("rb") as file:
             is_parquet = file.read(4) == b"PAR1"
-    except OSError as error:
-        raise DataError(f"can't read it: {error.strerror}", "check the path", path) from None
     return ParquetCells(path) if is_parquet else TextCells(path, str(path), options)
 
 

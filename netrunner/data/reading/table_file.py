@@ -10,25 +10,24 @@ from typing import Literal
 import numpy as np
 
 from netrunner.config.data_options import ReadingOptions
-from netrunner.data.reading import numbers, times
+from netrunner.data.reading import numbers, time_parts, times
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.labels import Labels, id_key, label_key, missing_labels, name_key, tidy
 from netrunner.data.reading.loading import Loaded, load
-from netrunner.data.reading.sources import Source, open_cells
+from netrunner.data.reading.sources import TableSource, open_cells
 from netrunner.data.reading.spellings import NumberSpelling, Spelling, TimeSpelling
-from netrunner.data.wording import listed, shortened
+from netrunner.data.reading.totals import ends_in_totals
 from netrunner.errors import DataError, suggest
+from netrunner.wording import listed, shortened
 
 # Spellings of one label or id are merged, and NA is missing only among labels.
 Kind = Literal["number", "time", "label", "id", "text"]
 
-_TOTALS = {"total", "totals", "grand total", "sum", "average", "summe", "gesamt", "totale", "合计"}
-_CLOCK_NAMES = ("time", "hour", "clock", "zeit", "uhrzeit", "heure", "hora")
 _LARGEST = 1e37  # leaves room for differences in float32
 
 
 class TableFile:
-    def __init__(self, source: Source, options: ReadingOptions) -> None:
+    def __init__(self, source: TableSource, options: ReadingOptions) -> None:
         self.cells = open_cells(source, options)
         self.name, self.names, self.options = self.cells.name, self.cells.names, options
         self._index = {name_key(name): index for index, name in enumerate(self.names)}
@@ -63,12 +62,19 @@ class TableFile:
 
     def read(self, kinds: Mapping[str, Kind]) -> Frame:
         """The frame's columns have the names given here."""
-        spellings = {name: self._spelling(name, kind) for name, kind in kinds.items()}
-        loaded = load(self.cells, {self.index(name): each for name, each in spellings.items()})
-        columns = {name: loaded.pop(self.index(name)) for name in kinds}
+        time = next((name for name, kind in kinds.items() if kind == "time"), None)
+        own = {name: self.parts(name)[0] if name == time else name for name in kinds}
+        spellings = {name: self._spelling(own[name], kind) for name, kind in kinds.items()}
+        # The first of a time's parts may also be read on its own, in another way.
+        apart = time if time and not self.has(time) else None
+        wanted = {self.index(name): each for name, each in spellings.items() if name != apart}
+        loaded = load(self.cells, wanted) if wanted else {}
+        columns = {name: loaded.pop(self.index(name)) for name in kinds if name != apart}
+        if apart:
+            columns[apart] = self._load(own[apart], spellings[apart])
         rows = len(next(iter(columns.values())).values)
         amounts = [columns[name].values for name, kind in kinds.items() if kind == "number"]
-        rows -= self._ends_in_totals(amounts, rows)
+        rows -= ends_in_totals(self.cells, amounts, rows, self.options.totals_row)
         frame = Frame(self.name, rows, {}, self.cells.where, list(self.cells.notes))
         for name, spelling in spellings.items():
             values, texts = columns.pop(name)
@@ -76,36 +82,73 @@ class TableFile:
             if spelling is None:
                 frame.columns[name] = self._labels(name, column, kinds[name], frame.notes)
             else:
-                frame.columns[name] = self._checked(name, column, spelling)
+                frame.columns[name] = self._checked(own[name], column, spelling)
             if isinstance(spelling, TimeSpelling):
                 frame.time_pattern, frame.zoned = spelling.pattern, spelling.zoned
-                self._add_clock(frame, name)
+            elif spelling:
+                frame.units[name] = spelling.unit
+        if time:
+            self._join_parts(frame, time)
         return frame
 
-    def clock_beside(self, name: str) -> str | None:
-        """Loggers often write the time of day in a column of its own."""
-        for other in self.names:
-            cells = (
-                self.sample(other)[:100] if name_key(other).split("(")[0] in _CLOCK_NAMES else []
-            )
-            if cells and all(times.seconds_of_day(cell) is not None for cell in cells):
-                return other
+    def parts(self, time: str) -> list[str]:
+        """The file's own names for a time's column, or for those in `year+month+day`."""
+        return self.find([time] if self.has(time) else time.split(time_parts.JOINER))
+
+    def part_beside(self, unit: str) -> str | None:
+        """The column that has the name of this part of a time, and holds it."""
+        for name in self.names:
+            cells = set(self.sample(name)[:400]) if time_parts.unit_of(name) == unit else set()
+            if cells and all(time_parts.part_value(unit, cell) is not None for cell in cells):
+                return name
         return None
 
-    def _add_clock(self, frame: Frame, name: str) -> None:
-        clock, dates = self.clock_beside(name), frame.numbers(name)
-        if clock is None or (dates[:1000] % times.DAY > 0).any():
+    def clock_beside(self) -> str | None:
+        """Loggers often write the time of day in a column of its own."""
+        hour = self.part_beside("hour")
+        spelt = hour and times.seconds_of_day(self.sample(hour)[0]) is not None
+        return hour if spelt else self.part_beside("clock")
+
+    def _join_parts(self, frame: Frame, time: str) -> None:
+        (first, *finer), values = self.parts(time), frame.numbers(time)
+        dated = frame.time_pattern is not None
+        if dated and not (finer or (values[:1000] % times.DAY > 0).any()):
+            finer = list(filter(None, [self.clock_beside()]))
+            frame.notes += [
+                f"'{shortened(name)}' is read as the time of day of '{shortened(time)}'"
+                for name in finer
+            ]
+        if not finer:
             return
-        codes, texts = load(self.cells, {self.index(clock): None})[self.index(clock)]
-        known = np.array([times.seconds_of_day(text) for text in texts], float)[codes[: frame.rows]]
-        if (unread := np.isnan(known) & ~np.isnan(dates)).any():
+        parts = [("day", values) if dated else ("year", self._part(frame, first, "year"))]
+        for name in finer:
+            unit = time_parts.unit_of(name)
+            if unit is None or unit not in time_parts.FINER.get(parts[-1][0], ()):
+                fix = "name the columns, and order them, like year+month+day+hour or date+hour"
+                raise DataError(f"can't make a time of '{shortened(time)}'", fix, self.name)
+            parts.append((unit, self._part(frame, name, unit)))
+        frame.columns[time] = values = time_parts.joined(parts)
+        if np.isinf(values).any():
+            place = frame.where(np.isinf(values).argmax())
+            raise DataError("there is no such day", "correct it, or delete the line", place)
+        if not dated or frame.time_pattern in [*times.MONTHS, times.QUARTER]:
+            frame.time_pattern = time_parts.pattern_of(parts[-1][0])
+
+    def _part(self, frame: Frame, name: str, unit: str) -> np.ndarray:
+        codes, texts = self._load(name)
+        known = [
+            np.nan if numbers.is_missing(text, self._marks) else time_parts.part_value(unit, text)
+            for text in texts
+        ]
+        if (unread := np.array([each is None for each in known])[codes[: frame.rows]]).any():
             row = int(unread.argmax())
-            cause = f"'{shortened(texts[codes[row]])}' is not a time of day like the others"
+            wanted = "a time of day like the others" if unit == "clock" else f"a valid {unit}"
+            cause = f"'{shortened(texts[codes[row]])}' is not {wanted}"
             raise DataError(cause, "correct it, or delete the line", frame.where(row))
-        dates += known
-        frame.notes.append(
-            f"'{shortened(clock)}' is read as the time of day of '{shortened(name)}'"
-        )
+        return np.array(known, float)[codes[: frame.rows]]
+
+    def _load(self, name: str, spelling: Spelling | None = None) -> Loaded:
+        return load(self.cells, {self.index(name): spelling})[self.index(name)]
 
     def _spelling(self, name: str, kind: Kind) -> Spelling | None:
         if kind not in ("number", "time"):
@@ -151,8 +194,7 @@ class TableFile:
         if self.options.date_order:
             return day_first if self.options.date_order == "dmy" else month_first
         if not self.cells.complete:  # a day after the 12th may come later than the sample
-            index = self.index(name)
-            texts = load(self.cells, {index: None})[index].texts
+            texts = self._load(name).texts
             for late in {text.strip()[:8]: text for text in texts}.values():
                 fits = [each for each in (day_first, month_first) if times.seconds(late, each)]
                 if len(fits) == 1:
@@ -169,8 +211,7 @@ class TableFile:
 
     def _first(self, name: str, text: str) -> object:
         """Where the column first holds this text."""
-        index = self.index(name)
-        codes, texts = load(self.cells, {index: None})[index]
+        codes, texts = self._load(name)
         holds = np.array([text in each for each in texts])
         return self.cells.where(int(holds[codes].argmax()))
 
@@ -207,28 +248,6 @@ class TableFile:
         cause = f"'{cell}' in column '{shortened(name)}' is not {wanted}"
         raise DataError(cause, fix, self.cells.where(row))
 
-    def _ends_in_totals(self, amounts: list[np.ndarray], rows: int) -> bool:
-        if self.options.totals_row == "keep" or rows < 2:
-            return False
-        *earlier, last = self.cells.sample
-        named = self.cells.small and any(
-            cell.strip(" :").lower() in _TOTALS and all(row[at] != cell for row in earlier)
-            for at, cell in enumerate(last)
-        )
-        if not (named or (rows > 8 and any(map(_ends_in_its_sum, amounts)))):
-            return False
-        if self.options.totals_row is None:
-            fix = "delete the line, or set totals_row=skip in [data]; totals_row=keep if it is data"
-            raise DataError("the last row looks like totals", fix, self.cells.where(rows - 1))
-        return True
-
 
 def _keys(name: str) -> tuple[str, str]:
     return name_key(name), name_key(name).replace("_", "")
-
-
-def _ends_in_its_sum(values: np.ndarray) -> bool:
-    last, rest = float(values[-1]), values[:-1]
-    if not (np.isfinite(last) and last > np.fmax.reduce(rest) > 0 and np.sum(rest > 0) > 4):
-        return False
-    return bool(abs(rest.sum(dtype=float, where=np.isfinite(rest)) - last) < 1e-6 * last)

@@ -71,6 +71,11 @@ def seconds_of_day(cell: str) -> float | None:
     return (moment - datetime(1900, 1, 1)).total_seconds() if moment else None
 
 
+def month_number(cell: str) -> int | None:
+    moment = _moment(cell[:3], "%b") if cell.rstrip(".").isalpha() else None
+    return moment.month if moment else None
+
+
 def date_like(cell: str) -> bool:
     """A quick test that every date passes, and little else."""
     return len(cell) < 45 and bool(_DATE_LIKE.search(cell))
