@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -70,6 +70,9 @@ class Packing:
         restored = np.empty_like(per_stream)
         restored[self.order] = per_stream
         return restored
+
+
+even_packing = lru_cache(16)(Packing.of)
 
 
 @dataclass

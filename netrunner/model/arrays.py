@@ -35,8 +35,10 @@ def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
 
 def finite(name: str, array: np.ndarray) -> np.ndarray:
     """In float32, too."""
-    extremes = (array.min(), array.max()) if array.size and array.dtype.kind == "f" else ()
-    if not all(abs(float(value)) <= _LARGEST for value in extremes):
+    if array.dtype.kind != "f":
+        return array
+    fits = np.isfinite(array) if array.itemsize <= 4 else np.abs(array) <= _LARGEST
+    if not fits.all():
         raise ShapeError(f"'{name}' holds NaN, infinite or huge values", "fill or remove them")
     return array
 

@@ -98,6 +98,10 @@ class Model:
         Arrays go through the network as they are, with the options of `run`. To a text model, a
         string is a prompt, with the options of `generate`. A table goes to `predict_table`.
         """
+        if not options and prediction.is_one_call(self.network, inputs):
+            with self._lock:
+                predictor = self._predictor_for(inputs.size // inputs.shape[-1])
+                return prediction.predict_at_once(predictor, inputs)
         if inputs is None:
             return self.generate(**options)
         if isinstance(inputs, str) and isinstance(self.codec, TextCodec):
@@ -242,5 +246,9 @@ class Model:
         given = Sequences(self.network, self.symbols, inputs, **extras)
         initial = checked_state(self.network, state or {}, given.count)
         with self._lock:  # a server's threads may share a model
-            self._predictor = self._predictor or Predictor(self.arena(len(given.rows)))
-            return prediction.predict(self._predictor, given, initial, last, keep_state)
+            predictor = self._predictor_for(len(given.rows))
+            return prediction.predict(predictor, given, initial, last, keep_state)
+
+    def _predictor_for(self, rows: int) -> Predictor:
+        self._predictor = self._predictor or Predictor(self.arena(rows))
+        return self._predictor

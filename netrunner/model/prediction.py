@@ -1,12 +1,13 @@
 """Runs any amount of input a few thousand rows at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
+from netrunner.engine.batch import Batch, even_packing
 from netrunner.engine.predictor import Predictor
-from netrunner.model.arrays import State
+from netrunner.model.arrays import State, finite
 from netrunner.model.sequences import Outputs, Sequences, in_stream_order
 from netrunner.network import Network, rows_per_call
 
@@ -46,6 +47,26 @@ def predict(
     if reduced:
         return Result(output[0] if given.single else output, final)
     return Result(given.split(output), final)
+
+
+def is_one_call(network: Network, inputs: object) -> TypeGuard[np.ndarray]:
+    """Whether these are plain sequences of numbers, few enough for `predict_at_once`."""
+    if type(inputs) is not np.ndarray or inputs.dtype.kind != "f" or network.static_inputs:
+        return False
+    if inputs.ndim not in (2, 3) or inputs.shape[-1] != network.inputs:
+        return False
+    return (
+        0 < inputs.size // network.inputs <= 2 * rows_per_call(max(*network.widths, network.inputs))
+    )
+
+
+def predict_at_once(predictor: Predictor, inputs: np.ndarray) -> np.ndarray:
+    """From zero state. Sorting and cutting would take longer than a short input's arithmetic."""
+    sequences = finite("inputs", inputs.reshape(-1, *inputs.shape[-2:]))
+    packing = even_packing(*sequences.shape[:2])
+    rows = predictor(Batch(packing, packing.pack(sequences)))
+    output = rows.copy() if predictor.network.per_sequence else packing.unpack(rows)
+    return output if inputs.ndim == 3 else output[0]
 
 
 def _groups(network: Network, given: Sequences) -> Iterator[tuple[np.ndarray, int]]:

@@ -1,13 +1,12 @@
 """The caller's sequences, in whichever form they come, to packed batches and back."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netrunner.engine.batch import Batch, Packing
+from netrunner.engine.batch import Batch, Packing, even_packing
 from netrunner.errors import ShapeError
 from netrunner.model.arrays import checked_static, finite, misfit, numbers, shaped
 from netrunner.network import Network
@@ -15,7 +14,6 @@ from netrunner.network import Network
 Inputs = ArrayLike | Sequence[ArrayLike]
 Outputs = Any  # an array, or a list of arrays if the inputs were a list
 _UNMISTAKABLE_WIDTH = 8
-_even_packing = lru_cache(16)(Packing.of)
 
 
 class Extras(TypedDict, total=False):
@@ -97,7 +95,7 @@ class Sequences:
         if stop is not None:
             lengths = np.minimum(lengths, stop - start)
         even = len(lengths) and lengths.min() == lengths.max()
-        packing = _even_packing(len(lengths), int(lengths[0])) if even else Packing(lengths)
+        packing = even_packing(len(lengths), int(lengths[0])) if even else Packing(lengths)
         streams, steps = packing.positions
         places, chosen = (self._starts[chosen] + start)[streams] + steps, packing.sort(chosen)
         inputs = finite("inputs", self.rows.take(places, 0))
