@@ -3,18 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
-from netrunner.engine.batch import Batch, Packing
+from netrunner.engine.batch import Batch, Packing, even_packing
 from netrunner.engine.predictor import Predictor
 from netrunner.errors import WeightsError
 
 Spread = Callable[[np.ndarray], np.ndarray]
 _ROWS_A_CALL = 4096
-
-even_packing = lru_cache(16)(Packing.of)
 
 
 def _unchanged(values: np.ndarray) -> np.ndarray:

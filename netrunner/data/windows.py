@@ -9,8 +9,8 @@ from pydantic import Field
 
 from netrunner.data.cadence import Calendar
 from netrunner.data.columns import Column, OneHot, Stored
-from netrunner.data.examples import Examples, Outcome, as_targets, even_packing, run
-from netrunner.engine.batch import Batch
+from netrunner.data.examples import Examples, Outcome, as_targets, run
+from netrunner.engine.batch import Batch, even_packing
 from netrunner.engine.predictor import Predictor
 
 
