@@ -5,6 +5,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 
 import netrunner
+import netrunner.backends.cpu.backend  # up front, as PyTorch's imports are, for the memory figures
 from netrunner.backends import open_backend
 from netrunner.config import config_from_dict
 from netrunner.engine.arena import Arena
