@@ -229,7 +229,8 @@ def test_a_large_file_is_read_to_its_end_whatever_its_head_suggests(read, monkey
 
 def test_parquet_reads_like_csv(tmp_path):
     (tmp_path / "sales.csv").write_text(CLEAN, encoding="utf-8")
-    connect().read_csv(str(tmp_path / "sales.csv")).to_parquet(str(tmp_path / "sales.parquet"))
+    with connect() as database:
+        database.read_csv(str(tmp_path / "sales.csv")).to_parquet(str(tmp_path / "sales.parquet"))
     assert_clean(TableFile(tmp_path / "sales.parquet", ReadingOptions()).read(KINDS))
 
 
