@@ -98,7 +98,7 @@ class Model:
         Arrays go through the network as they are, with the options of `run`. To a text model, a
         string is a prompt, with the options of `generate`. A table goes to `predict_table`.
         """
-        if not options and prediction.is_one_call(self.network, inputs):
+        if not options and prediction.is_one_call(inputs, self.network):
             with self._lock:
                 predictor = self._predictor_for(inputs.size // inputs.shape[-1])
                 return prediction.predict_at_once(predictor, inputs)

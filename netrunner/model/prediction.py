@@ -49,7 +49,7 @@ def predict(
     return Result(given.split(output), final)
 
 
-def is_one_call(network: Network, inputs: object) -> TypeGuard[np.ndarray]:
+def is_one_call(inputs: object, network: Network) -> TypeGuard[np.ndarray]:
     """Whether these are plain sequences of numbers, few enough for `predict_at_once`."""
     if type(inputs) is not np.ndarray or inputs.dtype.kind != "f" or network.static_inputs:
         return False

@@ -251,3 +251,15 @@ def test_predict_takes_a_prompt_as_the_command_does():
     model, options = text_model(__file__), {"length": 5, "seed": 1}
     assert model.predict(prompt="def", **options) == model.predict("def", **options)
     assert len(model.predict(**options)) == 5
+
+
+@pytest.mark.parametrize("shape", [(7, 3), (1, 1, 3), (4, 7, 3)])
+@pytest.mark.parametrize("options", [{}, {"bidirectional": 1}, {"last": 1}])
+def test_a_short_array_gives_what_the_general_path_does(shape, options):
+    model = netrunner.build({"net": {"inputs": 3}, "layers": [{"lstm": {"output": 5, **options}}]})
+    x = np.random.default_rng(0).standard_normal(shape)
+    expected = model.run(x).output  # and it leaves a state behind, which must not be used
+    actual = model.predict(x)
+    model.predict(-x)
+    assert actual.shape == expected.shape
+    np.testing.assert_array_equal(actual, expected)
