@@ -7,10 +7,6 @@ from netrunner.backends.cuda.opening import gpu_is_at_hand, open_device
 from tests.gpu.emulation.device import EmulatedDevice
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "hardware: needs a real GPU")
-
-
 @pytest.fixture(scope="session")
 def gpu():
     if not gpu_is_at_hand():
