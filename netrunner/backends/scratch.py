@@ -19,7 +19,7 @@ class _Claim:
 
 
 def dense_bytes(tensor: Tensor) -> int:
-    return tensor.height * tensor.width * (2 if tensor.half else 4)
+    return tensor.height * tensor.width * tensor.item_bytes
 
 
 def plan_scratch(

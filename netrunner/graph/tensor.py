@@ -40,6 +40,10 @@ class Tensor:
     def view(self) -> View:
         return View(self, 0, self.width)
 
+    @property
+    def item_bytes(self) -> int:
+        return 2 if self.half else 4
+
     def __repr__(self) -> str:
         return f"{self.name}[{self.rows.name.lower()}, {self.width}]"
 

@@ -23,12 +23,8 @@ class Call(NamedTuple):
     granule: int  # threads divide columns in multiples of this
 
 
-def _item(tensor: Tensor) -> int:
-    return 2 if tensor.half else 4
-
-
 def _stride(tensor: Tensor) -> int:
-    size = tensor.width * _item(tensor)
+    size = tensor.width * tensor.item_bytes
     if tensor.kept or size < _LINE:
         return size
     lines = -(-size // _LINE)
@@ -49,7 +45,7 @@ class CallMaker:
         self._packed: dict[tuple[View, bool], tuple[int, int]] = {}
         self.packing: list[tuple[Call, int]] = []  # with the weights that each one moves
 
-    def hold(self, array: np.ndarray) -> int:
+    def _hold(self, array: np.ndarray) -> int:
         self._held.append(array)
         return array.ctypes.data
 
@@ -89,7 +85,7 @@ class CallMaker:
         kernel, views = kernel_of(op)
         lanes = self._tools.lanes_for(op.width)
         stash = self._per_thread(4 * len(kernel.stashed) * (op.width + lanes))
-        job = self.hold(np.array([*map(self._place, views), stash], np.int64))
+        job = self._hold(np.array([*map(self._place, views), stash], np.int64))
         return Call(self._tools.pointwise(kernel, op.width), job, op.width, max(lanes, _LINE // 2))
 
     def _pack(self, op: Product) -> tuple[int, int]:
@@ -127,18 +123,18 @@ class CallMaker:
         fields |= {"item": 2 if self._tools.half else 4, "tiles": self._tools.tiles.ctypes.data}
         for name, value in fields.items():
             job[name] = value
-        return self.hold(job)
+        return self._hold(job)
 
     def _place(self, view: View) -> tuple[int, int]:
         """The address of the view's first value, and the bytes from row to row."""
         tensor = view.tensor
         base = (
-            self.hold(self._kept(tensor)) if tensor.kept else self._scratch + self._offsets[tensor]
+            self._hold(self._kept(tensor)) if tensor.kept else self._scratch + self._offsets[tensor]
         )
-        return base + view.start * _item(tensor), _stride(tensor)
+        return base + view.start * tensor.item_bytes, _stride(tensor)
 
     def _allocate(self, size: int) -> int:
-        return self.hold(aligned_zeros(size, np.uint8))
+        return self._hold(aligned_zeros(size, np.uint8))
 
     def _per_thread(self, size: int) -> tuple[int, int]:
         stride = -(-size // _LINE) * _LINE

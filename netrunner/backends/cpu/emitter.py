@@ -8,7 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 
-BIT, SHORT, WORD, INDEX = map(ir.IntType, (1, 16, 32, 64))
+SHORT, WORD, INDEX = map(ir.IntType, (16, 32, 64))
 FLOAT, POINTER = ir.FloatType(), ir.PointerType()
 
 

@@ -49,9 +49,7 @@ def most_rows(op: Primitive, capacity: Capacity) -> int:
 
 
 def capacity_of(program: list[Op]) -> Capacity:
-    heights = {
-        view.tensor.rows: view.tensor.height for op in program for view in op.reads + op.writes
-    }
+    heights = {tensor.rows: tensor.height for tensor in tensors(program)}
     return Capacity(heights.get(Rows.STEP, 1), heights.get(Rows.STREAM, 1))
 
 
@@ -93,7 +91,7 @@ def share_loop(
     if not by_streams(loop, capacity, threads):
         return [(op, split_of(op, capacity.streams, threads), None) for op in body]
     per_step = [view.tensor for view in loop.reads if view.tensor.rows is Rows.STEP]
-    widest = max(per_step, key=lambda tensor: tensor.width * (2 - tensor.half), default=None)
+    widest = max(per_step, key=lambda tensor: tensor.width * tensor.item_bytes, default=None)
     longest = max(body, key=lambda op: row_cost(op) * isinstance(op, Product))
     return [(op, Split.STREAMS, widest.view if widest and op is longest else None) for op in body]
 
@@ -118,4 +116,4 @@ def with_gathers_joined(program: list[Op], threads: int) -> list[Op]:
 
 def _weight_bytes(ops: list[Primitive]) -> int:
     products = [op for op in ops if isinstance(op, Product)]
-    return sum(row_cost(op) * (2 if op.left.tensor.half else 4) for op in products)
+    return sum(row_cost(op) * op.left.tensor.item_bytes for op in products)

@@ -25,12 +25,8 @@ def padded(view: View) -> View:
     return View(view.tensor, 0, stride(view.tensor)) if view == view.tensor.view else view
 
 
-def item_bytes(tensor: Tensor) -> int:
-    return 2 if tensor.half else 4
-
-
 def size_in_bytes(tensor: Tensor) -> int:
-    return tensor.height * stride(tensor) * item_bytes(tensor)
+    return tensor.height * stride(tensor) * tensor.item_bytes
 
 
 def is_aligned(view: View, pack: int) -> bool:
@@ -49,7 +45,7 @@ class Heap:
     def address(self, tensor: Tensor) -> int:
         if tensor.within:
             whole, start = tensor.within
-            return self.address(whole) + start * item_bytes(whole)
+            return self.address(whole) + start * whole.item_bytes
         if tensor not in self._buffers:
             zeroed = tensor.kept or tensor.half  # products read the padding
             self._buffers[tensor] = self.device.allocate(size_in_bytes(tensor), zeroed)
@@ -72,10 +68,10 @@ class Layout:
     def address(self, view: View) -> int:
         tensor = view.tensor
         start = self._overlaid.get(tensor) or self._heap.address(tensor)
-        return start + view.start * item_bytes(tensor)
+        return start + view.start * tensor.item_bytes
 
     def rows(self, view: View) -> tuple[int, int]:
         """The view's address, and how far that moves for each row that earlier steps hold."""
         tensor = view.tensor
         moves = tensor.rows is Rows.STEP
-        return self.address(view), stride(tensor) * item_bytes(tensor) * moves
+        return self.address(view), stride(tensor) * tensor.item_bytes * moves
