@@ -263,3 +263,14 @@ def test_a_short_array_gives_what_the_general_path_does(shape, options):
     model.predict(-x)
     assert actual.shape == expected.shape
     np.testing.assert_array_equal(actual, expected)
+
+
+def test_averaged_weights_are_the_moving_average_of_the_updates():
+    net = {"inputs": 3, "average": 0.5, "learning_rate": 0.1}
+    model = netrunner.build({"net": net, "layers": [{"connected": {"activation": "linear"}}]})
+    trainer, x, seen = Trainer(model), np.ones((2, 4, 3)), []
+    for _ in range(2):
+        trainer.step(x, np.full((2, 4, 1), 5.0))
+        seen.append(model.weights()["0.weights"])
+    assert not np.allclose(*seen)
+    assert_allclose(trainer.averaged_weights()["0.weights"], (seen[0] + 2 * seen[1]) / 3, atol=1e-6)
