@@ -1,6 +1,9 @@
 """The CPU back end computes what the float64 reference does, however the work is shared."""
 
 import multiprocessing
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,3 +120,10 @@ def test_a_precision_that_the_build_lacks_is_named():
     backend = CpuBackend("bf16", build="generic")
     assert backend.precision == "float32"
     assert "no bf16" in backend.notes[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it arranges Linux's address space")
+def test_kernels_load_in_a_process_that_holds_a_large_array():
+    script = Path(__file__).parent / "support/far_apart_kernels.py"
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -1,6 +1,5 @@
 """Machine code, compiled once and kept on disk. Loading it needs neither Numba nor a compiler."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
@@ -50,11 +49,10 @@ class Library:
 
     def _machine(self) -> llvm.TargetMachine:
         target = llvm.Target.from_triple(llvm.get_process_triple())
-        # Position-independent code reaches its constants without a 64-bit address for each.
-        x86 = target.name.startswith("x86") and os.name == "posix"
-        model = {"reloc": "pic", "codemodel": "small"} if x86 else {}
         cpu, features = self.target.cpu, self.target.features
-        return target.create_target_machine(cpu, features, opt=3, jit=True, **model)
+        # The default code model lets code lie any distance from its constants. With a smaller
+        # one, LLVM aborts when a large array happens to lie between them.
+        return target.create_target_machine(cpu, features, opt=3, jit=True)
 
     def _compile(self, source: str) -> bytes:
         machine = self._machine()
