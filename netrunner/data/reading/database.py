@@ -23,7 +23,10 @@ def connect() -> "DuckDBPyConnection":
             "temp_directory": "",
         }
     )
-    database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    database.execute("SET TimeZone = 'UTC'")
+    # In Jupyter without ipywidgets the bar is off already, and setting it at all is an error.
+    if database.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
+        database.execute("SET enable_progress_bar = false")
     return database
 
 
