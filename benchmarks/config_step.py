@@ -12,8 +12,8 @@ from netrunner.config import read_config
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.learner import Learner
-from netrunner.inspection.layer_table import operations_per_step
-from netrunner.network import Network
+from netrunner.network.summary import operations_per_step
+from netrunner.network.wiring import Network
 
 
 def update(path):

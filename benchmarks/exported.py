@@ -16,7 +16,7 @@ import onnxruntime
 
 import netrunner
 from benchmarks.contest import print_header, print_row
-from netrunner.export import export
+from netrunner.interop.exporting import export
 from netrunner.weights import read_weights
 
 SHAPES = [(1, 32, 4), (2, 128, 65)]  # layers, units, inputs

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from netrunner.resources import usable_cores
+from netrunner.support.resources import usable_cores
 
 _RANDOM = np.random.default_rng(0)
 

@@ -11,7 +11,7 @@ from netrunner.config import config_from_dict
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.learner import Learner
-from netrunner.network import Network
+from netrunner.network.wiring import Network
 
 _CELL_OPTIONS = {"gru": {"reset_after": 1, "tanh": 1}, "connected": {"activation": "relu"}}
 

@@ -15,7 +15,7 @@ from netrunner.backends.cpu.emitter import FLOAT, Emitter, Variable, vector
 from netrunner.backends.cpu.jit import library_for
 from netrunner.backends.cpu.target import choose_target
 from netrunner.backends.cpu.tiles import multiply_add
-from netrunner.resources import usable_cores
+from netrunner.support.resources import usable_cores
 
 BURST_FLOPS = 1e10
 

@@ -12,7 +12,7 @@ from benchmarks.ours import description
 from benchmarks.shapes import HEADLINE
 from benchmarks.text_runs import records, train_command
 from netrunner.config import config_from_dict
-from netrunner.network import Network
+from netrunner.network.wiring import Network
 from tests.support.mpi import loopback_command
 
 

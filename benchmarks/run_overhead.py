@@ -10,7 +10,7 @@ import tempfile
 from collections import Counter
 from time import perf_counter
 
-from netrunner.training import run, train
+from netrunner.api.training import run, train
 from netrunner.training.loop import TrainingLoop
 from netrunner.training.saving import Saver
 

@@ -11,7 +11,7 @@ from netrunner.config.cfg_syntax import format_value
 from netrunner.config.data_options import KEYS, DataOptions
 from netrunner.config.net_options import NetOptions
 from netrunner.layers import LAYERS, Layer
-from netrunner.layers.activations import ACTIVATIONS
+from netrunner.layers.parts.activations import ACTIVATIONS
 from netrunner.layers.recurrent import Recurrent
 from netrunner.options import Options
 

@@ -10,17 +10,18 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # A part may import only from the tiers before its own.
 TIERS = [
-    {"errors", "terminal", "options"},
-    {"files", "decoding", "resources", "wording", "graph"},
-    {"backends", "layers", "plots"},
+    {"support", "options"},
+    {"graph", "tables"},
+    {"backends", "layers"},
     {"config"},
     {"network"},
     {"engine"},
     {"data"},
+    {"evaluation", "model"},
+    {"interop"},
     {"weights"},
-    {"model", "export", "inspection"},
-    {"training", "recipes"},
-    {"trainer", "darknet_rnn"},
+    {"inspection", "training", "recipes"},
+    {"api"},
     {"cli"},
     {"__init__", "__main__"},
 ]

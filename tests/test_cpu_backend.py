@@ -17,7 +17,7 @@ from netrunner.backends.reference import ReferenceBackend
 from netrunner.engine.predictor import Predictor
 from netrunner.engine.session import Form
 from netrunner.graph.builder import Capacity
-from netrunner.layers.activations import ACTIVATIONS
+from netrunner.layers.parts.activations import ACTIVATIONS
 from tests.support.random_networks import (
     assert_conforms,
     everything,

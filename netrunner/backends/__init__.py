@@ -3,8 +3,8 @@
 import re
 
 from netrunner.backends.base import Backend
-from netrunner.errors import DeviceError
-from netrunner.terminal import note
+from netrunner.support.errors import DeviceError
+from netrunner.support.terminal import note
 
 # A GPU takes some seconds to start, and a few cores do this much in that time.
 _WORK_FOR_A_GPU = 1e12

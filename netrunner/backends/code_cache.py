@@ -8,8 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from netrunner.errors import NetrunnerError
-from netrunner.files import replacing
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.files import replacing
 
 CACHE_VARIABLE = "NETRUNNER_CACHE"
 _DIGEST_BYTES = 32

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from netrunner.errors import NetrunnerError
-from netrunner.terminal import note
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.terminal import note
 
 COMMANDS = ("init", "train", "predict", "eval", "inspect", "export", "rnn")
 INTERRUPTED = 130

@@ -6,8 +6,8 @@ import click
 
 from netrunner.cli import options
 from netrunner.cli.outputs import refuse_overwriting
-from netrunner.export import TARGETS, export
-from netrunner.terminal import note
+from netrunner.interop.exporting import TARGETS, export
+from netrunner.support.terminal import note
 
 
 @click.command("export")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netrunner.cli import options
-from netrunner.errors import ConfigError, NetrunnerError
-from netrunner.files import replacing
-from netrunner.terminal import note, plain
+from netrunner.support.errors import ConfigError, NetrunnerError
+from netrunner.support.files import replacing
+from netrunner.support.terminal import note, plain
 
 if TYPE_CHECKING:
     from netrunner.recipes import Draft
@@ -91,7 +91,7 @@ def _draft(data: Path, output: Path, keys: dict[str, Any]) -> tuple[Draft, str, 
     from netrunner.config import parse_config
     from netrunner.config.reading import YAML_SUFFIXES
     from netrunner.data import open_data
-    from netrunner.network import Network
+    from netrunner.network.wiring import Network
     from netrunner.recipes import Request, draft_config
 
     request = Request.of(data, keys)

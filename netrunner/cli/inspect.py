@@ -9,8 +9,8 @@ import click
 
 from netrunner.cli import options
 from netrunner.cli.outputs import refuse_overwriting
-from netrunner.errors import NetrunnerError
-from netrunner.files import replacing
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.files import replacing
 
 if TYPE_CHECKING:
     from netrunner.inspection.tensors import Shown

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from netrunner.errors import NetrunnerError
+from netrunner.support.errors import NetrunnerError
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    from netrunner.weights.own import is_own
+    from netrunner.weights.format import is_own
 
     if output is None or not output.is_file():
         return

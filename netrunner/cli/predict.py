@@ -11,14 +11,14 @@ import click
 
 from netrunner.cli import options
 from netrunner.cli.outputs import refuse_overwriting
-from netrunner.errors import DataError, NetrunnerError, ShapeError
-from netrunner.files import replacing
-from netrunner.terminal import write_text
+from netrunner.support.errors import DataError, NetrunnerError, ShapeError
+from netrunner.support.files import replacing
+from netrunner.support.terminal import write_text
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from netrunner.model import Model
+    from netrunner.api import Model
 
 _STANDARD_STREAM = Path("-")
 _DEFAULT_LENGTH = 500
@@ -66,7 +66,7 @@ def command(
       netrunner predict runs/sales/best.weights sales.csv -o forecast.csv
       netrunner predict old.weights inputs.npy --config old.cfg -o outputs.npy
     """
-    from netrunner.model import load
+    from netrunner.api import load
 
     output = None if output == _STANDARD_STREAM else output
     for written in (output, plot):
@@ -117,7 +117,7 @@ def _continue_text(
 
 def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -> None:
     from netrunner.data.series import SeriesCodec
-    from netrunner.plots import picture_format
+    from netrunner.evaluation.plots import picture_format
 
     codec = model.codec
     if is_array or not isinstance(codec, SeriesCodec) or codec.classes or not codec.window.horizon:
@@ -136,7 +136,7 @@ def _predict_table(
     with _opened(output) as file:
         predictions.write_csv(file)
     if plot:
-        from netrunner.plots import plot_forecast
+        from netrunner.evaluation.plots import plot_forecast
 
         plot_forecast(predictions.panels(), plot, predictions.time_label)
 

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from netrunner.cli import options
-from netrunner.errors import NetrunnerError
-from netrunner.terminal import note, write_text
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.terminal import note, write_text
 
 
 @click.command("rnn")
@@ -60,8 +60,8 @@ def command(action: str, cfg: Path, weights: Path | None, **flags: Any) -> None:
     if action == "train":
         return _train(cfg, weights, flags)
 
-    from netrunner.darknet_rnn import CharRnn
-    from netrunner.model import build, load
+    from netrunner.api import build, load
+    from netrunner.interop.darknet.rnn_command import CharRnn
 
     config = read_config(cfg, flags["overrides"])
     place = {name: flags[name] for name in ("device", "threads")}
@@ -79,10 +79,10 @@ def command(action: str, cfg: Path, weights: Path | None, **flags: Any) -> None:
 
 
 def _train(cfg: Path, weights: Path | None, flags: dict[str, Any]) -> None:
+    from netrunner.api.training import train
     from netrunner.cli.train import print_result
     from netrunner.config import read_config
-    from netrunner.darknet_rnn import training_overrides
-    from netrunner.training import train
+    from netrunner.interop.darknet.rnn_command import training_overrides
 
     given = list(flags["overrides"])
     config = read_config(cfg, [each for each in given if not each.lower().startswith("data.")])

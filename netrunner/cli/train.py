@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netrunner.cli import options
-from netrunner.terminal import plain
+from netrunner.support.terminal import plain
 
 if TYPE_CHECKING:
-    from netrunner.training import Run
+    from netrunner.api.training import Run
 
 
 @click.command("train")
@@ -41,7 +41,7 @@ def command(config: Path, weights: Path | None, **settings: Any) -> None:
     netrunner train model.cfg --resume
     netrunner train model.cfg runs/model/best.weights --set data.train=more.txt
     """
-    from netrunner.training import train
+    from netrunner.api.training import train
 
     print_result(train(config, weights, **settings))
 

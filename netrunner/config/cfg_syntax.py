@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from netrunner.config.sections import Section, brief
-from netrunner.errors import ConfigError, Location
 from netrunner.options import Quoted
+from netrunner.support.errors import ConfigError, Location
 
 _HEADER = re.compile(r"\[([^\[\]]*)\]\s*(?:[#;].*)?")
 _ITEM = re.compile(

@@ -8,9 +8,9 @@ from netrunner.config.cfg_syntax import format_cfg
 from netrunner.config.data_options import DataOptions
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Section
-from netrunner.errors import Location
 from netrunner.layers import Layer
 from netrunner.options import Options
+from netrunner.support.errors import Location
 
 SectionKey = str | int  # "net", "data" or a layer's index
 

@@ -5,14 +5,14 @@ import re
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from netrunner.config import darknet_grammar
-from netrunner.config.darknet_keys import DARKNET_KEYS, MISSING_LAYERS
+from netrunner.config import darknet_syntax
+from netrunner.config.darknet_syntax import DARKNET_KEYS, MISSING_LAYERS
 from netrunner.config.data_options import DataOptions
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Entry, Section, brief
-from netrunner.errors import ConfigError, suggest
 from netrunner.layers import LAYERS
 from netrunner.options import Options
+from netrunner.support.errors import ConfigError, suggest
 
 # What other frameworks call ours, where the spelling alone would suggest something else.
 _FOREIGN_NAMES = {
@@ -120,6 +120,6 @@ def _hint(problem: ErrorDetails, section: Section, entry: Entry) -> str:
         return ", with no comma in it"
     if entry.line is None or key not in DARKNET_KEYS.get(section.name, {}):
         return ""
-    read = darknet_grammar.integer if problem["type"].startswith("int") else darknet_grammar.number
-    theirs = read(darknet_grammar.key_and_value(entry.line)[1])
+    read = darknet_syntax.integer if problem["type"].startswith("int") else darknet_syntax.number
+    theirs = read(darknet_syntax.key_and_value(entry.line)[1])
     return f"; darknet would read {key}={brief(theirs)}"

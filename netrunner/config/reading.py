@@ -9,9 +9,9 @@ from netrunner.config.cfg_syntax import parse_cfg
 from netrunner.config.description import Config, SectionKey
 from netrunner.config.sections import Entry, Section
 from netrunner.config.validation import index_sections, validate
-from netrunner.decoding import decode
-from netrunner.errors import ConfigError, Location
-from netrunner.files import FilePath, reading_errors
+from netrunner.support.decoding import decode
+from netrunner.support.errors import ConfigError, Location
+from netrunner.support.files import FilePath, reading_errors
 
 MAX_CONFIG_BYTES = 1 << 20
 YAML_SUFFIXES = (".yaml", ".yml")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from netrunner.errors import ConfigError, Location
-from netrunner.wording import shortened
+from netrunner.support.errors import ConfigError, Location
+from netrunner.support.wording import shortened
 
 _ALIASES = {"network": "net", "conn": "connected", "soft": "softmax"}
 

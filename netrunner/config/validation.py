@@ -7,15 +7,15 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from netrunner.config.darknet_keys import IGNORED_KEYS, IGNORED_LAYER_KEYS, LAYER_KEY_ALIASES
+from netrunner.config.darknet_syntax import IGNORED_KEYS, IGNORED_LAYER_KEYS, LAYER_KEY_ALIASES
 from netrunner.config.data_options import DataOptions
 from netrunner.config.description import Config, SectionKey
 from netrunner.config.mistakes import bad_value, unknown_key, unknown_section
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Entry, Section
-from netrunner.errors import ConfigError
 from netrunner.layers import LAYERS, Layer
 from netrunner.options import Options, Width
+from netrunner.support.errors import ConfigError
 
 MAX_LAYERS = 256
 MAX_GROUPS = 4096  # each is traced on its own

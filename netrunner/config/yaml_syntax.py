@@ -8,7 +8,7 @@ import re
 import yaml
 
 from netrunner.config.sections import Section, brief
-from netrunner.errors import ConfigError, Location, suggest
+from netrunner.support.errors import ConfigError, Location, suggest
 
 MAX_NESTING = 16
 MAX_ALIASES = 1000

@@ -10,7 +10,7 @@ from typing import Any
 
 from netrunner.config import Config
 from netrunner.data.base import Codec, Share, TrainingData
-from netrunner.errors import ConfigError
+from netrunner.support.errors import ConfigError
 
 KINDS = ("text", "table", "series", "sequences", "arrays")
 

@@ -28,9 +28,9 @@ from netrunner.data.scaling import Scaling
 from netrunner.data.scores import score
 from netrunner.data.vocabulary import MAX_VOCABULARY
 from netrunner.engine.arena import Arena
-from netrunner.errors import ConfigError, DataError
-from netrunner.layers.scope import DataShape
-from netrunner.wording import counted, listed
+from netrunner.layers.parts.scope import DataShape
+from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.wording import counted, listed
 
 _KEYS = ["x", "y", "lengths"]
 

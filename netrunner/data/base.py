@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict
 from netrunner.config import Config
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
-from netrunner.errors import DataError
 from netrunner.graph.builder import Capacity
-from netrunner.layers.scope import DataShape
-from netrunner.network import Network
+from netrunner.layers.parts.scope import DataShape
+from netrunner.network.wiring import Network
+from netrunner.support.errors import DataError
 
 FORWARD_COST = 0.4  # of a row that is only scored, beside one that is trained on
 

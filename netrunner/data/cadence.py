@@ -8,7 +8,7 @@ from pydantic import Field
 
 from netrunner.data.columns import Stored
 from netrunner.data.reading.times import DAY, as_datetimes
-from netrunner.wording import counted
+from netrunner.support.wording import counted
 
 CYCLES = {"day": DAY, "week": 7 * DAY, "year": 365.2425 * DAY}
 HARMONICS = {"day": 2, "week": 3, "year": 2}  # three tell all seven weekdays apart

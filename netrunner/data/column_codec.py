@@ -20,9 +20,9 @@ from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.scaling import Scaler, Scaling
 from netrunner.data.scores import score
 from netrunner.engine.arena import Arena
-from netrunner.errors import ConfigError, DataError
-from netrunner.terminal import note
-from netrunner.wording import counted, listed, shortened
+from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.terminal import note
+from netrunner.support.wording import counted, listed, shortened
 
 
 class ColumnCodec(TargetCodec):

@@ -11,8 +11,8 @@ from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.labels import Labels, label_key
 from netrunner.data.reading.table_file import Kind
 from netrunner.data.scaling import Scaler
-from netrunner.errors import DataError
-from netrunner.wording import counted, listed, shortened
+from netrunner.support.errors import DataError
+from netrunner.support.wording import counted, listed, shortened
 
 MAX_CATEGORIES = 1000  # of an input, whose rarer labels are read as unknown
 MAX_CLASSES = 10_000

@@ -16,11 +16,11 @@ from netrunner.data.scaling import Scaling
 from netrunner.data.scores import score
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
-from netrunner.errors import ConfigError, DataError
 from netrunner.graph.builder import Capacity
 from netrunner.layers.recurrent import Recurrent
-from netrunner.network import Network
-from netrunner.wording import counted
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.wording import counted
 
 
 class TargetCodec(Codec):

@@ -8,7 +8,7 @@ import numpy as np
 
 from netrunner.engine.batch import Batch, Packing, even_packing
 from netrunner.engine.predictor import Predictor
-from netrunner.errors import WeightsError
+from netrunner.support.errors import WeightsError
 
 Spread = Callable[[np.ndarray], np.ndarray]
 _ROWS_A_CALL = 4096

@@ -7,13 +7,12 @@ import numpy as np
 
 from netrunner.data.cadence import Cadence
 from netrunner.data.columns import Column, unscaled
-from netrunner.data.predictions import Predictions
+from netrunner.data.predictions import Forecast, Predictions
 from netrunner.data.reading.times import as_datetimes
 from netrunner.data.timeline import Timeline
 from netrunner.data.windows import Series, WindowShape
-from netrunner.errors import DataError
-from netrunner.plots import Forecast
-from netrunner.wording import counted, listed
+from netrunner.support.errors import DataError
+from netrunner.support.wording import counted, listed
 
 
 def forecast_origins(timeline: Timeline, targets: Sequence[Column], look_back: int) -> np.ndarray:

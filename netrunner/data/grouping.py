@@ -6,8 +6,8 @@ import numpy as np
 
 from netrunner.data.columns import Column, encode, fill_missing
 from netrunner.data.reading.frame import Frame
-from netrunner.errors import DataError
-from netrunner.wording import shortened
+from netrunner.support.errors import DataError
+from netrunner.support.wording import shortened
 
 
 def group_key(frame: Frame, ids: Sequence[str]) -> np.ndarray:

@@ -3,7 +3,8 @@
 import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, BinaryIO
+from dataclasses import dataclass
+from typing import BinaryIO
 
 import numpy as np
 
@@ -14,13 +15,21 @@ from netrunner.data.reading.numbers import written
 from netrunner.data.scores import probabilities
 from netrunner.engine.arena import Arena
 from netrunner.engine.predictor import Predictor
-from netrunner.errors import WeightsError
-from netrunner.terminal import plain
-
-if TYPE_CHECKING:
-    from netrunner.plots import Forecast
+from netrunner.support.errors import WeightsError
+from netrunner.support.terminal import plain
 
 _BLOCK = 1 << 14
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """One column of one series. Times are numbers or datetime64."""
+
+    title: str
+    history_times: np.ndarray
+    history: np.ndarray
+    times: np.ndarray
+    values: np.ndarray
 
 
 class Predictions(dict[str, np.ndarray]):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from netrunner.wording import shortened
+from netrunner.support.wording import shortened
 
 _TITLES = {
     "loss": "loss",

@@ -15,8 +15,8 @@ from netrunner.data.reading.profiles import profile
 from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.reading.time_parts import JOINER
 from netrunner.data.reading.times import date_order
-from netrunner.errors import ConfigError, DataError
-from netrunner.wording import listed, shortened
+from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.wording import listed, shortened
 
 _LIST_KEYS = ("target", "id", "time", "text", "static", "features")
 _OWN_KINDS: tuple[Kind, ...] = ("id", "time", "text")

@@ -9,7 +9,7 @@ from netrunner.data.columns import Column, unscaled
 from netrunner.data.examples import Examples, Outcome
 from netrunner.engine.arena import Arena
 from netrunner.engine.predictor import Predictor
-from netrunner.errors import DataError
+from netrunner.support.errors import DataError
 
 _MODEL = "model"
 _LARGEST_CONFUSION = 300

@@ -21,10 +21,10 @@ from netrunner.data.roles import Roles, assign_roles
 from netrunner.data.scaling import Scaling
 from netrunner.data.vocabulary import NOUNS, Vocabulary, name_symbols
 from netrunner.engine.arena import Arena
-from netrunner.errors import ConfigError
-from netrunner.layers.scope import DataShape
-from netrunner.network import Network
-from netrunner.wording import counted, listed
+from netrunner.layers.parts.scope import DataShape
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ConfigError
+from netrunner.support.wording import counted, listed
 
 _POOL_FIX = "add [pool], or last=1 to the last recurrent layer"
 

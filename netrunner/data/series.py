@@ -20,9 +20,9 @@ from netrunner.data.scaling import Scaling, WindowScaler
 from netrunner.data.timeline import Timeline
 from netrunner.data.windows import Series, Windows, WindowShape
 from netrunner.engine.arena import Arena
-from netrunner.errors import ConfigError
-from netrunner.layers.scope import DataShape
-from netrunner.wording import counted, listed
+from netrunner.layers.parts.scope import DataShape
+from netrunner.support.errors import ConfigError
+from netrunner.support.wording import counted, listed
 
 
 class SeriesCodec(ColumnCodec):

@@ -16,7 +16,7 @@ from netrunner.data.roles import Roles, assign_roles
 from netrunner.data.series import SeriesCodec, longest_gap
 from netrunner.data.timeline import Timeline
 from netrunner.data.windows import Series, Windows, WindowShape
-from netrunner.errors import ConfigError
+from netrunner.support.errors import ConfigError
 
 _FLOOR_SHARE = 0.25  # of the usual spread, so that a flat window doesn't blow its targets up
 _FLOOR_SAMPLE = 1 << 20  # values looked at

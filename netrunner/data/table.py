@@ -14,9 +14,9 @@ from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.roles import assign_roles
 from netrunner.data.scaling import Scaling
 from netrunner.engine.arena import Arena
-from netrunner.errors import ConfigError
-from netrunner.layers.scope import DataShape
-from netrunner.wording import listed
+from netrunner.layers.parts.scope import DataShape
+from netrunner.support.errors import ConfigError
+from netrunner.support.wording import listed
 
 
 class TableCodec(ColumnCodec):

@@ -19,11 +19,11 @@ from netrunner.data.text_streams import TextStreams
 from netrunner.data.vocabulary import MAX_VOCABULARY, NOUNS, SymbolKind, Vocabulary, name_symbols
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
-from netrunner.errors import ConfigError, DataError, NetrunnerError
 from netrunner.graph.builder import Capacity
-from netrunner.layers.scope import DataShape
-from netrunner.network import Network, rows_per_call
-from netrunner.terminal import note
+from netrunner.layers.parts.scope import DataShape
+from netrunner.network.wiring import Network, rows_per_call
+from netrunner.support.errors import ConfigError, DataError, NetrunnerError
+from netrunner.support.terminal import note
 
 MAX_VALIDATION = 1_000_000  # symbols scored at each validation, however many are held back
 _BYTE_VALUES = 256

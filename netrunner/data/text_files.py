@@ -21,8 +21,8 @@ from netrunner.data.vocabulary import (
     parse_ids,
     split_words,
 )
-from netrunner.decoding import decode
-from netrunner.errors import DataError, Location
+from netrunner.support.decoding import decode
+from netrunner.support.errors import DataError, Location
 
 _PIECE = 1 << 16  # characters; this many stay in cache
 

@@ -11,7 +11,7 @@ from netrunner.data.symbol_array import SymbolArray
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.predictor import Predictor, require_finite
-from netrunner.network import Network
+from netrunner.network.wiring import Network
 
 _LANES = 64
 _WARM_UP = 128

@@ -14,8 +14,8 @@ from netrunner.data.reading import numbers
 from netrunner.data.reading.frame import Frame
 from netrunner.data.reading.labels import Labels
 from netrunner.data.reading.times import ISO, fitting_patterns, seconds, spell_times
-from netrunner.errors import DataError
-from netrunner.wording import counted, shortened
+from netrunner.support.errors import DataError
+from netrunner.support.wording import counted, shortened
 
 _MOST_GROWTH = 20  # rows after opening gaps, for each row of the file
 

@@ -13,8 +13,8 @@ from unicodedata import normalize
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from netrunner.decoding import decode
-from netrunner.errors import DataError
+from netrunner.support.decoding import decode
+from netrunner.support.errors import DataError
 
 MAX_VOCABULARY = 1 << 20
 UNKNOWN = "<unknown>"  # no text is cut into this, since < and > are symbols of their own

@@ -8,9 +8,9 @@ import numpy as np
 
 from netrunner.backends.base import Backend
 from netrunner.graph.tensor import Rows, Tensor
-from netrunner.layers.parameter import Parameter
-from netrunner.layers.scope import loose_tensor
-from netrunner.network import Network
+from netrunner.layers.parts.parameter import Parameter
+from netrunner.layers.parts.scope import loose_tensor
+from netrunner.network.wiring import Network
 
 ROW = 256
 _ALIGNMENT = 64

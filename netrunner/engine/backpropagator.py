@@ -10,7 +10,7 @@ from netrunner.engine.differentiable import DifferentiableSession
 from netrunner.engine.session import Form, Plan
 from netrunner.graph.backward import Backward, Seed
 from netrunner.graph.expr import load
-from netrunner.layers.scope import Trace
+from netrunner.layers.parts.scope import Trace
 
 _FED = ("inputs", "static", "window")
 

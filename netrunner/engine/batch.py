@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from netrunner.backends.base import Extent
-from netrunner.errors import ShapeError
+from netrunner.support.errors import ShapeError
 
 
 class Packing:

@@ -9,8 +9,8 @@ from netrunner.graph.backward import Backward
 from netrunner.graph.builder import Graph, Signal
 from netrunner.graph.expr import Expr
 from netrunner.graph.tensor import Tensor
-from netrunner.layers.scope import Mode, Trace
-from netrunner.terminal import note
+from netrunner.layers.parts.scope import Mode, Trace
+from netrunner.support.terminal import note
 
 
 class DifferentiableSession(Session):

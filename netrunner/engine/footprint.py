@@ -10,7 +10,7 @@ from netrunner.engine.learner import Learner
 from netrunner.engine.session import Form
 from netrunner.graph.builder import Capacity
 from netrunner.graph.ops import tensors
-from netrunner.network import Network
+from netrunner.network.wiring import Network
 
 _WORKING_COPIES = 2  # of the weights: packed for products, plain and transposed
 

@@ -16,7 +16,7 @@ from netrunner.graph.builder import Capacity, Graph
 from netrunner.graph.expr import ZERO, Expr, column_sum, load, row_sum, sqrt, where
 from netrunner.graph.ops import Op, Pointwise, Store
 from netrunner.graph.tensor import Rows, Tensor
-from netrunner.layers.scope import Mode, Trace
+from netrunner.layers.parts.scope import Mode, Trace
 
 _LARGEST = 3e38
 _LONGEST_USABLE = 1e19  # a gradient whose square float32 can hold

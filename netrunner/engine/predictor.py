@@ -5,9 +5,9 @@ import numpy as np
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
 from netrunner.engine.session import Form, Plan, Session
-from netrunner.errors import WeightsError
 from netrunner.graph.ops import Pointwise
-from netrunner.layers.scope import Trace
+from netrunner.layers.parts.scope import Trace
+from netrunner.support.errors import WeightsError
 
 
 class Predictor(Session):

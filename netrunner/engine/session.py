@@ -9,12 +9,12 @@ import numpy as np
 from netrunner.backends.base import Executable, Extent
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
-from netrunner.errors import ShapeError
 from netrunner.graph.builder import Capacity, Graph
 from netrunner.graph.ops import Op, tensors
 from netrunner.graph.passes import finish
 from netrunner.graph.tensor import Rows, Tensor
-from netrunner.layers.scope import Mode, Trace
+from netrunner.layers.parts.scope import Mode, Trace
+from netrunner.support.errors import ShapeError
 
 _DROPOUT_KEYS = 1 << 24  # as many as float32 holds exactly
 _GROWTH = 1.25  # of a capacity that proved too small, so that uneven batches soon stop retracing

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from netrunner.evaluation.plots import MAX_PANELS, drawing, literal, tidy
 from netrunner.inspection.statistics import sample
 from netrunner.inspection.tensors import Shown
-from netrunner.plots import MAX_PANELS, drawing, literal, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,14 +8,14 @@ from netrunner.config import Config, read_config
 from netrunner.config.reading import YAML_SUFFIXES
 from netrunner.data import codec_to_dict, open_data
 from netrunner.data.base import Codec
-from netrunner.errors import NetrunnerError, WeightsError
-from netrunner.inspection.layer_table import summarize_layers
 from netrunner.inspection.tensors import Shown, gates_of, tensors_of
 from netrunner.inspection.trouble import find_trouble
-from netrunner.network import Network
-from netrunner.weights import FileContents, survey
-from netrunner.weights.body import FLOAT
-from netrunner.weights.forks import obstacles
+from netrunner.interop.darknet.body import FLOAT
+from netrunner.interop.darknet.forks import obstacles
+from netrunner.network.summary import summarize_layers
+from netrunner.network.wiring import Network
+from netrunner.support.errors import NetrunnerError, WeightsError
+from netrunner.weights import FileContents, examine_weights
 
 Report = dict[str, Any]
 _CONFIG_SUFFIXES = (".cfg", *YAML_SUFFIXES)
@@ -40,7 +40,7 @@ class Opened:
 
 def open_weights(path: Path, config: Config | None = None, dialect: str | None = None) -> Opened:
     """Raises only if nothing at all can be made of the file."""
-    found = survey(path, config, dialect, order="F")
+    found = examine_weights(path, config, dialect, order="F")
     readable = found.kind == "safetensors" or found.layout or (found.header and found.header.marked)
     if found.problem and not readable:
         raise found.problem

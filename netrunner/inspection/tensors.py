@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from netrunner.errors import NetrunnerError, suggest
 from netrunner.inspection.statistics import Statistics, measure
-from netrunner.layers.parameter import Parameter
+from netrunner.interop.darknet.body import FLOAT
+from netrunner.layers.parts.parameter import Parameter
+from netrunner.support.errors import NetrunnerError, suggest
 from netrunner.weights import FileContents
-from netrunner.weights.body import FLOAT
 
 ALL_VALUES = "all values"
 
@@ -58,7 +58,7 @@ def tensors_of(found: FileContents, path: Path) -> dict[str, Shown]:
             for name, parameter in network.parameters.items()
         }
     if found.kind == "safetensors":
-        from netrunner.weights.pytorch import read_tensors
+        from netrunner.interop.pytorch.state_dict import read_tensors
 
         return {name: Shown(name, values) for name, values in read_tensors(path).items()}
     assert found.header

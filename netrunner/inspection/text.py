@@ -8,10 +8,10 @@ from typing import Any
 
 from click import style
 
-from netrunner.inspection.layer_table import WIDTH, LayerSummary, format_layers
 from netrunner.inspection.report import Report
-from netrunner.terminal import format_bytes, plain
-from netrunner.weights.forks import TITLES
+from netrunner.interop.darknet.forks import TITLES
+from netrunner.network.summary import WIDTH, LayerSummary, format_layers
+from netrunner.support.terminal import format_bytes, plain
 
 BARS = " ▁▂▃▄▅▆▇█"
 _FORMATS = {

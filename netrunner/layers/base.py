@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from netrunner.graph.builder import Signal
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.scope import Scope
 from netrunner.options import AnyCase, Flag, Options, Width
 
 LAYERS: dict[str, type["Layer"]] = {}

@@ -1,8 +1,8 @@
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import load
 from netrunner.layers.base import Layer
-from netrunner.layers.normalization import BatchNorm
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.normalization import BatchNorm
+from netrunner.layers.parts.scope import Scope
 
 _ALEXEYAB_ROLLING_WEIGHT = 0.1
 

@@ -1,8 +1,8 @@
 from netrunner.graph.builder import Signal
-from netrunner.layers.activations import ACTIVATIONS, Activation
 from netrunner.layers.base import Sized
-from netrunner.layers.block import Block
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.activations import ACTIVATIONS, Activation
+from netrunner.layers.parts.block import Block
+from netrunner.layers.parts.scope import Scope
 from netrunner.options import Flag
 
 

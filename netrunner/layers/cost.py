@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import Expr, clip, equal, where
 from netrunner.layers.base import Layer
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.scope import Scope
 from netrunner.options import AnyCase
 
 _MASKED_TRUTH = -1234

@@ -1,6 +1,6 @@
 from netrunner.graph.builder import Signal
 from netrunner.layers.base import Layer
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.scope import Scope
 from netrunner.options import Probability
 
 

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 
 from netrunner.graph.expr import Expr
-from netrunner.layers.activations import ACTIVATIONS, Activation
-from netrunner.layers.cell import Cell
+from netrunner.layers.parts.activations import ACTIVATIONS, Activation
+from netrunner.layers.parts.cell import Cell
 from netrunner.layers.recurrent import Recurrent
 
 

@@ -1,7 +1,7 @@
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import load
 from netrunner.layers.base import Sized
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.scope import Scope
 from netrunner.options import Probability
 
 

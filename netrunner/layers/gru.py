@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from netrunner.graph.expr import Expr, sigmoid, tanh
-from netrunner.layers.cell import Cell
+from netrunner.layers.parts.cell import Cell
 from netrunner.layers.recurrent import Recurrent
 from netrunner.options import Flag
 

@@ -1,9 +1,9 @@
-from netrunner.errors import ConfigError
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import load
 from netrunner.graph.tensor import Rows
 from netrunner.layers.base import Layer
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.scope import Scope
+from netrunner.support.errors import ConfigError
 
 
 class LinearPath(Layer):

@@ -1,17 +1,17 @@
 from collections.abc import Sequence
 
-from netrunner.errors import ConfigError
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import Expr, load
 from netrunner.graph.ops import Store
 from netrunner.graph.tensor import View
-from netrunner.layers.activations import ACTIVATIONS, Activation
-from netrunner.layers.block import Block
-from netrunner.layers.cell import Cell
-from netrunner.layers.normalization import layer_norm
+from netrunner.layers.parts.activations import ACTIVATIONS, Activation
+from netrunner.layers.parts.block import Block
+from netrunner.layers.parts.cell import Cell
+from netrunner.layers.parts.normalization import layer_norm
+from netrunner.layers.parts.scope import Scope
 from netrunner.layers.recurrent import Recurrent
-from netrunner.layers.scope import Scope
 from netrunner.options import Flag
+from netrunner.support.errors import ConfigError
 
 PROJECTED_ORDER = ("candidate", "input", "forget", "output")
 

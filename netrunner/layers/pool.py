@@ -8,7 +8,7 @@ from netrunner.graph.expr import ZERO, Expr, lift, load, where
 from netrunner.graph.ops import Store
 from netrunner.graph.tensor import Rows
 from netrunner.layers.base import Layer
-from netrunner.layers.scope import Scope, require_steps
+from netrunner.layers.parts.scope import Scope, require_steps
 from netrunner.options import AnyCase, CommaList
 
 _LOWEST = -3e38

@@ -9,9 +9,9 @@ from netrunner.graph.builder import Signal
 from netrunner.graph.expr import Expr, load, where
 from netrunner.graph.tensor import Rows, View
 from netrunner.layers.base import Sized
-from netrunner.layers.block import Block
-from netrunner.layers.cell import Cell
-from netrunner.layers.scope import Scope, require_steps
+from netrunner.layers.parts.block import Block
+from netrunner.layers.parts.cell import Cell
+from netrunner.layers.parts.scope import Scope, require_steps
 from netrunner.options import Flag, Probability
 
 

@@ -5,11 +5,11 @@ from pydantic import Field
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import Expr, load
 from netrunner.graph.tensor import View
-from netrunner.layers.activations import ACTIVATIONS, Activation
-from netrunner.layers.block import Block
-from netrunner.layers.cell import Cell
+from netrunner.layers.parts.activations import ACTIVATIONS, Activation
+from netrunner.layers.parts.block import Block
+from netrunner.layers.parts.cell import Cell
+from netrunner.layers.parts.scope import Scope
 from netrunner.layers.recurrent import Recurrent
-from netrunner.layers.scope import Scope
 from netrunner.options import Flag, Width
 
 

@@ -2,12 +2,12 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from netrunner.errors import ConfigError
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import COLUMN_REDUCTIONS, Expr, exp, load, log, row_max, row_sum
 from netrunner.layers.base import Layer
-from netrunner.layers.scope import Scope
+from netrunner.layers.parts.scope import Scope
 from netrunner.options import Flag
+from netrunner.support.errors import ConfigError
 
 
 class Softmax(Layer):

@@ -13,11 +13,11 @@ from netrunner.data.reading.profiles import (
 )
 from netrunner.data.reading.table_file import Kind, TableFile
 from netrunner.data.roles import find_listed
-from netrunner.errors import DataError
 from netrunner.recipes import ordering
 from netrunner.recipes.request import Request
 from netrunner.recipes.survey import Survey
-from netrunner.wording import listed
+from netrunner.support.errors import DataError
+from netrunner.support.wording import listed
 
 _CLASS_WORDS = {"label", "class", "category", "type", "kind", "digit", "species", "activity"}
 _CLASS_WORDS |= {"state", "status", "speaker", "group", "cluster", "gesture"}

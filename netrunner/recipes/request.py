@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from netrunner.config import config_from_dict
 from netrunner.config.data_options import KEYS, DataOptions
-from netrunner.errors import NetrunnerError
+from netrunner.support.errors import NetrunnerError
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xls"}
 _COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical", "outliers"}

@@ -11,7 +11,7 @@ from netrunner.data.reading.profiles import Profile
 from netrunner.data.reading.table_file import TableFile
 from netrunner.recipes.draft import Keys, Noted
 from netrunner.recipes.request import Request
-from netrunner.wording import counted, listed, shortened
+from netrunner.support.wording import counted, listed, shortened
 
 SAMPLE = 200_000  # rows looked at to count a column's distinct values
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from netrunner.errors import WeightsError
+from netrunner.support.errors import WeightsError
 from netrunner.weights import Checkpoint
 
 Arrays = dict[str, np.ndarray]

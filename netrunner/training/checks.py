@@ -5,14 +5,14 @@ from netrunner.config import Config
 from netrunner.data.base import TrainingData
 from netrunner.engine.footprint import training_footprint
 from netrunner.engine.optimizers import RULES
-from netrunner.errors import ConfigError, DeviceError
 from netrunner.graph.builder import Capacity, Graph
 from netrunner.graph.tensor import Rows
+from netrunner.layers.parts.scope import Mode, Trace
 from netrunner.layers.recurrent import Recurrent
-from netrunner.layers.scope import Mode, Trace
-from netrunner.network import Network
-from netrunner.resources import available_memory, local_ranks
-from netrunner.terminal import format_bytes
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ConfigError, DeviceError
+from netrunner.support.resources import available_memory, local_ranks
+from netrunner.support.terminal import format_bytes
 
 
 def check_config(config: Config) -> None:

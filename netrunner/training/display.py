@@ -7,7 +7,7 @@ from datetime import timedelta
 from time import monotonic
 from typing import Self
 
-from netrunner.terminal import note
+from netrunner.support.terminal import note
 from netrunner.training.checkpoint import Progress
 
 _LINE_SECONDS = (2, 60)  # the gap grows with the run, so that a log stays short

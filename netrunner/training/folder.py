@@ -11,8 +11,8 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from netrunner.errors import NetrunnerError
-from netrunner.files import replacing, writing_errors
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.files import replacing, writing_errors
 
 RUNS = Path("runs")
 RESOLVED_CONFIG = "resolved.cfg"

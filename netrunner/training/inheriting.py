@@ -7,9 +7,9 @@ from pathlib import Path
 from netrunner.config.cfg_syntax import format_value
 from netrunner.config.reading import PATH_KEYS
 from netrunner.data.base import TrainingData
-from netrunner.errors import ConfigError, DataError
-from netrunner.network import Network
+from netrunner.network.wiring import Network
 from netrunner.options import Options
+from netrunner.support.errors import ConfigError, DataError
 from netrunner.training.checkpoint import Progress, Setup, TrainingState
 from netrunner.weights import SavedModel
 

@@ -10,7 +10,9 @@ from typing import Self
 from netrunner.config import Config
 from netrunner.data import open_data
 from netrunner.data.base import TrainingData
-from netrunner.network import Network
+from netrunner.interop.darknet.forks import config_for
+from netrunner.model.fine_tuning import starting_weights
+from netrunner.network.wiring import Network
 from netrunner.training.checkpoint import Arrays, Progress, Setup, TrainingState
 from netrunner.training.checks import check_config, check_network
 from netrunner.training.inheriting import (
@@ -20,7 +22,7 @@ from netrunner.training.inheriting import (
     resumed_state,
 )
 from netrunner.training.world import World
-from netrunner.weights import SavedModel, config_for, read_weights, starting_weights, survey
+from netrunner.weights import SavedModel, examine_weights, read_weights
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Origin:
 
     @classmethod
     def read(cls, path: Path, resume: bool, dialect: str | None) -> Self:
-        found = survey(path)
+        found = examine_weights(path)
         if found.problem:
             raise found.problem
         checkpoint = found.saved.checkpoint if found.saved and resume else None

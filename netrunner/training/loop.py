@@ -8,7 +8,7 @@ from zlib import crc32
 from netrunner.backends.base import Backend
 from netrunner.engine.arena import Arena
 from netrunner.engine.learner import Learner
-from netrunner.errors import DivergedError
+from netrunner.support.errors import DivergedError
 from netrunner.training.checkpoint import all_finite
 from netrunner.training.display import open_display
 from netrunner.training.interrupts import Interrupts

@@ -11,8 +11,8 @@ from mpi4py import MPI
 
 from netrunner.data.base import Share
 from netrunner.engine.learner import Learner
-from netrunner.errors import NetrunnerError
-from netrunner.terminal import note
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.terminal import note
 from netrunner.training.world import Value, World
 
 _GRACE_SECONDS = 3  # for the other ranks to meet the same error

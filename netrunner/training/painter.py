@@ -55,7 +55,7 @@ def _serve() -> None:
     import matplotlib.backends.backend_agg
     import matplotlib.figure  # noqa: F401
 
-    from netrunner.plots import plot_losses
+    from netrunner.evaluation.plots import plot_losses
 
     for line in sys.stdin:
         metrics, size, picture = json.loads(line)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from netrunner.config import Config
 from netrunner.config.reading import PATH_KEYS, ConfigSource
-from netrunner.errors import NetrunnerError
+from netrunner.support.errors import NetrunnerError
 from netrunner.training.folder import RESOLVED_CONFIG, RUNS, RunFolder
 
 

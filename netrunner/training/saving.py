@@ -8,7 +8,7 @@ import numpy as np
 
 from netrunner.config.reading import PATH_KEYS
 from netrunner.engine.learner import Learner
-from netrunner.files import replacing
+from netrunner.support.files import replacing
 from netrunner.training.checkpoint import Arrays, all_finite
 from netrunner.training.folder import Record, RunFolder
 from netrunner.training.job import Job

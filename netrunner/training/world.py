@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from netrunner.data.base import Share
 from netrunner.engine.learner import Learner
-from netrunner.errors import NetrunnerError
-from netrunner.resources import launched_ranks
-from netrunner.terminal import note
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.resources import launched_ranks
+from netrunner.support.terminal import note
 
 Value = TypeVar("Value")
 

@@ -1,20 +1,13 @@
-"""Weight files: our own, which hold their network, and the bare ones of darknet's forks.
+"""Our own weight format, and the opening of a weight file of any kind."""
 
-`forks.matching_forks` says which darknet computes a network as we do, and `stock.to_darknet` gives
-the files for it.
-"""
-
-from netrunner.weights.files import FileContents, read_weights, survey, write_weights
-from netrunner.weights.fine_tuning import config_for, starting_weights
-from netrunner.weights.saved import Checkpoint, SavedModel
+from netrunner.model.saved import Checkpoint, SavedModel
+from netrunner.weights.files import FileContents, examine_weights, read_weights, write_weights
 
 __all__ = [
     "Checkpoint",
     "FileContents",
     "SavedModel",
-    "config_for",
+    "examine_weights",
     "read_weights",
-    "starting_weights",
-    "survey",
     "write_weights",
 ]

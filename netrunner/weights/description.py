@@ -1,18 +1,16 @@
 """The JSON in a weight file's trailer."""
 
 import json
-from dataclasses import replace
 from math import prod
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from netrunner.config import Config, config_from_dict
-from netrunner.config.reading import PATH_KEYS
+from netrunner.config import config_from_dict
 from netrunner.data import codec_from_dict, codec_to_dict
-from netrunner.network import Network
-from netrunner.weights.saved import SavedModel
+from netrunner.model.saved import SavedModel, portable
+from netrunner.network.wiring import Network
 
 Count = Annotated[int, Field(ge=0, lt=1 << 63)]
 Shape = Annotated[list[Annotated[int, Field(ge=0, lt=1 << 40)]], Field(max_length=8)]
@@ -80,19 +78,6 @@ def describe(saved: SavedModel, layout: str, tensors: dict[str, np.ndarray]) -> 
             "checkpoint": saved.checkpoint and saved.checkpoint.values,
         }
     )
-
-
-def portable(config: Config) -> Config:
-    """Without paths, and with the defaults that a reader must not have to guess written out."""
-    net = config.net.model_copy(update={"batch_norm": config.net.batch_norm})
-    data = config.data and config.data.model_copy(update=dict.fromkeys(PATH_KEYS))
-    layers = tuple(
-        layer.model_copy(
-            update={key: vars(layer)[key] for key in vars(layer).keys() & {"activation"}}
-        )
-        for layer in config.layers
-    )
-    return replace(config, net=net, data=data, layers=layers)
 
 
 def _shapes(network: Network) -> dict[str, list[int]]:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from netrunner.config import Config
-from netrunner.errors import NetrunnerError, WeightsError, suggest
-from netrunner.files import reading_errors, replacing
-from netrunner.layers.scope import DataShape
-from netrunner.weights.body import Order
-from netrunner.weights.header import DIALECTS, Header
-from netrunner.weights.own import is_own, read_own, write_own
-from netrunner.weights.saved import SavedModel
+from netrunner.interop.darknet.body import Order
+from netrunner.interop.darknet.header import DIALECTS, Header
+from netrunner.layers.parts.scope import DataShape
+from netrunner.model.saved import SavedModel
+from netrunner.support.errors import NetrunnerError, WeightsError, suggest
+from netrunner.support.files import reading_errors, replacing
+from netrunner.weights.format import is_own, read_own, write_own
 
 Kind = Literal["netrunner", "darknet", "safetensors"]
 
@@ -43,7 +43,7 @@ def read_weights(
     shape: DataShape | None = None,
 ) -> SavedModel:
     """A file of ours holds its own network. Any other takes it from `config`, sized by `shape`."""
-    found = survey(path, config, dialect, shape)
+    found = examine_weights(path, config, dialect, shape)
     if found.problem:
         raise found.problem
     if found.saved is None:
@@ -52,7 +52,7 @@ def read_weights(
     return found.saved
 
 
-def survey(
+def examine_weights(
     path: str | Path,
     config: Config | None = None,
     dialect: str | None = None,
@@ -78,11 +78,13 @@ def survey(
                 _refuse_other_formats(file, path)
                 found.layout = dialect or found.header.dialect
                 if config:
-                    from netrunner.weights.bare import read_bare  # off the path of our own files
+                    from netrunner.interop.darknet.bare import (
+                        read_bare,  # off the path of our own files
+                    )
 
                     found.saved = read_bare(file, path, config, dialect, shape, order)
             elif config:
-                from netrunner.weights.pytorch import read_pytorch
+                from netrunner.interop.pytorch.state_dict import read_pytorch
 
                 found.saved = read_pytorch(Path(path), config, shape)
         except NetrunnerError as error:
@@ -102,7 +104,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
 def _kind(file: BinaryIO) -> Kind:
     if is_own(file):
         return "netrunner"
-    from netrunner.weights.pytorch import is_safetensors
+    from netrunner.interop.pytorch.state_dict import is_safetensors
 
     file.seek(0)
     return "safetensors" if is_safetensors(file.read(16)) else "darknet"

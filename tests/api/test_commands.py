@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from netrunner.terminal import write_text
+from netrunner.support.terminal import write_text
 from tests.support.models import HEAD, normal, random_model, text_config, text_model
 
 TEXT = "Zoë naps.\nZoë sees a 猫.\n" * 20

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import netrunner
 from netrunner import NetrunnerError, ShapeError, Trainer
-from netrunner.errors import DivergedError
+from netrunner.support.errors import DivergedError
 from tests.support.models import HEAD, normal, random_model, text_model
 
 LSTM = {"lstm": {"output": 5}}

@@ -11,9 +11,9 @@ from netrunner.data import codec_from_dict, codec_to_dict, open_data, text_files
 from netrunner.data.base import Share
 from netrunner.data.symbol_array import SymbolArray
 from netrunner.data.vocabulary import UNKNOWN, Vocabulary, split_words
-from netrunner.decoding import decode
-from netrunner.errors import ConfigError, DataError
-from netrunner.network import Network
+from netrunner.network.wiring import Network
+from netrunner.support.decoding import decode
+from netrunner.support.errors import ConfigError, DataError
 from tests.support.models import text_config
 
 VERSE = "Café “naïve” – it’s Zoë’s.\nSo say we all, said Ångström.\n" * 30

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from netrunner.data.generation import Sampler, sample
-from netrunner.errors import DataError, NetrunnerError, WeightsError
+from netrunner.support.errors import DataError, NetrunnerError, WeightsError
 from tests.support.models import text_model
 
 TOWNS = (Path(__file__).parents[2] / "data" / "towns.txt").read_text("utf-8")[:30_000]

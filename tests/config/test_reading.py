@@ -6,8 +6,8 @@ import pytest
 from netrunner.config import config_from_dict, parse_config, read_config
 from netrunner.config.reading import MAX_CONFIG_BYTES
 from netrunner.config.validation import MAX_LAYERS
-from netrunner.errors import ConfigError
-from netrunner.network import Network
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ConfigError
 
 CFG = """\
 [net]

@@ -11,7 +11,7 @@ from netrunner.data.reading import loading, sources
 from netrunner.data.reading.database import connect
 from netrunner.data.reading.profiles import profile
 from netrunner.data.reading.table_file import TableFile
-from netrunner.errors import DataError
+from netrunner.support.errors import DataError
 
 CLEAN = "date,shop,sales\n2024-01-02,Nîmes,1234.5\n2024-01-13,York,-7\n2024-02-01,York,\n"
 KINDS = {"date": "time", "shop": "label", "sales": "number"}

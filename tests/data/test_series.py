@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import netrunner
-from netrunner.errors import DataError
+from netrunner.support.errors import DataError
 from tests.support.tables import LAST, LINEAR, day, described, everything, opened, write
 
 

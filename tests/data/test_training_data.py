@@ -6,7 +6,7 @@ import pytest
 import netrunner
 from netrunner.data import codec_from_dict, codec_to_dict, sampling
 from netrunner.data.base import Share
-from netrunner.errors import ConfigError
+from netrunner.support.errors import ConfigError
 from tests.support.tables import (
     KINDS,
     LAST,
@@ -136,7 +136,7 @@ def test_a_config_that_does_not_suit_its_data_is_refused(kind, layers, keys, mes
     config = example_of(kind, tmp_path)
     config["data"] |= keys
     config["layers"] = layers or config["layers"]
-    with pytest.raises(netrunner.errors.NetrunnerError, match=message):
+    with pytest.raises(netrunner.support.errors.NetrunnerError, match=message):
         train(config, tmp_path / "run")
 
 
@@ -152,7 +152,7 @@ def test_a_config_that_does_not_suit_its_data_is_refused(kind, layers, keys, mes
 )
 def test_unusable_arrays_are_refused(arrays, message, tmp_path):
     np.savez(tmp_path / "a.npz", **arrays)
-    with pytest.raises(netrunner.errors.DataError, match=message):
+    with pytest.raises(netrunner.support.errors.DataError, match=message):
         opened(described(tmp_path / "a.npz", [LAST, LINEAR], type="arrays"))
 
 

@@ -10,7 +10,7 @@ from netrunner.config.data_options import ReadingOptions
 from netrunner.data.base import validation_cost
 from netrunner.data.reading.table_file import TableFile
 from netrunner.data.reading.times import spell_times
-from netrunner.errors import DataError
+from netrunner.support.errors import DataError
 from tests.support.tables import day, parse, write
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")

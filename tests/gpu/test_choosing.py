@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
+from netrunner.api.training import train
 from netrunner.backends import open_backend
 from netrunner.backends.cuda import driver, opening
 from netrunner.backends.cuda.backend import CudaBackend
 from netrunner.engine.arena import Arena
-from netrunner.errors import DeviceError
 from netrunner.graph.tensor import Rows, Tensor
-from netrunner.training import train
+from netrunner.support.errors import DeviceError
 from netrunner.weights import read_weights
 from tests.gpu.cases import language_model
 from tests.support.random_networks import relative_error

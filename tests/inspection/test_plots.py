@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from matplotlib import rc_context
 
-from netrunner.errors import NetrunnerError
-from netrunner.plots import Forecast, plot_forecast, plot_losses
+from netrunner.evaluation.plots import Forecast, plot_forecast, plot_losses
+from netrunner.support.errors import NetrunnerError
 
 
 @pytest.fixture

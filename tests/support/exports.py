@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from netrunner.model import Model
+from netrunner.api import Model
 from netrunner.weights import SavedModel
 from tests.support.random_networks import random_case
 

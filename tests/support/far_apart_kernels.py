@@ -3,7 +3,6 @@
 In a notebook that happens by chance; here the free pages are arranged so. Run it as a script.
 """
 
-
 import ctypes
 import mmap
 import os

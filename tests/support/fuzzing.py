@@ -23,10 +23,10 @@ from netrunner.config import config_from_dict, read_config
 from netrunner.config.data_options import DataOptions
 from netrunner.config.net_options import NetOptions
 from netrunner.data import open_data
-from netrunner.errors import NetrunnerError
 from netrunner.layers import LAYERS
-from netrunner.layers.scope import DataShape
-from netrunner.network import Network
+from netrunner.layers.parts.scope import DataShape
+from netrunner.network.wiring import Network
+from netrunner.support.errors import NetrunnerError
 from netrunner.weights import SavedModel, read_weights, write_weights
 from tests.support.darknet_cases import LOADABLE, folder_of
 from tests.support.weight_files import CFG, small_model

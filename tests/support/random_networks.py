@@ -11,8 +11,8 @@ from netrunner.engine.backpropagator import Backpropagator
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.learner import Learner
 from netrunner.engine.predictor import Predictor, Scorer
-from netrunner.layers.activations import ACTIVATIONS
-from netrunner.network import Network
+from netrunner.layers.parts.activations import ACTIVATIONS
+from netrunner.network.wiring import Network
 
 # Rounding can put a value on the other side of a kink, and then gradients rightly differ.
 SMOOTH = ["linear", "logistic", "loggy", "tanh", "elu", "gelu"]

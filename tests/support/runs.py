@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 import pytest
 
-import netrunner.training
+import netrunner
 from netrunner.engine.learner import Learner
 from netrunner.weights import read_weights
 
@@ -78,7 +78,7 @@ def write_other_data(kind):
 
 def train(*overrides, config="model.cfg", **settings):
     settings = {"device": "cpu", "threads": 1, "plot": False} | settings
-    return netrunner.training.train(config, overrides=overrides, **settings)
+    return netrunner.train(config, overrides=overrides, **settings)
 
 
 def tensors(path):

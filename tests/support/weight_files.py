@@ -5,7 +5,7 @@ import numpy as np
 from netrunner.config import parse_config
 from netrunner.data.text import TextCodec
 from netrunner.data.vocabulary import Vocabulary
-from netrunner.network import Network
+from netrunner.network.wiring import Network
 from netrunner.weights import Checkpoint, SavedModel
 
 CFG = """[net]

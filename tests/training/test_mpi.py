@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from netrunner.errors import NetrunnerError
+from netrunner.support.errors import NetrunnerError
 from netrunner.training.folder import RunFolder
 from netrunner.weights import read_weights
 from tests.support.mpi import MPIEXEC, loopback_command

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from netrunner import resources
+from netrunner.support import resources
 
 
 @pytest.fixture

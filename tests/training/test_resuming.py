@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from netrunner.errors import ConfigError, DataError, NetrunnerError, WeightsError
+from netrunner.interop.darknet.conversion import to_darknet
+from netrunner.support.errors import ConfigError, DataError, NetrunnerError, WeightsError
 from netrunner.weights import read_weights
-from netrunner.weights.stock import to_darknet
 from tests.support.runs import (
     CONFIG,
     OTHER_DATA,

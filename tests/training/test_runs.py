@@ -12,7 +12,7 @@ import yaml
 
 from netrunner.config import read_config
 from netrunner.engine.learner import Learner
-from netrunner.errors import ConfigError, DeviceError, DivergedError, NetrunnerError
+from netrunner.support.errors import ConfigError, DeviceError, DivergedError, NetrunnerError
 from netrunner.training import checks, validation
 from netrunner.training.folder import RunFolder
 from netrunner.training.painter import Painter
@@ -264,6 +264,6 @@ def test_python_can_train_quietly_in_any_thread_and_use_the_model(capsys):
 
 def test_a_painter_that_cannot_start_costs_only_the_picture(monkeypatch, capsys):
     monkeypatch.setattr(sys, "executable", "no such program")
-    monkeypatch.setattr("netrunner.training.run.shared_painter", Painter)
+    monkeypatch.setattr("netrunner.api.training.shared_painter", Painter)
     assert train(plot=True).final.is_file()
     assert "loss.png was not drawn" in capsys.readouterr().err

@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 from netrunner.config import parse_config
-from netrunner.errors import ShapeError, WeightsError
-from netrunner.network import Network
+from netrunner.interop.darknet.forks import config_for
+from netrunner.model.fine_tuning import starting_weights
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ShapeError, WeightsError
 from netrunner.weights import (
-    config_for,
-    own,
+    examine_weights,
     read_weights,
-    starting_weights,
-    survey,
     write_weights,
 )
+from netrunner.weights import format as weight_format
 from tests.support.darknet_cases import FIXTURES, load_case
 from tests.support.fuzzing import sealed, unsealed
 from tests.support.weight_files import CFG, small_model
@@ -116,10 +116,10 @@ def test_a_change_to_any_byte_is_refused(path):
 def test_a_survey_shows_what_is_left_of_a_damaged_file(path):
     raw = path.read_bytes()
     path.write_bytes(raw[:30] + b"\xff" + raw[31:])
-    found = survey(path)
+    found = examine_weights(path)
     assert (found.saved.step, "checksum" in found.problem.cause) == (7, True)
     path.write_bytes(raw[:100])
-    found = survey(path)
+    found = examine_weights(path)
     assert (found.kind, found.header.seen, found.saved) == ("netrunner", 1 << 33, None)
 
 
@@ -130,7 +130,7 @@ def test_a_later_format_asks_for_an_upgrade(path):
 
 
 def test_a_description_past_the_limit_is_neither_read_nor_written(path, monkeypatch):
-    monkeypatch.setattr(own, "MAX_DESCRIPTION_BYTES", 100)
+    monkeypatch.setattr(weight_format, "MAX_DESCRIPTION_BYTES", 100)
     for attempt in (lambda: read_weights(path), lambda: write_weights(path, small_model())):
         with pytest.raises(WeightsError, match="a description may be"):
             attempt()

@@ -12,10 +12,10 @@ from netrunner.backends.cpu.target import choose_target
 from netrunner.backends.cpu.team import MAX_THREADS
 from netrunner.backends.cpu.toolbox import toolbox_for
 from netrunner.backends.host import HostBackend
-from netrunner.errors import DeviceError
 from netrunner.graph.ops import Loop, Op, primitives
 from netrunner.graph.tensor import Rows, Tensor
-from netrunner.resources import usable_cores
+from netrunner.support.errors import DeviceError
+from netrunner.support.resources import usable_cores
 
 _PACK_COST = 20  # for each weight, in the units of sharing.py
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
-from netrunner.errors import DeviceError
+from netrunner.support.errors import DeviceError
 
 BUILD_VARIABLE = "NETRUNNER_CPU"
 

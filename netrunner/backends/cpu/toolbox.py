@@ -9,7 +9,7 @@ from netrunner.backends.cpu.jit import library_for
 from netrunner.backends.cpu.target import Target
 from netrunner.backends.cpu.team import Team
 from netrunner.graph.kernel import Kernel
-from netrunner.terminal import note
+from netrunner.support.terminal import note
 
 # Emitters are imported only when the cache lacks their work: that is most of a short run's time.
 

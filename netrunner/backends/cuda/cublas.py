@@ -7,7 +7,7 @@ from typing import Any
 
 from cuda.pathfinder import load_nvidia_dynamic_lib
 
-from netrunner.errors import DeviceError
+from netrunner.support.errors import DeviceError
 
 _FLOAT32, _BFLOAT16 = 0, 14
 # The operands' type, and the arithmetic.

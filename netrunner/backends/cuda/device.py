@@ -18,8 +18,8 @@ from netrunner.backends.cuda.compiler import machine_code
 from netrunner.backends.cuda.cublas import Cublas
 from netrunner.backends.cuda.schedule import Work
 from netrunner.backends.cuda.source import Source
-from netrunner.errors import DeviceError
-from netrunner.terminal import format_bytes
+from netrunner.support.errors import DeviceError
+from netrunner.support.terminal import format_bytes
 
 _MOST_ARGUMENTS = 512
 _MOST_LANES = 96

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from netrunner.backends.base import Backend
 from netrunner.backends.cuda import driver
-from netrunner.errors import DeviceError
-from netrunner.resources import local_rank
+from netrunner.support.errors import DeviceError
+from netrunner.support.resources import local_rank
 
 if TYPE_CHECKING:
     from netrunner.backends.cuda.device import Device

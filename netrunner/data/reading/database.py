@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from netrunner.errors import DataError
-from netrunner.wording import shortened
+from netrunner.support.errors import DataError
+from netrunner.support.wording import shortened
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from netrunner.data.reading.labels import Labels
-from netrunner.errors import Location
+from netrunner.support.errors import Location
 
 
 @dataclass

@@ -11,8 +11,8 @@ from netrunner.config.data_options import ReadingOptions
 from netrunner.data.reading.labels import name_key, tidy
 from netrunner.data.reading.numbers import is_missing, written
 from netrunner.data.reading.times import date_like
-from netrunner.errors import DataError, Location
-from netrunner.wording import listed
+from netrunner.support.errors import DataError, Location
+from netrunner.support.wording import listed
 
 # On a tie the earlier wins, since a comma may also be a decimal mark.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}

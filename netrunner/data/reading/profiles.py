@@ -7,7 +7,7 @@ from typing import Literal
 
 from netrunner.data.reading import numbers, times
 from netrunner.data.reading.table_file import TableFile
-from netrunner.wording import shortened
+from netrunner.support.wording import shortened
 
 Nature = Literal["number", "label", "time", "text", "id", "counter", "mixed", "empty"]
 

@@ -14,9 +14,9 @@ from typing import IO, Any, NamedTuple, cast
 from netrunner.config.data_options import ReadingOptions
 from netrunner.data.reading.database import connect, database_errors
 from netrunner.data.reading.layout import MAX_LINE, distinct_names, find_layout
-from netrunner.decoding import decode
-from netrunner.errors import DataError, Location, ShapeError
-from netrunner.files import reading_errors
+from netrunner.support.decoding import decode
+from netrunner.support.errors import DataError, Location, ShapeError
+from netrunner.support.files import reading_errors
 
 # A file, "-" for standard input, or columns by name (a pandas DataFrame will do).
 TableSource = str | Path | Mapping[str, Any]

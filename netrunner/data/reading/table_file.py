@@ -17,8 +17,8 @@ from netrunner.data.reading.loading import Loaded, load
 from netrunner.data.reading.sources import TableSource, open_cells
 from netrunner.data.reading.spellings import NumberSpelling, Spelling, TimeSpelling
 from netrunner.data.reading.totals import ends_in_totals
-from netrunner.errors import DataError, suggest
-from netrunner.wording import listed, shortened
+from netrunner.support.errors import DataError, suggest
+from netrunner.support.wording import listed, shortened
 
 # Spellings of one label or id are merged, and NA is missing only among labels.
 Kind = Literal["number", "time", "label", "id", "text"]

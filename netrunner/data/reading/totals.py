@@ -3,7 +3,7 @@
 import numpy as np
 
 from netrunner.data.reading.sources import Cells
-from netrunner.errors import DataError
+from netrunner.support.errors import DataError
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "summe", "gesamt", "totale", "合计"}
 

@@ -1,0 +1,124 @@
+"""Training updates on the caller's own batches."""
+
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netrunner.api import Model
+from netrunner.api.arrays import numbers, shaped
+from netrunner.api.sequences import Chunk, Extras, Inputs, Sequences
+from netrunner.engine.learner import Learner
+from netrunner.support.errors import ConfigError, DivergedError, NetrunnerError, ShapeError
+from netrunner.training.schedule import learning_rate
+
+_NEED_A_LENGTH = ("cosine", "poly", "sgdr")
+
+
+class Trainer:
+    """Changes a model's weights in place, by the optimiser and the schedule in its config.
+
+    The optimiser starts fresh, and the schedule goes on from `model.step`.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model, self._net = model, model.network.config.net
+        self._learner = Learner(model.arena())
+        self._order = np.zeros(0, np.int64)  # the caller's index of each stream in the last call
+        self._calls = self._rows = 0
+        self._version = model.arena().version
+
+    @property
+    def rate(self) -> float:
+        """What the schedule gives for the next update."""
+        net = self._net
+        if not net.max_batches and (net.policy in _NEED_A_LENGTH or net.cooldown):
+            fix = "set max_batches in [net], or pass a rate to each update"
+            raise ConfigError("the schedule needs to know how many updates there will be", fix)
+        update = self.model.step + 1
+        if net.policy == "cosine" or net.cooldown:  # past their end, these would turn back
+            update = min(update, net.max_batches)
+        return learning_rate(net, update, net.max_batches)
+
+    def step(
+        self,
+        inputs: Inputs,
+        targets: Inputs,
+        *,
+        rate: float | None = None,
+        carry: ArrayLike = False,
+        **extras: Unpack[Extras],
+    ) -> float:
+        """`accumulate`, then `update`."""
+        rate = self.rate if rate is None else rate
+        self.accumulate(inputs, targets, carry=carry, **extras)
+        return self.update(rate)
+
+    def accumulate(
+        self, inputs: Inputs, targets: Inputs, *, carry: ArrayLike = False, **extras: Unpack[Extras]
+    ) -> None:
+        """Add a batch's gradient to the next update.
+
+        Targets are shaped like the output or, for a softmax, are class ids without its last axis.
+        NaN and negative ids are not scored. With `carry`, for all sequences or for each, the
+        state goes on from the call before, with no gradient across calls.
+        """
+        network, learner = self.model.network, self._learner
+        given = Sequences(network, self.model.symbols, inputs, **extras)
+        if not given.lengths.any():
+            raise ShapeError("'inputs' holds no steps to learn from")
+        chunk = given.chunk(np.arange(given.count))
+        chunk.batch.targets = self._targets(given, chunk, targets)
+        flags = np.full(given.count, carry) if np.ndim(carry) == 0 else carry
+        chunk.batch.carry = shaped("carry", flags, (given.count,))[chunk.sequences] != 0
+        if chunk.batch.carry.any() and not np.array_equal(chunk.sequences, self._order):
+            self._reorder_state(chunk.sequences)
+        if not self._rows and self._version != learner.weights.version:
+            learner.clear_gradients()  # takes up rolling statistics that were set meanwhile
+        learner.accumulate(chunk.batch, self._net.seed * 7919 + self._calls)
+        self._order, self._calls = chunk.sequences, self._calls + 1
+        self._rows += len(chunk.places)
+
+    def update(self, rate: float | None = None) -> float:
+        """Apply what has been accumulated, and give its loss per scored row."""
+        if not self._rows:
+            raise NetrunnerError("there is no gradient to apply", "call accumulate first")
+        rate = self.rate if rate is None else rate
+        if not 0 <= rate < np.inf:
+            raise NetrunnerError(f"the rate is {rate}", "give a number from 0 up")
+        self._learner.update(rate)
+        totals, rows = self._learner.take_totals(), self._rows
+        self._rows, self._version = 0, self._learner.weights.version
+        if totals.refused:
+            cause = "the loss or its gradient is not finite, so the weights were left as they were"
+            raise DivergedError(cause, "go on with a new Trainer and a lower rate")
+        self.model.step += 1
+        self.model.seen += rows
+        return totals.loss / max(totals.scored, 1)
+
+    def averaged_weights(self) -> dict[str, np.ndarray]:
+        """The moving average that `average` in [net] asks for, to pass to `set_weights`."""
+        return self._learner.result()
+
+    def _targets(self, given: Sequences, chunk: Chunk, targets: Inputs) -> np.ndarray:
+        network, first = self.model.network, targets
+        while isinstance(first, list | tuple) and first:
+            first = next((item for item in first if np.size(item)), 0)
+        kind = numbers("targets", first).dtype.kind  # type: ignore[arg-type]
+        classes = bool(network.objective.softmax) and kind in "iu"
+        groups = network.objective.groups
+        row = (network.outputs,) if not classes else (groups,) if groups > 1 else ()
+        if network.per_sequence:
+            rows = given.each("targets", targets, row)[chunk.sequences]
+        else:
+            rows = given.joined("targets", targets, row)[chunk.places]
+        return rows if classes else rows.astype(self._learner.backend.dtype)
+
+    def _reorder_state(self, order: np.ndarray) -> None:
+        """Streams are sorted by length, so a sequence's place can change from call to call."""
+        state = {}
+        for name, values in self._learner.state().items():
+            by_sequence = np.zeros((max(len(order), len(values)), values.shape[1]), values.dtype)
+            by_sequence[self._order] = values
+            state[name] = by_sequence[order]
+        self._learner.set_state(state)

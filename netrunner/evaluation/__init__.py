@@ -1,0 +1,1 @@
+"""Runs a model on data: predictions, scores beside naive baselines, reports and plots."""

@@ -1,0 +1,1 @@
+"""Other systems' formats: darknet, PyTorch, ONNX and C."""

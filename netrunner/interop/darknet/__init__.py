@@ -1,0 +1,1 @@
+"""darknet's weight layout and forks, its bare files, and its `rnn` commands."""

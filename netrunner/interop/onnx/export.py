@@ -1,0 +1,78 @@
+"""`--to onnx`."""
+
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from onnx import ModelProto, checker, helper
+
+from netrunner.interop.onnx.graph import FLOAT, INT64, Builder, CallSizes
+from netrunner.interop.onnx.native import native_forward
+from netrunner.interop.onnx.program import render_program
+from netrunner.interop.program import trace_program
+from netrunner.interop.source import Exportable, metadata
+from netrunner.model.saved import SavedModel
+from netrunner.support.errors import WeightsError
+from netrunner.support.files import replacing
+
+OPSET, IR_VERSION = 14, 8  # old enough for any runtime in use
+_WEIGHTS_SHARE = 0.98  # of the most that a file can hold
+
+
+def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
+    if (
+        sum(each.nbytes for each in saved.arrays.values())
+        > _WEIGHTS_SHARE * checker.MAXIMUM_PROTOBUF
+    ):
+        raise WeightsError("an ONNX file holds 2 GB at most", "export to safetensors instead")
+    model = to_onnx(Exportable.of(saved, raw))
+    with replacing(path) as file:
+        file.write(model.SerializeToString())
+    return [path]
+
+
+def to_onnx(source: Exportable) -> ModelProto:
+    network, graph = source.saved.network, Builder()
+    program = trace_program(source, partial(native_forward, source.saved.arrays))
+    windowed = any(scaling.window for scaling in source.scalings)
+    sequential = network.recurrent or network.per_sequence or windowed or source.symbols
+    axes: list[int | str] = ["batch", program.window_steps or "steps"] if sequential else ["batch"]
+
+    def ids(name: str, shape: list[int | str]) -> str:
+        return graph.op(
+            "Unsqueeze", graph.op("Cast", graph.input(name, shape, INT64), to=FLOAT), [-1]
+        )
+
+    inputs = ids("input", axes) if source.symbols else graph.input("input", [*axes, network.inputs])
+    if sequential:
+        inputs = graph.op("Transpose", inputs, perm=[1, 0, 2])
+    values = {"inputs": inputs}
+    if "static" in program.feeds:
+        values["static"] = graph.input("static", ["batch", network.static_inputs])
+    if "target" in program.feeds:
+        values["target"] = ids("target", ["batch"])
+    sizes = CallSizes(graph, inputs) if sequential else None
+    if sizes:
+        values["lengths"] = sizes.length_column
+        for name, width in network.state_widths.items():
+            zero = np.zeros((1, width), np.float32)
+            given = graph.optional_input(f"state.{name}", ["batch", width], zero)
+            values[name] = sizes.for_each_sequence(given, width)
+
+    output, finals = render_program(graph, program, values, sizes)
+    if sizes and not network.per_sequence:
+        output = graph.op("Transpose", graph.op("Where", sizes.live, output, 0), perm=[1, 0, 2])
+    graph.output("output", output, [*(axes[:1] if network.per_sequence else axes), network.outputs])
+    for name, width in network.state_widths.items():
+        graph.output(f"next_state.{name}", finals[name], ["batch", width])
+
+    model = helper.make_model(
+        graph.finish("netrunner"),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="netrunner",
+        producer_version=version("netrunner"),
+    )
+    helper.set_model_props(model, metadata(source.saved))
+    return model

@@ -1,0 +1,1 @@
+"""PyTorch state dicts, in safetensors files."""

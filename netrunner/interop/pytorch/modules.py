@@ -1,0 +1,154 @@
+"""Which PyTorch module each layer is, and how their tensors correspond, in both directions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netrunner.config.cfg_syntax import format_value
+from netrunner.layers.batchnorm import Batchnorm
+from netrunner.layers.connected import Connected
+from netrunner.layers.elman import Elman
+from netrunner.layers.embedding import Embedding
+from netrunner.layers.gru import Gru
+from netrunner.layers.linear_path import LinearPath
+from netrunner.layers.lstm import Lstm
+from netrunner.layers.parts.parameter import Parameter, reorder_gates
+from netrunner.layers.recurrent import Recurrent
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ConfigError
+
+_GATE_ORDERS = {
+    Lstm: ("input", "forget", "candidate", "output"),
+    Gru: ("reset", "update", "candidate"),
+    Elman: ("hidden",),
+}
+_RECURRENT_NAMES = {
+    "input.weights": "weight_ih",
+    "recurrent.weights": "weight_hh",
+    "input.bias": "bias_ih",
+    "recurrent.bias": "bias_hh",
+}
+_NORM_NAMES = {"scale": "weight", "bias": "bias", "mean": "running_mean", "variance": "running_var"}
+# PyTorch's modules have only these settings of these options.
+_REQUIRED = {
+    "layer_norm": False,
+    "reverse": False,
+    "peepholes": False,
+    "projected": False,
+    "gate_activation": "logistic",
+    "candidate_activation": "tanh",
+    "cell_activation": "tanh",
+    "tanh": True,
+    "reset_after": True,
+    "batch_normalize": False,  # last: an export folds it away unless one of the others is set
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    """One of our parameters, as PyTorch holds it."""
+
+    parameter: Parameter
+    gates: tuple[str, ...] = ()
+    transposed: bool = True
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.parameter.shape[::-1] if self.transposed else self.parameter.shape
+
+    def to_torch(self, values: np.ndarray) -> np.ndarray:
+        if self.gates:
+            values = reorder_gates(values, self.parameter.gates, self.gates)
+        return np.ascontiguousarray(values.T if self.transposed else values)
+
+    def from_torch(self, values: np.ndarray) -> np.ndarray:
+        values = values.T if self.transposed else values
+        if self.gates:
+            values = reorder_gates(values, self.gates, self.parameter.gates)
+        return np.ascontiguousarray(values)
+
+
+@dataclass(frozen=True)
+class Module:
+    """A layer as a class of torch.nn. A recurrent tensor's name lacks its depth, such as `_l0`."""
+
+    index: int
+    kind: str
+    arguments: tuple[int, ...]
+    keywords: dict[str, object]
+    links: dict[str, Link]
+
+    @property
+    def recurrent(self) -> bool:
+        return "weight_hh" in self.links
+
+
+def torch_modules(network: Network) -> list[Module]:
+    """One for each layer that has parameters. A layer that PyTorch can't express is refused."""
+    indices = sorted({parameter.layer for parameter in network.parameters.values()})
+    modules = []
+    for index in indices:
+        with network.blaming(index):
+            modules.append(_module(network, index))
+    return modules
+
+
+def _module(network: Network, index: int) -> Module:
+    layer, prefix = network.layers[index], f"{index}."
+    own = {
+        name.removeprefix(prefix): parameter
+        for name, parameter in network.parameters.items()
+        if parameter.layer == index
+    }
+    for key, wanted in _REQUIRED.items():
+        if getattr(layer, key, wanted) != wanted:
+            given = format_value(getattr(layer, key))
+            raise ConfigError(
+                f"PyTorch has no module for layer {index}, [{layer.section}] with {key}={given}",
+                f"its modules need {key}={format_value(wanted)}; onnx and c can express any layer",
+            )
+    if isinstance(layer, Recurrent) and type(layer) in _GATE_ORDERS:
+        return _recurrent(layer, index, own)
+    if type(layer) is Embedding:
+        links = {"weight": Link(own["weights"], transposed=False)}
+        return Module(index, "Embedding", own["weights"].shape, {}, links)
+    if type(layer) is Connected:
+        links = {"weight": Link(own["weights"]), "bias": Link(own["bias"])}
+        return Module(index, "Linear", own["weights"].shape, {}, links)
+    if type(layer) is LinearPath:
+        links = {"weight": Link(own["weights"])}
+        return Module(index, "Linear", own["weights"].shape, {"bias": False}, links)
+    if type(layer) is Batchnorm:
+        if "bias" not in own:
+            fix = "set batch_norm=alexeyab in [net]: those are PyTorch's constants"
+            raise ConfigError("nn.BatchNorm1d doesn't compute pjreddie's [batchnorm]", fix)
+        links = {theirs: Link(own[ours]) for ours, theirs in _NORM_NAMES.items()}
+        return Module(index, "BatchNorm1d", own["scale"].shape, {}, links)
+    raise ConfigError(
+        f"PyTorch has no module for layer {index}, [{layer.section}]",
+        "nn.LSTM, GRU and RNN are [lstm], [gru] and [elman]; onnx and c can express any layer",
+    )
+
+
+def _recurrent(layer: Recurrent, index: int, own: dict[str, Parameter]) -> Module:
+    if "static.weights" in own:
+        raise ConfigError(
+            f"PyTorch has no module for layer {index}, [{layer.section}] with a static input",
+            "use onnx or c, which can express any layer",
+        )
+    keywords: dict[str, object] = {"batch_first": True, "bidirectional": layer.bidirectional}
+    if isinstance(layer, Elman):
+        if layer.activation not in ("tanh", "relu"):
+            raise ConfigError(
+                f"PyTorch has no module for layer {index}, [elman] with "
+                f"activation={layer.activation}",
+                "nn.RNN has tanh and relu; onnx and c can express any layer",
+            )
+        keywords["nonlinearity"] = layer.activation
+    links = {
+        theirs + suffix: Link(own[direction + ours], _GATE_ORDERS[type(layer)])
+        for direction, suffix in [("", ""), ("backward.", "_reverse")][: 1 + layer.bidirectional]
+        for ours, theirs in _RECURRENT_NAMES.items()
+    }
+    kind = "RNN" if isinstance(layer, Elman) else layer.section.upper()
+    return Module(index, kind, (own["input.weights"].shape[0], layer.units), keywords, links)

@@ -1,0 +1,62 @@
+"""A model as every target sees it: a network, how its numbers are scaled, and what they mean."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from netrunner.data import codec_to_dict
+from netrunner.data.base import takes_symbols
+from netrunner.data.scaling import Scaling
+from netrunner.interop.folding import fold_batch_norm
+from netrunner.model.saved import SavedModel, portable
+from netrunner.support.errors import WeightsError
+
+
+@dataclass(frozen=True)
+class Exportable:
+    saved: SavedModel
+    symbols: bool  # the export takes ids
+    scalings: list[Scaling]  # to build in: several if one network serves several target columns
+
+    @classmethod
+    def of(cls, saved: SavedModel, raw: bool = False) -> Self:
+        """With `raw`, the network alone: rows of numbers in and out, with no scalers."""
+        for name, values in saved.arrays.items():
+            if not np.isfinite(values).all():
+                fix = "export an earlier file from the run; inspect shows the damage"
+                raise WeightsError(f"'{name}' holds NaN or infinite values", fix)
+        symbols = takes_symbols(saved.network, saved.codec)
+        return cls(fold_batch_norm(saved), symbols and not raw, [] if raw else _scalings(saved))
+
+
+def names(saved: SavedModel) -> dict[str, list[str]]:
+    """What each symbol, input and output is called. Target columns follow one another."""
+    network, scalings = saved.network, _scalings(saved)
+    vocabulary = getattr(saved.codec, "vocabulary", None)
+    found = {"symbol": list(vocabulary.entries) if vocabulary else []}
+    for key, part in [("input", "inputs"), ("static", "static"), ("output", "outputs")]:
+        scalers = filter(None, (getattr(scaling, part) for scaling in scalings))
+        found[key] = [name for scaler in scalers for name in scaler.names]
+    width = network.outputs // network.objective.groups
+    for labels in (labels for scaling in scalings for labels in scaling.labels):
+        found["output"] += [*labels, *[""] * (width - len(labels))]
+    return {f"{key}_name": each for key, each in found.items() if each}
+
+
+def metadata(saved: SavedModel) -> dict[str, str]:
+    """The config as a cfg, and the rest as JSON."""
+    parts: dict[str, object] = {f"{key}s": each for key, each in names(saved).items()}
+    if scalings := _scalings(saved):
+        parts["scalers"] = [asdict(scaling) for scaling in scalings]
+    if saved.codec:
+        parts["data"] = codec_to_dict(saved.codec)
+    texts = {key: json.dumps(part, default=np.ndarray.tolist) for key, part in parts.items()}
+    return {"config": portable(saved.network.config).to_cfg()} | texts
+
+
+def _scalings(saved: SavedModel) -> list[Scaling]:
+    """Text has none, and arrays of numbers an empty one."""
+    scalings: list[Scaling] = getattr(saved.codec, "scalings", list)()
+    return [scaling for scaling in scalings if any(vars(scaling).values())]

@@ -1,0 +1,1 @@
+"""What layers are built from: parameters, products, normalisation and activations."""
