@@ -1,6 +1,7 @@
 """A validated config."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from netrunner.config.data_options import DataOptions
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Section
 from netrunner.layers import Layer
+from netrunner.layers.topology import Topology
 from netrunner.options import Options
 from netrunner.support.errors import Location
 
@@ -26,6 +28,10 @@ class Config:
     folder: Path = field(default=Path(), compare=False)  # data paths are relative to it
     sections: dict[SectionKey, Section] = field(default_factory=dict, compare=False, repr=False)
     notes: tuple[str, ...] = field(default=(), compare=False)
+
+    @cached_property
+    def topology(self) -> Topology:
+        return Topology(self.layers)
 
     def where(self, section: SectionKey, key: str | None = None) -> Location:
         """The line of a key, or failing that of its section."""

@@ -87,6 +87,7 @@ class Batch:
     static: np.ndarray | None = None  # [streams, features]
     carry: np.ndarray | None = None  # [streams]: 1 goes on from the last call's state; None is 0
     continues: np.ndarray | None = None  # [rows]: 0 zeroes the state before that step
+    weights: np.ndarray | None = None  # [n]: multiplies each output row's loss; None is 1
 
     @property
     def lengths(self) -> np.ndarray:

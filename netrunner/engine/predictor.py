@@ -5,8 +5,8 @@ import numpy as np
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
 from netrunner.engine.session import Form, Plan, Session
-from netrunner.graph.ops import Pointwise
 from netrunner.layers.parts.scope import Trace
+from netrunner.network.objective import scoring_ops
 from netrunner.support.errors import WeightsError
 
 
@@ -27,6 +27,14 @@ class Predictor(Session):
 
 
 class Scorer(Session):
+    def __init__(self, weights: Arena, keep_outputs: bool = False) -> None:
+        super().__init__(weights)
+        self._keep_outputs = keep_outputs
+
+    def outputs(self, batch: Batch) -> np.ndarray:
+        """With `keep_outputs`, what a `Predictor` would give for the batch just scored."""
+        return self._read(self._plan.results["output"], batch.packing.extent)
+
     def __call__(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """Each output row's loss, and whether it was scored."""
         self._run(batch)
@@ -37,11 +45,17 @@ class Scorer(Session):
         return losses.sum(1), scored.sum(1) > 0
 
     def _trace(self, trace: Trace, form: Form) -> Plan:
-        _, seeds, losses, scored = self.network.trace_loss(trace, form.classes)
-        trace.graph.ops += [
-            Pointwise(list(seed.also), seed.value.rows, seed.value.width) for seed in seeds
-        ]
-        return Plan(trace, [trace.graph.ops], {"losses": losses, "scored": scored})
+        signals, seeds, losses, scored = self.network.trace_loss(trace, form.classes)
+        trace.graph.ops += scoring_ops(seeds)
+        results = {"losses": losses, "scored": scored}
+        if self._keep_outputs:
+            output = signals[-1]
+            for index in range(self.network.objective.first_layer, len(self.network.layers)):
+                output = self.network.layers[index].forward(
+                    self.network.scope(trace, index), output
+                )
+            results["output"] = self.network.trace_output(trace, output).tensor
+        return Plan(trace, [trace.graph.ops], results)
 
 
 def require_finite(results: np.ndarray | float) -> None:

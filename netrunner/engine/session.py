@@ -26,6 +26,7 @@ class Form(NamedTuple):
     symbols: bool
     resets: bool
     classes: bool
+    weighted: bool = False
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Session:
 
     def plan(self, form: Form, capacity: Capacity) -> Plan:
         """Trace without allocating anything."""
-        mode = self.mode._replace(symbols=form.symbols, resets=form.resets)
+        mode = self.mode._replace(symbols=form.symbols, resets=form.resets, weighted=form.weighted)
         plan = self._trace(self._new_trace(Graph(capacity, self.backend.partial_rows), mode), form)
         finish(plan.programs, self.backend.half)
         return plan
@@ -101,6 +102,7 @@ class Session:
             batch.inputs.dtype.kind in "iu" and batch.inputs.ndim == 1,
             batch.continues is not None,
             targets is not None and targets.dtype.kind in "iu",
+            batch.weights is not None,
         )
         if extent.rows > self.capacity.rows or extent.streams > self.capacity.streams:
             self.reserve(self._grown(extent))

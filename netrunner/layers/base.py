@@ -15,6 +15,8 @@ class Layer(Options):
     """A subclass that sets `section` can be named in a config."""
 
     section: ClassVar[str]
+    reads_symbols: ClassVar[bool] = False  # it looks its input up in a table
+    reads_window: ClassVar[bool] = False  # it takes a whole sequence, of a fixed length, as one row
 
     learning_rate: float = Field(1.0, ge=0)
     """Multiplies the network's rate for this layer."""
@@ -36,6 +38,16 @@ class Layer(Options):
     @property
     def sees_later_steps(self) -> bool:
         """Whether an output can depend on inputs that come after it."""
+        return self.pools_steps
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether it carries values from one step to the next."""
+        return False
+
+    @property
+    def pools_steps(self) -> bool:
+        """Whether it reduces each sequence to one row."""
         return False
 
 

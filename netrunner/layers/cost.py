@@ -1,15 +1,17 @@
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from netrunner.graph.builder import Signal
-from netrunner.graph.expr import Expr, clip, equal, where
-from netrunner.layers.base import Layer
+from netrunner.graph.expr import COLUMN_REDUCTIONS, Expr, clip, equal, load, row_max, where
+from netrunner.graph.tensor import View
+from netrunner.layers.loss import Loss, LossTerm, TargetKind
 from netrunner.layers.parts.scope import Scope
 from netrunner.options import AnyCase
 
 _MASKED_TRUTH = -1234
 
 
-class Cost(Layer):
+class Cost(Loss):
     """The loss for numeric targets. A network that ends in neither this nor [softmax] uses sse."""
 
     section = "cost"
@@ -21,6 +23,22 @@ class Cost(Layer):
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
         return x
+
+    @property
+    def target_kind(self) -> TargetKind:
+        return "numbers"
+
+    def output_width(self, targets: int, classes: int = 1) -> int:
+        return targets
+
+    def target_width(self, outputs: int) -> int:
+        return outputs
+
+    def terms(self, scope: Scope, x: Signal, targets: View, ids: bool) -> Iterator[LossTerm]:
+        value, truth = scope.graph.settle(scope.dense(x), COLUMN_REDUCTIONS), load(targets)
+        present = equal(truth, truth)
+        loss, gradient = (where(present, each, 0) for each in self.loss(value, truth))
+        yield LossTerm(value, loss, gradient, row_max(where(present, 1, 0)))
 
     def loss(self, output: Expr, truth: Expr) -> tuple[Expr, Expr]:
         """The reported loss and the gradient. As in darknet, squares pass back half of theirs."""

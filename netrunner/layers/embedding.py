@@ -9,6 +9,7 @@ class Embedding(Sized):
     """A learned row for each symbol. Fresh rows are within `init_range` of 0, by default 1."""
 
     section = "embedding"
+    reads_symbols = True
 
     symbol_dropout: Probability = 0.0
     """In training, the chance that a step's whole row is zeroed."""

@@ -10,6 +10,7 @@ class LinearPath(Layer):
     """Adds a linear function, at first zero, of the whole window of inputs."""
 
     section = "linear_path"
+    reads_window = True
 
     @property
     def sees_later_steps(self) -> bool:

@@ -33,7 +33,7 @@ class Pool(Layer):
     """`mean`, `max` or `last` over time. Several, as in `mean,max`, stand side by side."""
 
     @property
-    def sees_later_steps(self) -> bool:
+    def pools_steps(self) -> bool:
         return True
 
     def forward(self, scope: Scope, x: Signal) -> Signal:

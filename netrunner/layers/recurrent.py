@@ -53,6 +53,14 @@ class Recurrent(Sized):
         return self.reverse or self.bidirectional or self.last
 
     @property
+    def pools_steps(self) -> bool:
+        return self.last
+
+    @property
+    def keeps_state(self) -> bool:
+        return True
+
+    @property
     def state_width(self) -> int:
         return self.units
 

@@ -23,7 +23,7 @@ class Network:
     def __init__(self, config: Config, shape: DataShape | None = None) -> None:
         self.config = _resolved(config, shape or DataShape())
         self.layers = self.config.layers
-        self.objective = Objective.of(self.layers)
+        self.topology = self.config.topology
         self.inputs: int = self.config.net.inputs or 0
         self.static_inputs: int = self.config.net.static_inputs or 0
         self.window_steps: int = (shape and shape.steps) or self.config.net.time_steps
@@ -37,6 +37,7 @@ class Network:
         self.state_widths = {name: tensor.width for name, tensor in trace.states.items()}
         self.widths = [signal.width for signal in signals[1:]]
         self.outputs = self.widths[-1]
+        self.objective = Objective.of(self.layers, self.outputs)
         self.per_sequence = signals[-1].rows is Rows.STREAM  # one output row for each sequence
 
     @property
@@ -46,7 +47,7 @@ class Network:
     @property
     def causal(self) -> bool:
         """Whether every output depends only on its own step and those before."""
-        return not any(layer.sees_later_steps for layer in self.layers)
+        return self.topology.lookahead_layer is None
 
     @property
     def parameter_count(self) -> int:

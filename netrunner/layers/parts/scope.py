@@ -32,6 +32,7 @@ class Mode(NamedTuple):
     training: bool = False  # dropout is on, and batch norm uses the batch
     truncated: bool = False  # in the training loop, where only some layers carry their state
     resets: bool = False  # batches have a continuation flag for every step
+    weighted: bool = False  # batches have a weight for every output row's loss
     debug: bool = False  # keep each layer's output where the host can read it
 
 
@@ -65,13 +66,13 @@ class Trace:
 @dataclass(frozen=True)
 class Scope:
     trace: Trace
-    layer: int
-    prefix: str
-    training: bool
-    frozen: bool
-    batch_norm: Literal["pjreddie", "alexeyab"]
-    static_width: int
-    window_width: int
+    layer: int = 0
+    prefix: str = ""
+    training: bool = False
+    frozen: bool = False
+    batch_norm: Literal["pjreddie", "alexeyab"] = "pjreddie"
+    static_width: int = 0
+    window_width: int = 0
 
     @property
     def graph(self) -> Graph:
