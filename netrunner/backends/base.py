@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netrunner.graph.ops import Op
-from netrunner.graph.tensor import Tensor
+from netrunner.graph.tensor import NumberType, Tensor
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,10 @@ class Backend(ABC):
     notes: Sequence[str] = ()  # for the user: a precision that the hardware lacks, say
 
     @property
-    def half(self) -> bool:
-        """Whether products take bfloat16 operands."""
-        return self.precision == "bf16"
+    def operands(self) -> NumberType:
+        """What products read."""
+        narrow = self.precision in ("bf16", "int16")
+        return NumberType(self.precision) if narrow else NumberType.FLOAT32
 
     @abstractmethod
     def compile(self, program: list[Op]) -> Executable:

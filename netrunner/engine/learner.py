@@ -9,7 +9,7 @@ from netrunner.backends.base import Executable
 from netrunner.engine.arena import ROW, Arena
 from netrunner.engine.batch import Batch
 from netrunner.engine.differentiable import DifferentiableSession
-from netrunner.engine.optimizers import RULES, Controls
+from netrunner.engine.optimizers import LARGEST, RULES, Controls, control_values
 from netrunner.engine.session import Form, Plan
 from netrunner.graph.backward import Backward
 from netrunner.graph.builder import Capacity, Graph
@@ -18,7 +18,6 @@ from netrunner.graph.ops import Op, Pointwise, Store
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.layers.parts.scope import Mode, Trace
 
-_LARGEST = 3e38
 _LONGEST_USABLE = 1e19  # a gradient whose square float32 can hold
 # Where the sum of squares overflows, values above _HUGE make up all of it, and are summed shrunk.
 _HUGE, _SHRINK = 2.0**36, 2.0**-80
@@ -67,10 +66,7 @@ class Learner(DifferentiableSession):
         """Step along the gradient per scored row, unless it or the loss is not finite."""
         assert self._update is not None, "accumulate() comes first"
         self.updates += 1
-        net, count = self._net, self.updates
-        corrections = (1 / (1 - net.b1**count), 1 / (1 - net.b2**count))
-        average_share = (1 - net.average) / (1 - net.average**count)
-        controls = [rate if rate < _LARGEST else np.inf, *corrections, average_share]
+        controls = control_values(self._net, rate, self.updates)
         self.backend.write(self._controls, np.array([controls]))
         self._update.run()
         self.weights.version += 1
@@ -122,8 +118,8 @@ class Learner(DifferentiableSession):
 
     def _update_program(self) -> list[Op]:
         graph = Graph(Capacity(), self.backend.partial_rows)
-        scale, allowed = self._judge_gradient(graph)
         controls = Controls(*map(load, self._controls.view.split(len(Controls._fields))))
+        scale, allowed = self._judge_gradient(graph, controls.max_grad_norm)
         for group, span in self.weights.groups.items():
             weight, gradient = self.weights.rows(span).view, self.gradients.rows(span).view
             if group.statistic:
@@ -152,7 +148,7 @@ class Learner(DifferentiableSession):
             graph.pointwise(stores + cleared, Rows.FIXED, ROW, len(span))
         return graph.ops
 
-    def _judge_gradient(self, graph: Graph) -> tuple[Expr, Expr]:
+    def _judge_gradient(self, graph: Graph, limit: Expr) -> tuple[Expr, Expr]:
         """What to multiply the summed gradient by, and whether to use it at all."""
         sums = _vector("squares", 2 * ROW).view.split(2)
         rows = max(
@@ -169,10 +165,10 @@ class Learner(DifferentiableSession):
         total_loss, total_scored, last_norm, refused = self._totals_so_far.view.split(4)
         per_row = 1 / where(load(scored) > 0, load(scored), 1)
         plain, shrunk = (row_sum(load(each)) for each in sums)
-        norm = where(plain < _LARGEST, sqrt(plain) * per_row, sqrt(shrunk) * per_row / _SHRINK)
+        norm = where(plain < LARGEST, sqrt(plain) * per_row, sqrt(shrunk) * per_row / _SHRINK)
         # NaN fails every comparison, so it counts as too large.
-        failures = where(shrunk + abs(load(loss)) + load(refused) * _LARGEST < _LARGEST, 0, 1)
-        if limit := self._net.max_grad_norm:
+        failures = where(shrunk + abs(load(loss)) + load(refused) * LARGEST < LARGEST, 0, 1)
+        if self._net.max_grad_norm:
             factor = per_row * where(norm > limit, limit / norm, 1)
         else:  # one such gradient is a spike, and is dropped; two in a row are divergence
             factor = where(norm < _LONGEST_USABLE, per_row, 0)

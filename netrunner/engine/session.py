@@ -64,7 +64,7 @@ class Session:
         """Trace without allocating anything."""
         mode = self.mode._replace(symbols=form.symbols, resets=form.resets, weighted=form.weighted)
         plan = self._trace(self._new_trace(Graph(capacity, self.backend.partial_rows), mode), form)
-        finish(plan.programs, self.backend.half)
+        finish(plan.programs, self.backend.operands)
         return plan
 
     def reserve(self, capacity: Capacity) -> None:

@@ -48,7 +48,7 @@ class Pointwise:
 class Product:
     """out = left @ weights, or @ weights.T. Weights are [inputs, outputs], always full precision.
 
-    Where `left` is half precision, so is the back end's working copy of the weights.
+    The back end's working copy of the weights has the number type of `left`.
     """
 
     out: View

@@ -13,14 +13,19 @@ from netrunner.graph.ops import (
     primitives,
     tensors,
 )
-from netrunner.graph.tensor import Tensor, View
+from netrunner.graph.tensor import NumberType, Tensor, View
+
+# Scaling an operand to int16 costs more than it saves in a product that is thinner than this.
+_THINNEST_INT16 = 32
 
 
-def finish(programs: Sequence[list[Op]], half: bool = False) -> None:
+def finish(programs: Sequence[list[Op]], operands: NumberType = NumberType.FLOAT32) -> None:
     """Rewrite, in place, programs that run one after another and may share tensors."""
     everything = [op for program in programs for op in program]
-    if half:
+    if operands is NumberType.BF16:
         _use_half_operands(everything)
+    elif operands is NumberType.INT16:
+        _use_int16_operands(everything)
     while True:
         read = {view.tensor for program in programs for op in program for view in op.reads}
         if not any([_drop_unread(program, read) for program in programs]):  # noqa: C419
@@ -40,7 +45,8 @@ def _use_half_operands(ops: list[Op]) -> None:
     def twin(view: View) -> View:
         of = view.tensor
         if of not in twins:
-            twins[of] = Tensor(f"{of.name}.half", of.rows, of.height, of.width, half=True)
+            name = f"{of.name}.half"
+            twins[of] = Tensor(name, of.rows, of.height, of.width, number=NumberType.BF16)
         return view.on(twins[of])
 
     for op in primitives(ops):
@@ -55,6 +61,12 @@ def _use_half_operands(ops: list[Op]) -> None:
                 for each in op.stores
                 if each.view.tensor in twins
             ]
+
+
+def _use_int16_operands(ops: list[Op]) -> None:
+    for op in primitives(ops):
+        if isinstance(op, Product | Outer) and min(op.left.width, op.out.width) >= _THINNEST_INT16:
+            op.left.tensor.number = NumberType.INT16
 
 
 def _drop_unread(ops: list[Op], read: set[Tensor]) -> bool:

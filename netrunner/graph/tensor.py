@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum, IntEnum
 
 
 class Rows(IntEnum):
@@ -20,6 +20,19 @@ class Rows(IntEnum):
     STEP = 3  # a row for each step of each sequence
 
 
+class NumberType(Enum):
+    """How products read a tensor, and so the type of their working copy of the weights."""
+
+    FLOAT32 = "float32"
+    BF16 = "bf16"  # stored that way, by the kernel that computes it
+    INT16 = "int16"  # stored as float32, and scaled to whole numbers a block at a time when read
+
+    @property
+    def item_bytes(self) -> int:
+        """Of a stored value."""
+        return 2 if self is NumberType.BF16 else 4
+
+
 @dataclass(eq=False)
 class Tensor:
     """Floats, symbol ids included.
@@ -33,7 +46,7 @@ class Tensor:
     height: int  # the most rows it can hold
     width: int
     kept: bool = False
-    half: bool = False  # stored as bfloat16
+    number: NumberType = NumberType.FLOAT32
     within: tuple[Tensor, int] | None = None  # part of a kept tensor, from this element on
 
     @property
@@ -41,8 +54,12 @@ class Tensor:
         return View(self, 0, self.width)
 
     @property
+    def half(self) -> bool:
+        return self.number is NumberType.BF16
+
+    @property
     def item_bytes(self) -> int:
-        return 2 if self.half else 4
+        return self.number.item_bytes
 
     def __repr__(self) -> str:
         return f"{self.name}[{self.rows.name.lower()}, {self.width}]"

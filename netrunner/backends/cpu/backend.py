@@ -54,7 +54,7 @@ class CpuBackend(HostBackend):
 
 class _Compiled(Executable):
     def __init__(self, backend: CpuBackend, program: list[Op]) -> None:
-        tools, threads = toolbox_for(backend.target, backend.half), backend.threads
+        tools, threads = toolbox_for(backend.target, backend.precision == "bf16"), backend.threads
         program = sharing.with_gathers_joined(program, threads)
         relay = relay_of(program, threads)
         self._threads, self._capacity = threads, sharing.capacity_of(program)

@@ -37,6 +37,9 @@ class CudaBackend(Backend):
         if precision != "float32" and device.capability < _FIRST_WITH_BF16:
             self.notes = [f"{device.name} has no {precision} arithmetic, so this runs in float32"]
             self.precision = "float32"
+        elif precision == "int16":
+            self.notes = ["int16 is for CPUs, so this GPU uses tf32, which is about as exact"]
+            self.precision = "tf32"
         self.heap, self.uploads, self.lock = _shared_by_backends(device)
 
     def compile(self, program: list[Op]) -> Executable:

@@ -7,7 +7,7 @@ from netrunner.backends.cuda.memory import padded
 from netrunner.backends.cuda.recurrence import Arrange, Recurrence, recognise
 from netrunner.graph.expr import COLUMN, ZERO, equal, load, where
 from netrunner.graph.ops import Loop, Op, Outer, Pointwise, Product, Scatter, Store
-from netrunner.graph.tensor import Rows, Tensor, View
+from netrunner.graph.tensor import NumberType, Rows, Tensor, View
 
 if TYPE_CHECKING:
     from netrunner.backends.cuda.device import Device
@@ -58,7 +58,8 @@ class Lowering:
     def _half(self, weights: View) -> View:
         of = weights.tensor
         if of not in self._halves:
-            copy = Tensor(f"{of.name}.half", Rows.FIXED, of.height, of.width, half=True)
+            name = f"{of.name}.half"
+            copy = Tensor(name, Rows.FIXED, of.height, of.width, number=NumberType.BF16)
             self._halves[of] = copy
             stores = [Store(copy.view, load(of.view))]
             self._add_refresh(Pointwise(stores, Rows.FIXED, of.width, of.height))
@@ -67,7 +68,7 @@ class Lowering:
 
 def _as_product(op: Scatter) -> list[Job]:
     rows, symbols = op.right.tensor, op.out.tensor.height
-    one_hot = Tensor("one_hot", rows.rows, rows.height, symbols, half=rows.half).view
+    one_hot = Tensor("one_hot", rows.rows, rows.height, symbols, number=rows.number).view
     spell = Store(one_hot, where(equal(COLUMN, load(op.left)), 1, 0))
     return [Pointwise([spell], rows.rows, symbols), *_evened(Outer(op.out, one_hot, op.right))]
 
