@@ -19,8 +19,8 @@ from netrunner.backends.cpu.target import choose_target
 OURS, THEIRS = "benchmarks.ours", "benchmarks.pytorch"
 
 
-def precisions():
-    return ["float32", "bf16"] if choose_target().bf16 else ["float32"]
+def precisions(avx2=False):
+    return choose_target("avx2" if avx2 else None).precisions
 
 
 def compare(shapes, precision, avx2=False, rounds=5):
@@ -79,9 +79,7 @@ def main():
     if given.set == "wide":
         print(f"Shapes from seed {given.seed}")
         shapes = draw_shapes(given.seed, given.count)
-    for precision in (
-        ["float32"] if given.avx2 else [given.precision] if given.precision else precisions()
-    ):
+    for precision in [given.precision] if given.precision else precisions(given.avx2):
         if given.set == "memory":
             compare_memory(shapes, precision)
         else:

@@ -16,6 +16,7 @@ from netrunner.backends.cpu.target import available_builds, choose_target
 from netrunner.backends.reference import ReferenceBackend
 from netrunner.engine.predictor import Predictor
 from netrunner.engine.session import Form
+from netrunner.graph import passes
 from netrunner.graph.builder import Capacity
 from netrunner.layers.parts.activations import ACTIVATIONS
 from tests.support.random_networks import (
@@ -27,7 +28,12 @@ from tests.support.random_networks import (
     started,
 )
 
-needs_bf16 = pytest.mark.skipif(not choose_target().bf16, reason="no bf16 on this processor")
+TOLERANCES = {"float32": 1e-5, "int16": 3e-3, "bf16": 2e-2}
+INT16_BUILDS = [name for name in available_builds() if "int16" in choose_target(name).precisions]
+needs_int16 = pytest.mark.skipif(not INT16_BUILDS, reason="no int16 on this processor")
+needs_bf16 = pytest.mark.skipif(
+    "bf16" not in choose_target().precisions, reason="no bf16 on this processor"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -48,18 +54,26 @@ def test_bf16_matches_the_reference(seed):
     assert_conforms(random_case(seed, 70, smooth=True), CpuBackend("bf16", 1 + seed % 3), 2e-2)
 
 
+@needs_int16
+@pytest.mark.parametrize("seed", range(50, 65))
+def test_int16_matches_the_reference(seed, monkeypatch):
+    monkeypatch.setattr(passes, "_THINNEST_INT16", 1)
+    backend = CpuBackend("int16", 1 + seed % 3, INT16_BUILDS[seed % len(INT16_BUILDS)])
+    assert_conforms(random_case(seed, 70, smooth=True), backend, TOLERANCES["int16"])
+
+
 @pytest.mark.parametrize("build", available_builds()[1:])
 @pytest.mark.parametrize("seed", range(45, 49))
 def test_narrower_builds_match_the_reference(build, seed):
     assert_conforms(random_case(seed, 40, smooth=True), CpuBackend(threads=2, build=build), 1e-5)
 
 
-@pytest.mark.parametrize("precision", ["float32", pytest.param("bf16", marks=needs_bf16)])
+@pytest.mark.parametrize("precision", choose_target().precisions)
 @pytest.mark.parametrize(("units", "lengths"), [(531, [3] * 5), (70, [40] * 17), (131, [9, 4, 1])])
 def test_sizes_that_span_several_blocks_match_the_reference(precision, units, lengths):
     layers = [{"lstm": {"output": units}}, {"connected": {"output": 1100, "activation": "linear"}}]
     case = make_case({"net": {"inputs": 601}, "layers": [*layers, "softmax"]}, lengths)
-    assert_conforms(case, CpuBackend(precision, 2), 1e-5 if precision == "float32" else 2e-2)
+    assert_conforms(case, CpuBackend(precision, 2), TOLERANCES[precision])
 
 
 @pytest.mark.parametrize("threads", [2, 3])

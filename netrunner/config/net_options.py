@@ -80,8 +80,8 @@ class NetOptions(Options):
     """Time between checkpoints."""
     seed: Count = 1
     """Fixes fresh weights, the order of the data and dropout."""
-    precision: Annotated[Literal["float32", "bf16", "tf32"], AnyCase] = "float32"
-    """Of the operands of products in training. Sums, state and weights stay float32."""
+    precision: Annotated[Literal["float32", "int16", "bf16", "tf32"], AnyCase] = "float32"
+    """Of the operands of products in training. Weights and state stay float32."""
     batch_norm: Annotated[Literal["pjreddie", "alexeyab"], AnyCase] = "pjreddie"
     """Which darknet fork's batch-norm constants to use."""
     debug: Flag = False

@@ -3,11 +3,12 @@
 import numpy as np
 
 from netrunner.backends.base import NO_ROWS, Executable, Extent, Repeat
+from netrunner.backends.chunks import CHUNK_ROWS, Chunking, in_chunks
 from netrunner.backends.cpu import sharing
 from netrunner.backends.cpu.calls import CallMaker
-from netrunner.backends.cpu.layouts import Split
+from netrunner.backends.cpu.layouts import SLICES, Split
 from netrunner.backends.cpu.relay import relay_of
-from netrunner.backends.cpu.schedule import Schedule
+from netrunner.backends.cpu.schedule import CallTable
 from netrunner.backends.cpu.target import choose_target
 from netrunner.backends.cpu.team import MAX_THREADS
 from netrunner.backends.cpu.toolbox import toolbox_for
@@ -28,12 +29,16 @@ class CpuBackend(HostBackend):
     ) -> None:
         super().__init__()
         self.target = choose_target(build)
-        self.threads = self.partial_rows = usable_cores() if threads is None else threads
+        self.threads = usable_cores() if threads is None else threads
         if not 1 <= self.threads <= MAX_THREADS:
             raise DeviceError(f"can't use {threads} threads", f"use 1 to {MAX_THREADS}")
-        self.precision = "bf16" if precision == "bf16" and self.target.bf16 else "float32"
+        self.partial_rows = self.threads * SLICES
+        choices = (precision, "int16" if precision == "bf16" else "float32", "float32")
+        self.precision = next(each for each in choices if each in self.target.precisions)
         if self.precision != precision:
-            self.notes = [f"this processor has no {precision} products, so float32 is used"]
+            self.notes = [
+                f"this processor has no {precision} products, so {self.precision} is used"
+            ]
         plural = "s" * (self.threads > 1)
         self.description = f"CPU, {self.target.name}, {self.threads} thread{plural}"
 
@@ -54,16 +59,18 @@ class CpuBackend(HostBackend):
 
 class _Compiled(Executable):
     def __init__(self, backend: CpuBackend, program: list[Op]) -> None:
-        tools, threads = toolbox_for(backend.target, backend.precision == "bf16"), backend.threads
+        tools, threads = toolbox_for(backend.target), backend.threads
         program = sharing.with_gathers_joined(program, threads)
         relay = relay_of(program, threads)
         self._threads, self._capacity = threads, sharing.capacity_of(program)
-        self._maker = CallMaker(relay.program if relay else program, tools, threads, backend.array)
-        self._main, self._packing = Schedule(tools.team, threads), Schedule(tools.team, threads)
+        chunking = Chunking(relay.program, [], {}) if relay else in_chunks(program)
+        self._stretches = chunking.stretches
+        self._maker = CallMaker(chunking.program, tools, threads, backend.array, chunking.heights)
+        self._main, self._packing = CallTable(tools.team, threads), CallTable(tools.team, threads)
         if relay:
             self._add(relay.before)
             self._add_legs(relay.legs)
-        self._add(relay.after if relay else program)
+        self._add(relay.after if relay else chunking.program)
         for op in primitives(program):
             self._main.count_cost(Rows.ONE, sharing.fixed_cost(op))
             self._main.count_cost(
@@ -75,7 +82,13 @@ class _Compiled(Executable):
 
     def _add(self, ops: list[Op]) -> None:
         for op in ops:
-            if isinstance(op, Loop):
+            if op in self._stretches:
+                calls = [
+                    (self._maker.call(each), sharing.split_of(each, CHUNK_ROWS, self._threads))
+                    for each in primitives([op])
+                ]
+                self._main.add_chunks(calls, CHUNK_ROWS)
+            elif isinstance(op, Loop):
                 shared = sharing.share_loop(op, self._capacity, self._threads)
                 calls = [(self._maker.call(each, ahead), split) for each, split, ahead in shared]
                 self._main.add_loop(calls, op.reverse)

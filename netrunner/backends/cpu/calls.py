@@ -1,19 +1,19 @@
 """Gives a program's tensors their memory, and turns each operation into a native call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from netrunner.backends.cpu.layouts import JOB, OUTER_HEIGHT, OUTER_WIDTH, OUTER_WORDS
-from netrunner.backends.cpu.toolbox import Toolbox
+from netrunner.backends.cpu.blocking import Blocking
+from netrunner.backends.cpu.layouts import JOB, LINE
+from netrunner.backends.cpu.toolbox import Toolbox, without_constants
 from netrunner.backends.host import aligned_zeros
 from netrunner.backends.scratch import plan_scratch
 from netrunner.graph.kernel import kernel_of
 from netrunner.graph.ops import Gather, Op, Outer, Pointwise, Primitive, Product
-from netrunner.graph.tensor import Rows, Tensor, View
-
-_LINE = 64
+from netrunner.graph.tensor import NumberType, Rows, Tensor, View
 
 
 class Call(NamedTuple):
@@ -21,28 +21,37 @@ class Call(NamedTuple):
     job: int
     columns: int
     granule: int  # threads divide columns in multiples of this
+    sums: bool = False  # whether it adds rows up in partial sums
 
 
 def _stride(tensor: Tensor) -> int:
     size = tensor.width * tensor.item_bytes
-    if tensor.kept or size < _LINE:
+    if tensor.kept or size < LINE:
         return size
-    lines = -(-size // _LINE)
-    return (lines + (lines % 16 == 0)) * _LINE  # rows 1 KB apart would crowd a few cache sets
+    lines = -(-size // LINE)
+    return (lines + (lines % 16 == 0)) * LINE  # rows 1 KB apart would crowd a few cache sets
 
 
 class CallMaker:
     """Owns all the memory that its calls point to."""
 
     def __init__(
-        self, program: list[Op], tools: Toolbox, threads: int, kept: Callable[[Tensor], np.ndarray]
+        self,
+        program: list[Op],
+        tools: Toolbox,
+        threads: int,
+        kept: Callable[[Tensor], np.ndarray],
+        chunked: Mapping[Tensor, int],
     ) -> None:
-        self._tools, self._threads, self._kept = tools, threads, kept
+        """A tensor in `chunked` has only so many rows, which each chunk uses in turn."""
+        self._tools, self._threads, self._kept, self._chunked = tools, threads, kept, chunked
         self._held: list[np.ndarray] = []
-        self._offsets, size = plan_scratch(program, lambda each: each.height * _stride(each))
+        self._offsets, size = plan_scratch(
+            program, lambda each: chunked.get(each, each.height) * _stride(each)
+        )
         self._scratch = self._allocate(size)
-        self._outer_scratch = self._per_thread(4 * OUTER_WORDS * (OUTER_HEIGHT + OUTER_WIDTH))
-        self._packed: dict[tuple[View, bool], tuple[int, int]] = {}
+        self._operands = self._per_thread(Blocking(tools.target, NumberType.INT16).scratch_bytes)
+        self._packed: dict[tuple[View, bool, Blocking], dict[str, int]] = {}
         self.packing: list[tuple[Call, int]] = []  # with the weights that each one moves
 
     def _hold(self, array: np.ndarray) -> int:
@@ -54,74 +63,71 @@ class CallMaker:
         tools, target = self._tools, self._tools.target
         if isinstance(op, Pointwise):
             return self._pointwise(op)
-        if isinstance(op, Product):
-            address, stride = self._place(ahead) if ahead else (self._scratch, 0)
-            fields = {"depth": op.left.width, "accumulate": op.accumulate}
-            fields |= {"ahead": address, "ahead_stride": stride}
-            job = self._job(op.out, op.left, self._pack(op), **fields)
-            return Call(tools.driver("product"), job, op.out.width, target.panel)
         if isinstance(op, Gather):
-            job = self._job(op.out, op.ids, self._place(op.table), helper=tools.helper("copy_row"))
-            return Call(tools.driver("gather"), job, op.out.width, target.lanes)
-        right = self._place(op.right)
-        if isinstance(op, Outer):
-            scratch, stride = self._outer_scratch
-            shape = {"height": op.left.width, "width": op.right.width}
-            helper = tools.helper("pack_operand")
-            job = self._job(
-                op.out,
-                op.left,
-                right,
-                helper=helper,
-                scratch=scratch,
-                scratch_stride=stride,
-                **shape,
+            job = self._job(self._fields(out=op.out, left=op.ids, right=op.table))
+            function = tools.driver("gather", Blocking(target, NumberType.FLOAT32))
+            return Call(function, job, op.out.width, target.lanes)
+        blocking = Blocking(target, op.left.tensor.number)
+        if isinstance(op, Product):
+            fields = self._fields(out=op.out, left=op.left) | self._pack(op, blocking)
+            fields["ahead"], fields["ahead_stride"] = (
+                self._place(ahead) if ahead else (self._scratch, 0)
             )
-            return Call(tools.driver("outer"), job, op.out.width, target.panel)
-        job = self._job(op.out, op.left, right, helper=tools.helper("add_row"))
-        return Call(tools.driver("scatter"), job, op.out.width, _LINE // 2)
+            job = self._job(fields, accumulate=op.accumulate, tiles=tools.tiles(blocking))
+            return Call(tools.driver("product", blocking), job, op.out.width, target.panel)
+        fields = self._fields(out=op.out, left=op.left, right=op.right)
+        if isinstance(op, Outer):
+            shape = {"height": op.left.width, "width": op.right.width}
+            job = self._job(fields | shape, tiles=tools.tiles(blocking))
+            return Call(tools.driver("outer", blocking), job, op.out.width, target.panel)
+        stored = NumberType.BF16 if op.right.tensor.half else NumberType.FLOAT32
+        function = tools.driver("scatter", Blocking(target, stored))
+        return Call(function, self._job(fields), op.out.width, LINE // 2)
 
     def _pointwise(self, op: Pointwise) -> Call:
         kernel, views = kernel_of(op)
+        operands = [
+            replace(operand, rows=Rows.STREAM) if view.tensor in self._chunked else operand
+            for operand, view in zip(kernel.operands, views, strict=True)
+        ]
+        kernel, numbers = without_constants(replace(kernel, operands=tuple(operands)))
         lanes = self._tools.lanes_for(op.width)
         stash = self._per_thread(4 * len(kernel.stashed) * (op.width + lanes))
-        job = self._hold(np.array([*map(self._place, views), stash], np.int64))
-        return Call(self._tools.pointwise(kernel, op.width), job, op.width, max(lanes, _LINE // 2))
+        with np.errstate(over="ignore"):
+            arguments = self._hold(np.array(numbers, np.float32)), 4
+        job = self._hold(np.array([*map(self._place, views), arguments, stash], np.int64))
+        function, sums = self._tools.pointwise(kernel, op.width), any(s.summed for s in op.stores)
+        return Call(function, job, op.width, max(lanes, LINE // 2), sums)
 
-    def _pack(self, op: Product) -> tuple[int, int]:
-        """Where the weights' panels are, and how far apart."""
-        key, target = (op.weights, op.transposed), self._tools.target
+    def _pack(self, op: Product, blocking: Blocking) -> dict[str, int]:
+        """The fields of a job that say where the weights' panels are."""
+        key, target = (op.weights, op.transposed, blocking), self._tools.target
         if key not in self._packed:
-            depth, columns = op.left.width, op.out.width
-            words = -(-depth // (2 if self._tools.half else 1))
-            panel_bytes = 4 * target.panel * target.lanes * -(-words // target.lanes) + _LINE
-            panels = self._allocate(panel_bytes * -(-columns // target.panel))
-            self._packed[key] = panels, panel_bytes
-            source, stride = self._place(op.weights)
-            job = self._record(
-                out=panels,
-                out_stride=panel_bytes,
-                left=source,
-                left_stride=stride,
-                left_moves=stride if op.transposed else 4,
-                depth=depth,
-                helper=self._tools.helper("pack_transposed" if op.transposed else "pack_weights"),
+            blocks, columns = blocking.blocks(op.left.width), op.out.width
+            padding = blocking.word_row_bytes * target.lanes * (blocking.scaled and op.transposed)
+            size = blocks["blocks"] * blocks["block_bytes"] + padding
+            stride = (-(-size // LINE) | 1) * LINE
+            panels = self._allocate(stride * -(-columns // target.panel))
+            self._packed[key] = blocks | {"right": panels, "right_stride": stride}
+            job = self._job(blocks | self._fields(left=op.weights), out=panels, out_stride=stride)
+            function = self._tools.driver("pack_transposed" if op.transposed else "pack", blocking)
+            self.packing.append(
+                (Call(function, job, columns, target.panel), op.left.width * columns)
             )
-            call = Call(self._tools.driver("pack"), job, columns, target.panel)
-            self.packing.append((call, depth * columns))
         return self._packed[key]
 
-    def _job(self, out: View, left: View, right: tuple[int, int], **fields: int) -> int:
-        for name, view in (("out", out), ("left", left)):
+    def _fields(self, **operands: View) -> dict[str, int]:
+        fields = {}
+        for name, view in operands.items():
             fields[name], fields[f"{name}_stride"] = self._place(view)
-            fields[f"{name}_moves"] = view.tensor.rows is Rows.STEP
-        return self._record(right=right[0], right_stride=right[1], **fields)
+            whole = view.tensor not in self._chunked
+            fields[f"{name}_moves"] = whole and view.tensor.rows is Rows.STEP
+        return fields
 
-    def _record(self, **fields: int) -> int:
-        target, job = self._tools.target, np.zeros(1, JOB)
-        fields |= {"lanes": target.lanes, "panel": target.panel, "tile_rows": target.tile_rows}
-        fields |= {"item": 2 if self._tools.half else 4, "tiles": self._tools.tiles.ctypes.data}
-        for name, value in fields.items():
+    def _job(self, fields: dict[str, int], **more: int) -> int:
+        job = np.zeros(1, JOB)
+        job["scratch"], job["scratch_stride"] = self._operands
+        for name, value in (fields | more).items():
             job[name] = value
         return self._hold(job)
 
@@ -137,5 +143,5 @@ class CallMaker:
         return self._hold(aligned_zeros(size, np.uint8))
 
     def _per_thread(self, size: int) -> tuple[int, int]:
-        stride = -(-size // _LINE) * _LINE
+        stride = -(-size // LINE) * LINE
         return self._allocate(stride * self._threads), stride

@@ -4,38 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 
-SHORT, WORD, INDEX = map(ir.IntType, (16, 32, 64))
-FLOAT, POINTER = ir.FloatType(), ir.PointerType()
-
-
-class _BFloat(ir.Type):
-    """llvmlite has no bfloat type, but LLVM reads the name."""
-
-    def _to_string(self) -> str:
-        return "bfloat"
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _BFloat)
-
-    def __hash__(self) -> int:
-        return hash(_BFloat)
-
-
-BFLOAT = _BFloat()
-vector = ir.VectorType
-
-
-def _element(kind: ir.Type) -> ir.Type:
-    return kind.element if isinstance(kind, ir.VectorType) else kind
-
-
-def _suffix(kind: ir.Type) -> str:
-    name = {"float": "f32", "bfloat": "bf16"}.get(str(_element(kind)), str(_element(kind)))
-    return f"v{kind.count}{name}" if isinstance(kind, ir.VectorType) else name
+from netrunner.backends.cpu.ir_types import (
+    BFLOAT,
+    FLOAT,
+    INDEX,
+    POINTER,
+    SHORT,
+    WORD,
+    element_of,
+    intrinsic_suffix,
+    signature_of,
+    vector,
+)
 
 
 def _operator(on_floats: str, on_integers: str, swapped: bool = False) -> Callable[..., Value]:
@@ -49,12 +35,16 @@ def _operator(on_floats: str, on_integers: str, swapped: bool = False) -> Callab
     return apply
 
 
+def _comparison(relation: str) -> Callable[..., Value]:
+    return lambda self, other: self.compare(relation, other)
+
+
 class Value:
     """A scalar or vector. Python numbers mix in as constants of its type."""
 
     def __init__(self, emit: Emitter, raw: ir.Value) -> None:
         self.emit, self.raw, self.type = emit, raw, raw.type
-        self.floating = _element(raw.type) == FLOAT
+        self.floating = element_of(raw.type) == FLOAT
 
     __add__ = __radd__ = _operator("fadd", "add")
     __mul__ = __rmul__ = _operator("fmul", "mul")
@@ -62,6 +52,16 @@ class Value:
     __truediv__, __rtruediv__ = _operator("fdiv", ""), _operator("fdiv", "", swapped=True)
     __and__, __or__, __xor__ = _operator("", "and_"), _operator("", "or_"), _operator("", "xor")
     __lshift__, __rshift__ = _operator("", "shl"), _operator("", "lshr")
+    __floordiv__, __rfloordiv__ = _operator("", "udiv"), _operator("", "udiv", swapped=True)
+    __mod__ = _operator("", "urem")
+    __lt__, __le__ = _comparison("<"), _comparison("<=")
+    __gt__, __ge__ = _comparison(">"), _comparison(">=")
+
+    def __bool__(self) -> bool:
+        raise TypeError("an emitted value has no truth: use Emitter.when or Value.choose")
+
+    def __invert__(self) -> Value:
+        return Value(self.emit, self.emit.builder.not_(self.raw))
 
     def __neg__(self) -> Value:
         return Value(self.emit, self.emit.builder.fneg(self.raw))
@@ -83,6 +83,10 @@ class Value:
 
     def at_least(self, limit: Value | float) -> Value:
         return self.compare("<", limit).choose(self.like(limit), self)
+
+    def parts(self, most: Value | int) -> Value:
+        """How many parts of at most this size it takes."""
+        return (self + most - 1) // most
 
     def convert(self, instruction: str, element: ir.Type) -> Value:
         """To as many lanes of another type."""
@@ -106,36 +110,57 @@ class Value:
         one = Value(self.emit, self.emit.builder.insert_element(empty, self.raw, WORD(0)))
         return one.shuffle(one, [0] * lanes)
 
+    def folded(self, combine: Callable[[Value, Value], Value]) -> Value:
+        """All lanes combined into one, halves first."""
+        total = self
+        while (half := total.type.count // 2) > 0:
+            total = combine(*(total.shuffle(total, range(at, at + half)) for at in (0, half)))
+        return total.first()
+
     def first(self) -> Value:
         return Value(self.emit, self.emit.builder.extract_element(self.raw, WORD(0)))
 
     def apply(self, intrinsic: str) -> Value:
-        return self.emit.call(f"llvm.{intrinsic}.{_suffix(self.type)}", self.type, self)
+        return self.emit.call(f"llvm.{intrinsic}.{intrinsic_suffix(self.type)}", self.type, self)
 
     # An integer is also an address.
 
     def load(self, kind: ir.Type, mask: Value | None = None) -> Value:
         """Lanes outside the mask are zero, and their memory is not touched."""
-        emit, pointer = self.emit, self._pointer()
+        emit, pointer = self.emit, self.pointer()
         if mask is None:
             return Value(emit, emit.builder.load(pointer.raw, typ=kind, align=2))
-        name = f"llvm.masked.load.{_suffix(kind)}.p0"
+        name = f"llvm.masked.load.{intrinsic_suffix(kind)}.p0"
         return emit.call(name, kind, pointer, emit.constant(WORD, 2), mask, emit.constant(kind, 0))
 
     def store(self, value: Value, mask: Value | None = None) -> None:
-        emit, pointer = self.emit, self._pointer()
+        emit, pointer = self.emit, self.pointer()
         if mask is None:
             emit.builder.store(value.raw, pointer.raw, align=2)
         else:
-            name = f"llvm.masked.store.{_suffix(value.type)}.p0"
+            name = f"llvm.masked.store.{intrinsic_suffix(value.type)}.p0"
             emit.call(name, ir.VoidType(), value, pointer, emit.constant(WORD, 2), mask)
+
+    def entry(self, index: Value) -> Value:
+        """Of an array of 64-bit integers."""
+        return (self + index * 8).load(INDEX)
+
+    def record(self, layout: np.dtype) -> SimpleNamespace:
+        """Loads every field. LLVM drops those that go unused."""
+        fields = enumerate(layout.names or ())
+        return SimpleNamespace(**{name: (self + 8 * at).load(INDEX) for at, name in fields})
+
+    def invoke(self, *arguments: Value) -> None:
+        builder, signature = self.emit.builder, signature_of(len(arguments))
+        callee = builder.inttoptr(self.raw, signature.as_pointer())
+        builder.call(callee, [argument.raw for argument in arguments])
 
     def prefetch(self, level: int) -> None:
         """Into the first or second level of cache."""
         read, locality, data = (self.emit.constant(WORD, each) for each in (0, 4 - level, 1))
-        self.emit.call("llvm.prefetch.p0", ir.VoidType(), self._pointer(), read, locality, data)
+        self.emit.call("llvm.prefetch.p0", ir.VoidType(), self.pointer(), read, locality, data)
 
-    def _pointer(self) -> Value:
+    def pointer(self) -> Value:
         return Value(self.emit, self.emit.builder.inttoptr(self.raw, POINTER))
 
 
@@ -159,7 +184,7 @@ class Emitter:
     """One function, whose arguments are all 64-bit integers and which returns nothing."""
 
     def __init__(self, module: ir.Module, name: str, arguments: int) -> None:
-        function = ir.Function(module, ir.FunctionType(ir.VoidType(), [INDEX] * arguments), name)
+        function = ir.Function(module, signature_of(arguments), name)
         function.attributes.add("nounwind")
         self.module, self.builder = module, ir.IRBuilder(function.append_basic_block())
         body = function.append_basic_block()
@@ -167,13 +192,17 @@ class Emitter:
         self.builder.position_at_end(body)
         self.arguments = [Value(self, argument) for argument in function.args]
 
-    def finish(self) -> None:
-        self.builder.ret_void()
+    def stack_bytes(self, size: int) -> Value:
+        """The address of room that lasts until the function returns."""
+        with self.builder.goto_entry_block():
+            return Value(
+                self, self.builder.ptrtoint(self.builder.alloca(INDEX, -(-size // 8)), INDEX)
+            )
 
     def constant(self, kind: ir.Type, number: Any) -> Value:
         if isinstance(kind, ir.VectorType) and not isinstance(number, list):
             number = [number] * kind.count
-        return Value(self, ir.Constant(kind, number))
+        return Value(self, ir.Constant(kind, int(number) if isinstance(number, int) else number))
 
     def call(self, name: str, result: ir.Type, *arguments: Value) -> Value:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -187,18 +216,34 @@ class Emitter:
         return self.lane_numbers(lanes).compare("<", count.convert("trunc", WORD).splat(lanes))
 
     @contextmanager
-    def loop(self, start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
-        builder, counter = self.builder, Variable(stop.like(start))
-        test, body, after = (builder.append_basic_block() for _ in range(3))
-        builder.branch(test)
-        builder.position_at_end(test)
-        index = counter.get()
-        builder.cbranch(index.compare("<", stop).raw, body, after)
-        builder.position_at_end(body)
-        yield index
-        counter.set(index + step)
-        builder.branch(test)
+    def repeat(self) -> Iterator[Callable[[Value], None]]:
+        """Loops until the function that it gives is passed a true condition."""
+        builder = self.builder
+        top, after = builder.append_basic_block(), builder.append_basic_block()
+
+        def stop_if(condition: Value) -> None:
+            onward = builder.append_basic_block()
+            builder.cbranch(condition.raw, after, onward)
+            builder.position_at_end(onward)
+
+        builder.branch(top)
+        builder.position_at_end(top)
+        yield stop_if
+        builder.branch(top)
         builder.position_at_end(after)
+
+    @contextmanager
+    def loop(self, start: Value | int, stop: Value, step: Value | int = 1) -> Iterator[Value]:
+        counter = Variable(stop.like(start))
+        with self.repeat() as stop_if:
+            index = counter.get()
+            stop_if(index >= stop)
+            yield index
+            counter.set(index + step)
+
+    def either(self, condition: Value) -> Any:
+        """A context that gives two more: for when it holds, and for when it doesn't."""
+        return self.builder.if_else(condition.raw)
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
@@ -220,3 +265,10 @@ class Emitter:
         if ragged:
             with self.when(left_over.compare(">", 0)):
                 body(stop - left_over, self.first_lanes(left_over, lanes))
+
+
+@contextmanager
+def function(module: ir.Module, name: str, arguments: int) -> Iterator[Emitter]:
+    emit = Emitter(module, name, arguments)
+    yield emit
+    emit.builder.ret_void()

@@ -1,4 +1,4 @@
-"""Machine code, compiled once and kept on disk. Loading it needs neither Numba nor a compiler."""
+"""Machine code, compiled once and kept on disk. Loading it runs no compiler."""
 
 from collections.abc import Callable
 from functools import cache

@@ -1,22 +1,17 @@
 """Renders a pointwise kernel as vector loops.
 
 Its arguments are those of every call in a schedule (see layouts.py). The job that it points to is
-an address and a row stride for each operand, and then the same for per-thread scratch.
+an address and a row stride for each operand, and then the same for the kernel's
+numbers and for per-thread scratch.
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from llvmlite import ir
 
-from netrunner.backends.cpu.emitter import (
-    FLOAT,
-    INDEX,
-    WORD,
-    Emitter,
-    Value,
-    Variable,
-    vector,
-)
+from netrunner.backends.cpu.emitter import Emitter, Value, Variable, function
+from netrunner.backends.cpu.ir_types import FLOAT, INDEX, WORD, vector
 from netrunner.backends.cpu.layouts import CALL_ARGUMENTS
 from netrunner.backends.cpu.vector_math import FUNCTIONS
 from netrunner.graph.expr import REDUCTIONS
@@ -27,15 +22,15 @@ _LOWEST = float("-inf")
 Values = dict[int, Value]
 
 
-def render(kernel: Kernel, name: str, lanes: int, ragged: bool) -> str:
+def render(kernel: Kernel, lanes: int, ragged: bool, prefix: str) -> str:
     """`ragged` says that the columns may end in part of a vector."""
     module = ir.Module()
-    renderer = _Renderer(Emitter(module, name, CALL_ARGUMENTS), kernel, lanes, ragged)
-    if kernel.reduces_columns:
-        renderer.over_columns(renderer.one_column_block)
-    else:
-        renderer.row_by_row()
-    renderer.emit.finish()
+    with function(module, prefix + "kernel", len(CALL_ARGUMENTS)) as emit:
+        renderer = _Renderer(emit, kernel, lanes, ragged)
+        if kernel.reduces_columns:
+            renderer.over_columns(renderer.one_column_block)
+        else:
+            renderer.row_by_row()
     return str(module)
 
 
@@ -44,8 +39,8 @@ class _Renderer:
         self.emit, self.kernel, self.lanes, self.ragged = emit, kernel, lanes, ragged
         self.floats = vector(FLOAT, lanes)
         job, self.first_row, self.end_row, self.step_start, _, *rest = emit.arguments
-        self.first_column, self.end_column, self.thread, _ = rest
-        words = [(job + 8 * at).load(INDEX) for at in range(2 * len(kernel.operands) + 2)]
+        self.first_column, self.end_column, self.thread, self.slice, _ = rest
+        words = [(job + 8 * at).load(INDEX) for at in range(2 * len(kernel.operands) + 4)]
         self.addresses, self.strides = words[0::2], words[1::2]
         self.stash_slots = {at: slot for slot, at in enumerate(kernel.stashed)}
         self.stashed: set[int] = set()
@@ -63,10 +58,10 @@ class _Renderer:
                 totals = self.sweep(sweep, known, self.over_columns)
                 known |= {at: self.across_lanes(at, total) for at, total in totals.items()}
             known = self.invariants(lambda at: not lines[at].by_column, known)
-            spread = [each for each in outputs if self.kernel.operands[each.operand].spread]
-            wide = [each for each in outputs if each not in spread]
+            narrow = [each for each in outputs if self.kernel.operands[each.operand].spread]
+            wide = [each for each in outputs if each not in narrow]
             self.over_columns(lambda: self.store(wide, known))
-            for output in spread:
+            for output in narrow:
                 self.place(output.operand).store(known[output.line].first())
 
     def one_column_block(self) -> None:
@@ -115,7 +110,7 @@ class _Renderer:
                 self.stash_place(at).store(values[at])
             for at, total in totals.items():
                 term = values[lines[at].args[0]]
-                term = self.mask.choose(term, starts[at]) if self.mask else term
+                term = self.mask.choose(term, starts[at]) if self.mask is not None else term
                 total.set(self.combine(at, total.get(), term))
 
         over(accumulate)
@@ -126,11 +121,7 @@ class _Renderer:
         return a.at_least(b) if self.kernel.lines[reduction].op == "row_max" else a + b
 
     def across_lanes(self, reduction: int, total: Value) -> Value:
-        distance = self.lanes // 2
-        while distance:
-            partner = total.shuffle(total, [lane ^ distance for lane in range(self.lanes)])
-            total, distance = self.combine(reduction, total, partner), distance // 2
-        return total
+        return total.folded(partial(self.combine, reduction)).splat(self.lanes)
 
     def compute(self, targets: Iterable[int], known: Values) -> Values:
         values = dict(known)
@@ -144,6 +135,8 @@ class _Renderer:
         line = self.kernel.lines[at]
         if line.op == "constant":
             return self.emit.constant(self.floats, line.value)
+        if line.op == "argument":
+            return (self.addresses[-2] + 4 * int(line.value)).load(FLOAT).splat(self.lanes)
         if line.op == "load":
             place = self.place(int(line.value))
             if self.kernel.operands[int(line.value)].spread:
@@ -172,7 +165,7 @@ class _Renderer:
         operand, address = self.kernel.operands[index], self.addresses[index]
         if operand.rows is not Rows.ONE:
             row = self.row + self.step_start if operand.rows is Rows.STEP else self.row
-            address = address + (self.thread if summed else row) * self.strides[index]
+            address = address + (self.slice if summed else row) * self.strides[index]
         return address if operand.spread else address + self.column * (2 if operand.half else 4)
 
     def stash_place(self, at: int) -> Value:

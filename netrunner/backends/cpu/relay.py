@@ -6,10 +6,11 @@ The sequence is cut into stretches, and a thread starts one when the layer below
 
 from typing import NamedTuple
 
+from netrunner.backends.chunks import must_keep_order
 from netrunner.backends.cpu.layouts import RELAY_STRETCHES
 from netrunner.backends.cpu.sharing import by_streams, capacity_of
 from netrunner.graph.kernel import kernel_of
-from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product, primitives, tensors
+from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product, primitives
 from netrunner.graph.tensor import Rows
 
 _FEWEST_STEPS = 4 * RELAY_STRETCHES
@@ -37,12 +38,14 @@ def relay_of(program: list[Op], threads: int) -> Relay | None:
     relay, passed = Relay([], [[] for _ in range(count)], []), 0
     for op in program:
         if isinstance(op, Loop) or op.rows is Rows.STEP:
-            if not _row_by_row(op) or _tied(op, relay.after):
+            if not _row_by_row(op) or must_keep_order(op, relay.after):
                 return None
             relay.legs[min(passed * count // len(loops), count - 1)].append(op)
             passed += isinstance(op, Loop)
         else:
-            follows = _tied(op, relay.after) or any(_tied(op, leg) for leg in relay.legs)
+            follows = must_keep_order(op, relay.after) or any(
+                must_keep_order(op, leg) for leg in relay.legs
+            )
             (relay.after if follows else relay.before).append(op)
     return relay
 
@@ -54,10 +57,3 @@ def _row_by_row(op: Op) -> bool:
         else isinstance(each, Product | Gather)
         for each in primitives([op])
     )
-
-
-def _tied(op: Op, others: list[Op]) -> bool:
-    """Whether their order matters."""
-    written, theirs = {view.tensor for view in op.writes}, tensors(others)
-    changed = {view.tensor for other in others for view in other.writes}
-    return not (written.isdisjoint(theirs) and changed.isdisjoint(tensors([op])))

@@ -1,19 +1,30 @@
 """The table that a team of threads walks."""
 
+from time import perf_counter_ns
+
 import numpy as np
 
 from netrunner.backends.base import Extent
 from netrunner.backends.cpu import sharing
+from netrunner.backends.cpu.balance import Balance, stream_edges
 from netrunner.backends.cpu.calls import Call
-from netrunner.backends.cpu.layouts import CALL, RELAY_STRETCHES, RUN, STAGE, RowCount, Split
+from netrunner.backends.cpu.layouts import (
+    CALL,
+    RELAY_STRETCHES,
+    RUN,
+    SLICES,
+    STAGE,
+    RowCount,
+    Split,
+)
 from netrunner.backends.cpu.team import Team
 from netrunner.graph.tensor import Rows
 
 _RUN_TIME_ROWS = {Rows.STEP: RowCount.ALL_STEPS, Rows.STREAM: RowCount.STREAMS}
-_EVERYONE = -1
+_EVERYONE, _ALL_ROWS = -1, 1 << 62
 
 
-class Schedule:
+class CallTable:
     """Stages of calls, run on as many threads as their cost is worth.
 
     Threads meet after every call, unless the next keeps to the same thread's data.
@@ -29,6 +40,7 @@ class Schedule:
         self._address = self._orders.ctypes.data
         self._extent: Extent | None = None
         self._threads = 1
+        self._balances: dict[int, Balance] = {}  # by the number of threads
 
     def add(self, call: Call, split: Split, rows: Rows = Rows.ONE, height: int = 1) -> None:
         if self._ends_alone and split is Split.NONE:
@@ -43,6 +55,9 @@ class Schedule:
             for (call, split), then in zip(calls, following, strict=True)
         ]
         self._append(body, loop=True, reverse=reverse)
+
+    def add_chunks(self, calls: list[tuple[Call, Split]], rows: int) -> None:
+        self._append([(call, split, True) for call, split in calls], chunk=rows, wait=False)
 
     def add_relay(self, legs: list[list[tuple[list[Call], bool]]]) -> None:
         """Each leg is one thread's stages: their calls, and whether those are a loop."""
@@ -62,12 +77,18 @@ class Schedule:
     def run(self, extent: Extent) -> None:
         if extent is not self._extent:
             self._prepare(extent)
+        if self._threads == 1:
+            self._team.run(self._address, 1)
+            return
+        start = perf_counter_ns()
         self._team.run(self._address, self._threads)
+        self._balances[self._threads].count(perf_counter_ns() - start)
 
     def _append(self, calls: list[tuple[Call, Split, bool]], **fields: int) -> None:
         table = np.array([(*call, split, wait) for call, split, wait in calls], CALL)
         stage = np.zeros(1, STAGE)
         usual = {"calls": table.ctypes.data, "count": len(calls), "owner": _EVERYONE, "wait": True}
+        usual |= {"rows": RowCount.ALL_STEPS, "chunk": _ALL_ROWS}
         for name, value in (usual | fields).items():
             stage[name] = value
         self._tables.append(table)
@@ -81,5 +102,18 @@ class Schedule:
         stages["wait"][-1:] = False  # a run always ends in a meeting
         self._counts = np.ascontiguousarray(extent.counts, np.int64)
         sizes = (len(self._counts), extent.streams, extent.rows, self._threads)
-        self._orders[0] = (stages.ctypes.data, len(stages), self._counts.ctypes.data, *sizes)
+        if self._threads not in self._balances:
+            self._balances[self._threads] = Balance(self._threads)
+        balance = self._balances[self._threads]
+        self._edges = (
+            stream_edges(extent, self._threads * SLICES) if self._threads > 1 else balance.cuts
+        )
+        shares = (each.ctypes.data for each in (balance.cuts, self._edges, balance.waits))
+        self._orders[0] = (
+            stages.ctypes.data,
+            len(stages),
+            self._counts.ctypes.data,
+            *sizes,
+            *shares,
+        )
         self._extent = extent

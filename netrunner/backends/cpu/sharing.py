@@ -16,7 +16,7 @@ from netrunner.graph.ops import (
     primitives,
     tensors,
 )
-from netrunner.graph.tensor import Rows, View
+from netrunner.graph.tensor import NumberType, Rows, View
 
 # Costs are in multiply-adds of a large product, of which a core does about 100 a nanosecond.
 THREAD_COST = 400_000  # less work than this doesn't repay a thread's start and meetings
@@ -56,7 +56,7 @@ def capacity_of(program: list[Op]) -> Capacity:
 def split_of(op: Primitive, rows: int, threads: int) -> Split:
     """For an operation after which all threads meet."""
     if isinstance(op, Outer):
-        return Split.OWN
+        return Split.RECTANGLES
     if rows * row_cost(op) + fixed_cost(op) < 2 * _MEETING_COST:
         return Split.NONE
     if isinstance(op, Scatter):
@@ -116,4 +116,6 @@ def with_gathers_joined(program: list[Op], threads: int) -> list[Op]:
 
 def _weight_bytes(ops: list[Primitive]) -> int:
     products = [op for op in ops if isinstance(op, Product)]
-    return sum(row_cost(op) * op.left.tensor.item_bytes for op in products)
+    return sum(
+        row_cost(op) * (4 if op.left.tensor.number is NumberType.FLOAT32 else 2) for op in products
+    )

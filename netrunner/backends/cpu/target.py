@@ -9,6 +9,7 @@ import llvmlite.binding as llvm
 from netrunner.support.errors import DeviceError
 
 BUILD_VARIABLE = "NETRUNNER_CPU"
+_X86_PRECISIONS = ("float32", "int16")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Target:
     # A product's accumulators fill the registers that its operands leave free.
     tile_rows: int
     tile_vectors: int
-    bf16: bool = False
+    precisions: tuple[str, ...] = ("float32",)  # that it has fast products for
+    vnni: bool = False  # whether one instruction multiplies and adds int16
 
     @property
     def panel(self) -> int:
@@ -35,10 +37,17 @@ def _builds() -> dict[str, Target]:
     features, builds = has.flatten(), []
     if has.get("avx512f") and has.get("avx512bw") and has.get("avx512vl"):
         wide = f"{features},-prefer-256-bit"
-        builds.append(Target("AVX-512", cpu, wide, 16, 6, 4, bool(has.get("avx512bf16"))))
+        precisions = _X86_PRECISIONS + ("bf16",) * bool(has.get("avx512bf16"))
+        builds.append(Target("AVX-512", cpu, wide, 16, 6, 4, precisions, has["avx512vnni"]))
     if has.get("avx2") and has.get("fma"):
         model, extras = ("x86-64-v3", "") if builds else (cpu, features)
-        builds.append(Target("AVX2", model, extras, 8, 6, 2))
+        if has.get("avxvnni"):
+            builds.append(
+                Target("AVX-VNNI", model, extras or "+avxvnni", 8, 6, 2, _X86_PRECISIONS, True)
+            )
+        builds.append(
+            Target("AVX2", model, extras.replace("+avxvnni", "-avxvnni"), 8, 6, 2, _X86_PRECISIONS)
+        )
     if llvm.get_process_triple().startswith(("aarch64", "arm64")):
         builds.append(Target("NEON", cpu, features, 4, 6, 4))
     builds.append(Target("generic", "", "", 4, 4, 2))

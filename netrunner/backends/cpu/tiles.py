@@ -1,182 +1,118 @@
-"""The vector code under every product: register tiles, and the packing of their operands.
+"""Register tiles: the vector code under every product. blocking.py describes their operands."""
 
-A word is one float32, or two bfloat16 that are neighbours along the summed dimension. A panel
-holds `target.panel` columns: one row of words after another.
-"""
-
-from functools import partial
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from llvmlite import ir
 
-from netrunner.backends.cpu.emitter import (
-    BFLOAT,
-    FLOAT,
-    SHORT,
-    WORD,
-    Emitter,
-    Value,
-    Variable,
-    vector,
-)
-from netrunner.backends.cpu.layouts import UNBLOCKED_ROWS
-from netrunner.backends.cpu.target import Target
-
-_LINE = 64
+from netrunner.backends.cpu.blocking import UNBLOCKED_ROWS, Blocking
+from netrunner.backends.cpu.emitter import Emitter, Value, Variable, function
+from netrunner.backends.cpu.ir_types import BFLOAT, FLOAT, SHORT, WORD, vector
+from netrunner.backends.cpu.layouts import LINE
+from netrunner.graph.tensor import NumberType
 
 
-def render_tiles(target: Target, half: bool, prefix: str) -> str:
-    module = ir.Module()
+class Left(NamedTuple):
+    address: Value
+    stride: Value  # from row to row
+    step: Value  # from word to word
+
+
+def render(blocking: Blocking, prefix: str) -> str:
+    module, target = ir.Module(), blocking.target
     for rows in range(1, target.tile_rows + 1):
         for vectors in range(1, target.tile_vectors + 1):
-            _tile(
-                Emitter(module, f"{prefix}tile_{rows}_{vectors}", 13), target, half, rows, vectors
-            )
-    _pack(Emitter(module, prefix + "pack_weights", 6), target, half, from_half=False)
-    _pack(Emitter(module, prefix + "pack_operand", 6), target, half, from_half=half)
-    _pack_transposed(Emitter(module, prefix + "pack_transposed", 6), target, half)
-    _add_row(Emitter(module, prefix + "add_row", 3), target, half)
-    _copy_row(Emitter(module, prefix + "copy_row", 3), target)
+            with function(module, f"{prefix}tile_{rows}_{vectors}", 13) as emit:
+                _tile(emit, blocking, rows, vectors)
     return str(module)
 
 
-def _tile(emit: Emitter, target: Target, half: bool, rows: int, vectors: int) -> None:
+def _tile(emit: Emitter, blocking: Blocking, rows: int, vectors: int) -> None:
     """out[rows, columns] (+)= left[rows, depth] @ panel, while two streams of prefetches run."""
     out, out_stride, left, left_stride, left_step, panel, depth, columns, *rest = emit.arguments
     accumulate, *fetches = rest if rows > UNBLOCKED_ROWS else rest[:1]
-    lanes, floats = target.lanes, vector(FLOAT, target.lanes)
-    cells = [(row, part) for row in range(rows) for part in range(vectors)]
-    places = {(row, part): out + out_stride * row + 4 * lanes * part for row, part in cells}
-    sums = {cell: Variable(emit.constant(floats, 0.0)) for cell in cells}
-    for (_, part), place in places.items():
-        if fetches and 4 * lanes * part % _LINE == 0:
-            place.prefetch(1)
-
-    def add_word(word: Value, lone: bool) -> None:
-        line = panel + word * (4 * target.panel)
-        weights = [(line + 4 * lanes * part).load(floats) for part in range(vectors)]
-        for row in range(rows):
-            place = left + left_stride * row + word * left_step
-            bits = place.load(SHORT).convert("zext", WORD) if lone else place.load(FLOAT)
-            for part in range(vectors):
-                total = sums[row, part]
-                total.set(multiply_add(total.get(), bits.splat(lanes), weights[part], half))
-
-    words = depth >> 1 if half else depth
-    with emit.loop(0, words) as word:
-        for address, step in zip(fetches[0::2], fetches[1::2], strict=True):
-            (address + word * step).prefetch(2)
-        add_word(word, lone=False)
-    if half:
-        with emit.when((depth & 1).compare("!=", 0)):  # what follows the last value may be NaN
-            add_word(words, lone=True)
-
-    def write(last_mask: Value | None) -> None:
-        masks = {cell: last_mask if cell[1] == vectors - 1 else None for cell in cells}
-        with emit.builder.if_else(accumulate.compare("!=", 0).raw) as (adding, assigning):
-            with adding:
-                for cell, place in places.items():
-                    place.store(sums[cell].get() + place.load(floats, masks[cell]), masks[cell])
-            with assigning:
-                for cell, place in places.items():
-                    place.store(sums[cell].get(), masks[cell])
-
-    with emit.builder.if_else(columns.compare("==", vectors * lanes).raw) as (whole, ragged):
+    lanes = blocking.target.lanes
+    for row in range(rows if fetches else 0):
+        for offset in range(0, 4 * lanes * vectors, LINE):
+            (out + out_stride * row + offset).prefetch(1)
+    weights = [panel + 4 * lanes * part for part in range(vectors)]
+    tile = Tile(blocking, Left(left, left_stride, left_step), rows, weights)
+    tile.multiply(depth, fetches)
+    with emit.either(columns.compare("==", vectors * lanes)) as (whole, ragged):
         with whole:
-            write(None)
+            tile.write(out, out_stride, accumulate)
         with ragged:
-            write(emit.first_lanes(columns - (vectors - 1) * lanes, lanes))
-    emit.finish()
+            last = emit.first_lanes(columns - (vectors - 1) * lanes, lanes)
+            tile.write(out, out_stride, accumulate, last)
 
 
-def multiply_add(total: Value, a: Value, b: Value, half: bool) -> Value:
-    if not half:
+class Tile:
+    """Sums held in registers: `rows` by a vector for each of `weights`, addresses in panels."""
+
+    def __init__(self, blocking: Blocking, left: Left, rows: int, weights: list[Value]) -> None:
+        self._emit, self._blocking, self._lanes = left.step.emit, blocking, blocking.target.lanes
+        self._left, self._weights = left, weights
+        self._floats = vector(FLOAT, self._lanes)
+        zero = self._emit.constant(vector(WORD if blocking.scaled else FLOAT, self._lanes), 0)
+        self._sums = [[Variable(zero) for _ in weights] for _ in range(rows)]
+
+    def multiply(self, depth: Value, fetches: Sequence[Value] = ()) -> None:
+        """`fetches` are pairs of an address to prefetch and its step from word to word."""
+        emit, blocking = self._emit, self._blocking
+        words = (depth + blocking.scaled) >> (blocking.per_word - 1)
+        with emit.loop(0, words) as word:
+            for address, step in zip(fetches[0::2], fetches[1::2], strict=True):
+                (address + word * step).prefetch(2)
+            self._add_word(word + blocking.scaled, lone=False)
+        if blocking.number is NumberType.BF16:
+            with emit.when((depth & 1) > 0):  # what follows the last value may be NaN
+                self._add_word(words, lone=True)
+
+    def _add_word(self, word: Value, lone: bool) -> None:
+        left, offset = self._left, word * self._blocking.word_row_bytes
+        weights = [(place + offset).load(self._floats) for place in self._weights]
+        for row, sums in enumerate(self._sums):
+            place = left.address + left.stride * row + word * left.step
+            bits = place.load(SHORT).convert("zext", WORD) if lone else place.load(FLOAT)
+            for total, each in zip(sums, weights, strict=True):
+                total.set(multiply_add(self._blocking, total.get(), bits.splat(self._lanes), each))
+
+    def write(
+        self, out: Value, stride: Value, accumulate: Value, last_mask: Value | None = None
+    ) -> None:
+        with self._emit.either(accumulate > 0) as branches:
+            for branch, adding in zip(branches, (True, False), strict=True):
+                with branch:
+                    for row in range(len(self._sums)):
+                        self._write_row(out + stride * row, row, adding, last_mask)
+
+    def _write_row(self, out: Value, row: int, adding: bool, last_mask: Value | None) -> None:
+        values, left = [total.get() for total in self._sums[row]], self._left
+        if self._blocking.scaled:
+            unit = (left.address + left.stride * row).load(FLOAT).splat(self._lanes)
+            values = [
+                value.convert("sitofp", FLOAT) * units.load(self._floats) * unit
+                for value, units in zip(values, self._weights, strict=True)
+            ]
+        for part, value in enumerate(values):
+            place = out + 4 * self._lanes * part
+            mask = last_mask if part == len(values) - 1 else None
+            place.store(value + place.load(self._floats, mask) if adding else value, mask)
+
+
+def multiply_add(blocking: Blocking, total: Value, a: Value, b: Value) -> Value:
+    """Adds the product of each lane's words."""
+    emit, lanes = total.emit, blocking.target.lanes
+
+    def instruction(name: str, kind: ir.Type, *first: Value) -> Value:
+        operands = (*first, a.reinterpret(kind), b.reinterpret(kind))
+        return emit.call(f"llvm.x86.{name}", total.type, *operands)
+
+    if blocking.number is NumberType.FLOAT32:
         return a * b + total
-    pairs = vector(BFLOAT, 2 * total.type.count)
-    name = "llvm.x86.avx512bf16.dpbf16ps.512"
-    return total.emit.call(name, total.type, total, a.reinterpret(pairs), b.reinterpret(pairs))
-
-
-def _pack(emit: Emitter, target: Target, half: bool, from_half: bool) -> None:
-    """source[depth, columns] into panels `panel_bytes` apart, reading each row straight through."""
-    panels, panel_bytes, source, stride, depth, columns = emit.arguments
-    lanes, item = target.lanes, 2 if from_half else 4
-    kind, shift = vector(SHORT if from_half else FLOAT, lanes), target.panel.bit_length() - 1
-
-    def move(word: Value, column: Value, mask: Value | None) -> None:
-        place = source + column * item
-        if half:
-            has_second = (2 * word + 1).compare("<", depth)
-            first = (place + 2 * word * stride).load(kind, mask)
-            second = (place + (2 * word + 1).at_most(depth - 1) * stride).load(kind, mask)
-            first, second = (each if from_half else each.halved() for each in (first, second))
-            order = [lane + side * lanes for lane in range(lanes) for side in (0, 1)]
-            words = first.shuffle(has_second.choose(second, 0), order)
-        else:
-            words = (place + word * stride).load(kind, mask)
-        within = (word << shift) + (column & (target.panel - 1))
-        (panels + (column >> shift) * panel_bytes + within * 4).store(words)
-
-    with emit.loop(0, (depth + 1) >> 1 if half else depth) as word:
-        emit.over_vectors(0, columns, lanes, partial(move, word))
-    emit.finish()
-
-
-def _pack_transposed(emit: Emitter, target: Target, half: bool) -> None:
-    """source[columns, depth] into panels, whose depth in words is padded to whole vectors."""
-    panels, panel_bytes, source, stride, depth, columns = emit.arguments
-    lanes, shift = target.lanes, target.panel.bit_length() - 1
-    span = 2 * lanes if half else lanes
-    with emit.loop(0, columns, lanes) as column, emit.loop(0, depth, span) as start:
-        mask, square = emit.first_lanes(depth - start, span), []
-        for offset in range(lanes):  # columns past the last repeat it, and are never stored
-            place = source + (column + offset).at_most(columns - 1) * stride + start * 4
-            row = place.load(vector(FLOAT, span), mask)
-            square.append(row.halved().reinterpret(vector(FLOAT, lanes)) if half else row)
-        word = start >> 1 if half else start
-        corner = panels + (column >> shift) * panel_bytes + (column & (target.panel - 1)) * 4
-        for offset, row in enumerate(_transposed(square)):
-            (corner + (word + offset) * (4 * target.panel)).store(row)
-    emit.finish()
-
-
-def _transposed(square: list[Value]) -> list[Value]:
-    """A perfect shuffle of the rows, log2(n) times over, transposes them."""
-    size, middle = len(square), len(square) // 2
-    zips = [
-        [start + lane + side * size for lane in range(middle) for side in (0, 1)]
-        for start in (0, middle)
-    ]
-    for _ in range(size.bit_length() - 1):
-        square = [
-            square[at].shuffle(square[at + middle], zip_) for at in range(middle) for zip_ in zips
-        ]
-    return square
-
-
-def _add_row(emit: Emitter, target: Target, half: bool) -> None:
-    out, source, columns = emit.arguments
-    floats = vector(FLOAT, target.lanes)
-
-    def add(column: Value, mask: Value | None) -> None:
-        if half:
-            bits = (source + column * 2).load(vector(SHORT, target.lanes), mask)
-            term = (bits.convert("zext", WORD) << 16).convert("bitcast", FLOAT)
-        else:
-            term = (source + column * 4).load(floats, mask)
-        place = out + column * 4
-        place.store(place.load(floats, mask) + term, mask)
-
-    emit.over_vectors(0, columns, target.lanes, add)
-    emit.finish()
-
-
-def _copy_row(emit: Emitter, target: Target) -> None:
-    out, source, columns = emit.arguments
-
-    def copy(column: Value, mask: Value | None) -> None:
-        (out + column * 4).store(
-            (source + column * 4).load(vector(FLOAT, target.lanes), mask), mask
-        )
-
-    emit.over_vectors(0, columns, target.lanes, copy)
-    emit.finish()
+    if blocking.number is NumberType.BF16:
+        return instruction("avx512bf16.dpbf16ps.512", vector(BFLOAT, 2 * lanes), total)
+    if blocking.target.vnni:
+        return instruction(f"avx512.vpdpwssd.{32 * lanes}", total.type, total)
+    name = "avx512.pmaddw.d.512" if lanes == 16 else "avx2.pmadd.wd"
+    return total + instruction(name, vector(SHORT, 2 * lanes))

@@ -1,57 +1,55 @@
-"""The compiled functions of one target and precision."""
+"""The compiled functions of one target."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
+from netrunner.backends.cpu.blocking import Blocking
 from netrunner.backends.cpu.jit import library_for
 from netrunner.backends.cpu.target import Target
 from netrunner.backends.cpu.team import Team
 from netrunner.graph.kernel import Kernel
-from netrunner.support.terminal import note
-
-# Emitters are imported only when the cache lacks their work: that is most of a short run's time.
 
 
-def _emit_numba(prefix: str) -> str:
-    note("compiling for this processor, once; it takes a few seconds")
-    from netrunner.backends.cpu.numba_build import render_numba
-
-    return render_numba(prefix)
+def _render(module: str, *arguments: Any) -> str:
+    """Emitters are imported only when the cache lacks their work."""
+    return str(import_module(f"netrunner.backends.cpu.{module}").render(*arguments))
 
 
-def _emit_tiles(target: Target, half: bool, prefix: str) -> str:
-    from netrunner.backends.cpu.tiles import render_tiles
-
-    return render_tiles(target, half, prefix)
-
-
-def _emit_pointwise(kernel: Kernel, lanes: int, ragged: bool, prefix: str) -> str:
-    from netrunner.backends.cpu.pointwise import render
-
-    return render(kernel, prefix + "kernel", lanes, ragged)
-
-
-@cache
-def _drivers_and_team(target: Target) -> tuple[Callable[[str], int], Team]:
-    find = library_for(target).load("numba", _emit_numba)
-    return find, Team(find)
+def without_constants(kernel: Kernel) -> tuple[Kernel, list[float]]:
+    """The kernel with its numbers, such as a dropout rate, as arguments; and those numbers."""
+    lines, numbers = list(kernel.lines), list[float]()
+    for at, line in enumerate(lines):
+        if line.op == "constant" and line.value not in (0, 1):
+            lines[at] = replace(line, op="argument", value=len(numbers))
+            numbers.append(line.value)
+    return replace(kernel, lines=tuple(lines)), numbers
 
 
 class Toolbox:
-    def __init__(self, target: Target, half: bool) -> None:
-        self.target, self.half = target, half
+    def __init__(self, target: Target) -> None:
+        self.target = target
         self._library = library_for(target)
-        self.driver, self.team = _drivers_and_team(target)
-        self.helper = self._library.load(("tiles", half), partial(_emit_tiles, target, half))
-        self.tiles = np.array(
-            [
-                [self.helper(f"tile_{rows + 1}_{vectors + 1}") for rows in range(target.tile_rows)]
-                for vectors in range(target.tile_vectors)
-            ],
-            np.int64,
-        )
+        self._tiles: dict[Blocking, np.ndarray] = {}
+        self.team = Team(self._load("walker"))
+
+    def _load(self, *recipe: Any) -> Any:
+        return self._library.load(recipe, partial(_render, *recipe))
+
+    def driver(self, name: str, blocking: Blocking) -> int:
+        return int(self._load("drivers", name, blocking)(name))
+
+    def tiles(self, blocking: Blocking) -> int:
+        """The address of a table of functions, by vectors and then by rows."""
+        if blocking not in self._tiles:
+            find, target = self._load("tiles", blocking), self.target
+            shapes = np.ndindex(target.tile_vectors, target.tile_rows)
+            table = [find(f"tile_{rows + 1}_{vectors + 1}") for vectors, rows in shapes]
+            self._tiles.setdefault(blocking, np.array(table, np.int64))
+        return self._tiles[blocking].ctypes.data
 
     def lanes_for(self, width: int) -> int:
         """Two vectors at once hide the latency of a cell's long chain of arithmetic."""
@@ -62,10 +60,9 @@ class Toolbox:
 
     def pointwise(self, kernel: Kernel, width: int) -> int:
         lanes = self.lanes_for(width)
-        form = (kernel, lanes, width % lanes > 0)
-        return self._library.load(form, partial(_emit_pointwise, *form))("kernel")
+        return int(self._load("pointwise", kernel, lanes, width % lanes > 0)("kernel"))
 
 
 @cache
-def toolbox_for(target: Target, half: bool) -> Toolbox:
-    return Toolbox(target, half)
+def toolbox_for(target: Target) -> Toolbox:
+    return Toolbox(target)

@@ -6,7 +6,8 @@ Coefficients are minimax fits, with errors near float32's own rounding.
 from collections.abc import Callable, Sequence
 from math import log as ln
 
-from netrunner.backends.cpu.emitter import FLOAT, WORD, Value
+from netrunner.backends.cpu.emitter import Value
+from netrunner.backends.cpu.ir_types import FLOAT, WORD
 from netrunner.graph.kernel import HASH_MULTIPLIERS
 
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127

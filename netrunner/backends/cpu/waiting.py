@@ -1,77 +1,74 @@
-"""Numba code for threads that wait on each other.
+"""Emits the code for threads that wait on each other.
 
 Spinning is quickest while the other thread is running. If it shares our core we yield at once, and
 if it is long in coming we sleep. Yielding to another process would cost a whole time slice.
 """
 
-from netrunner.backends.cpu.intrinsics import (
-    current_core,
-    give_way,
-    integers_at,
-    nanoseconds,
-    nap,
-    native,
-    relax,
-    shared_add,
-    shared_load,
-)
+from netrunner.backends.cpu import system
+from netrunner.backends.cpu.emitter import Value, Variable
+from netrunner.backends.cpu.ir_types import INDEX
 from netrunner.backends.cpu.layouts import ARRIVED, CORE, LINE_WORDS, MAILBOXES, ROUND, TICKET
+from netrunner.backends.cpu.system import shared_add, shared_load
 
 _SPINS = 32  # between looks at the clock
 _MEETING_NANOSECONDS, _IDLE_NANOSECONDS = 200_000, 1_000_000
 _NAP_MICROSECONDS = 20
 
 
-@native
-def mailbox_of(team: int, thread: int) -> int:
-    return team + 8 * (MAILBOXES + thread * LINE_WORDS)
+def mailbox(team: Value, thread: Value, slot: int) -> Value:
+    return team + 8 * (thread * LINE_WORDS + MAILBOXES + slot)
 
 
-@native
-def _note_core(team: int, thread: int) -> int:
-    core, mailbox = current_core(), integers_at(mailbox_of(team, thread))
-    if mailbox[CORE] != core:
-        mailbox[CORE] = core
+def _note_core(team: Value, thread: Value) -> Value:
+    core, place = system.current_core(team.emit), mailbox(team, thread, CORE)
+    with team.emit.when(place.load(INDEX).compare("!=", core)):
+        place.store(core)
     return core
 
 
-@native
-def _spin(team: int, thread: int, threads: int, address: int, seen: int, patience: int) -> bool:
-    """Whether the word at `address` changed in time."""
-    deadline = 0
-    while True:
-        for _ in range(_SPINS):
-            if shared_load(address) != seen:
-                return True
-            relax()
-        now, core = nanoseconds(), _note_core(team, thread)
-        deadline = deadline or now + patience
-        if now > deadline:
-            return False
-        for other in range(threads if core >= 0 else 0):
-            if other != thread and shared_load(mailbox_of(team, other) + 8 * CORE) == core:
-                give_way()
-                break
+def _spin(
+    team: Value, thread: Value, threads: Value, address: Value, seen: Value, patience: int
+) -> Value:
+    """Until the word at `address` changes or patience ends. Gives its first look at the clock."""
+    emit, since = team.emit, Variable(team.like(0))
+    with emit.repeat() as stop_if:
+        with emit.loop(0, team.like(_SPINS)):
+            stop_if(shared_load(address).compare("!=", seen))
+            system.relax(emit)
+        now, core = system.nanoseconds(emit), _note_core(team, thread)
+        since.set((since.get() > 0).choose(since.get(), now))
+        stop_if(now > since.get() + patience)
+        with emit.loop(0, (core >= 0).choose(threads, 0)) as other:
+            same_core = shared_load(mailbox(team, other, CORE)).compare("==", core)
+            with emit.when(same_core & other.compare("!=", thread)):
+                system.give_way(emit)
+    return since.get()
 
 
-@native
-def meet(team: int, thread: int, threads: int) -> None:
-    """Returns when every thread has arrived."""
-    if threads == 1:
-        return
+def meet(team: Value, thread: Value, threads: Value, waited: Value) -> None:
+    """Returns when every thread has arrived, and adds the time that took at `waited`."""
+    emit, arrived, round_ = team.emit, team + 8 * ARRIVED, team + 8 * ROUND
     _note_core(team, thread)
-    address = team + 8 * ROUND
-    current = shared_load(address)
-    if shared_add(team + 8 * ARRIVED, 1) == threads - 1:
-        shared_add(team + 8 * ARRIVED, -threads)
-        shared_add(address, 1)
-    elif not _spin(team, thread, threads, address, current, _MEETING_NANOSECONDS):
-        while shared_load(address) == current:
-            nap(_NAP_MICROSECONDS)
+    current = shared_load(round_)
+    with emit.either(shared_add(arrived, 1).compare("==", threads - 1)) as (last, early):
+        with last:
+            shared_add(arrived, 0 - threads)
+            shared_add(round_, 1)
+        with early:
+            since = _spin(team, thread, threads, round_, current, _MEETING_NANOSECONDS)
+            with emit.when(since > 0):
+                waited.store(waited.load(INDEX) + system.nanoseconds(emit) - since)
+            asleep = Variable(team.like(0))
+            with emit.repeat() as stop_if:
+                stop_if(shared_load(round_).compare("!=", current))
+                waited.store(waited.load(INDEX) + asleep.get())
+                before = system.nanoseconds(emit)
+                system.nap(emit, _NAP_MICROSECONDS)
+                asleep.set(system.nanoseconds(emit) - before)
 
 
-@native
-def await_ticket(team: int, thread: int, served: int) -> bool:
+def await_ticket(team: Value, thread: Value, served: Value) -> Value:
     """Whether another run is posted soon."""
-    address = mailbox_of(team, thread) + 8 * TICKET
-    return _spin(team, thread, thread, address, served, _IDLE_NANOSECONDS)
+    ticket = mailbox(team, thread, TICKET)
+    _spin(team, thread, thread, ticket, served, _IDLE_NANOSECONDS)
+    return shared_load(ticket).compare("!=", served)

@@ -1,132 +1,143 @@
-"""Numba code that walks a schedule on each thread of a team."""
+"""Emits the code that walks a schedule on each thread of a team."""
 
-from typing import Any
+from types import SimpleNamespace
 
-from netrunner.backends.cpu.intrinsics import (
-    call,
-    call_at,
-    flush_denormals,
-    integers_at,
-    native,
-    restore_mode,
-    run_at,
-    shared_add,
-    stage_at,
-)
+from llvmlite import ir
+
+from netrunner.backends.cpu.emitter import Emitter, Value, Variable, function
+from netrunner.backends.cpu.ir_types import INDEX
 from netrunner.backends.cpu.layouts import (
     CALL,
+    LINE_WORDS,
     ORDERS,
     RELAY_STRETCHES,
+    RUN,
     SERVED,
+    SLICES,
     STAGE,
     TICKET,
     RowCount,
     Split,
 )
-from netrunner.backends.cpu.waiting import await_ticket, mailbox_of, meet
-
-_CALL_BYTES, _STAGE_BYTES = CALL.itemsize, STAGE.itemsize
-
-
-@native
-def _first_stream(run: Any, thread: int) -> int:
-    """Where the thread's streams start, so that all have about as many rows."""
-    counts = integers_at(run.counts)
-    if run.steps == 0 or counts[0] == counts[run.steps - 1]:
-        return run.rows // max(run.steps, 1) * thread // run.threads
-    low, high = 0, counts[0]
-    while low < high:
-        middle, rows = (low + high) // 2, 0
-        for step in range(run.steps):
-            rows += min(counts[step], middle)
-        if rows * run.threads >= run.rows * thread:
-            high = middle
-        else:
-            low = middle + 1
-    return low
+from netrunner.backends.cpu.system import denormals_flushed, shared_add
+from netrunner.backends.cpu.waiting import await_ticket, mailbox, meet
 
 
-@native
-def _perform(
-    what: Any, rows: int, starts: tuple[int, int], own: tuple[int, int], thread: int, threads: int
-) -> None:
-    first_row, end_row, first_column, end_column = 0, rows, 0, what.columns
-    if threads == 1:
-        pass
-    elif what.split == Split.STREAMS:
-        first_row, end_row = own[0], min(own[1], rows)
-    elif what.split == Split.ROWS:
-        first_row, end_row = rows * thread // threads, rows * (thread + 1) // threads
-    elif what.split == Split.COLUMNS:
-        granules = (what.columns + what.granule - 1) // what.granule
-        first_column = granules * thread // threads * what.granule
-        end_column = min(granules * (thread + 1) // threads * what.granule, what.columns)
-    elif what.split == Split.NONE and thread > 0:
-        end_row = 0
-    if first_row < end_row and first_column < end_column:
-        rest = (starts[0], starts[1], first_column, end_column, thread, threads)
-        call(what.function, what.job, first_row, end_row, *rest)
+def render(prefix: str) -> str:
+    module = ir.Module()
+    with function(module, prefix + "meet", 4) as emit:
+        meet(*emit.arguments)
+    with function(module, prefix + "walk", 3) as emit:
+        _Walker(emit, prefix + "meet").walk()
+    with function(module, prefix + "lead", 2) as emit:
+        _lead(emit, prefix + "walk")
+    with function(module, prefix + "serve", 2) as emit:
+        _serve(emit, prefix + "walk")
+    return str(module)
 
 
-@native
-def _share_stage(team: int, run: Any, stage: Any, own: tuple[int, int], thread: int) -> None:
-    counts, start = integers_at(run.counts), run.rows if stage.reverse else 0
-    rows = stage.rows
-    if rows < 0:
-        rows = run.rows if rows == RowCount.ALL_STEPS else run.streams
-    for turn in range(run.steps if stage.loop else 1):
-        if stage.loop:
-            rows = counts[run.steps - 1 - turn if stage.reverse else turn]
-        start -= rows if stage.reverse else 0
-        following = start - rows if stage.reverse else start + rows  # a guess, if lengths differ
-        for at in range(stage.count):
-            what = call_at(stage.calls + at * _CALL_BYTES)
-            _perform(what, rows, (start, following), own, thread, run.threads)
-            if what.wait:
-                meet(team, thread, run.threads)
-        start += 0 if stage.reverse else rows
-
-
-@native
-def _run_stretch(run: Any, stage: Any, thread: int) -> None:
-    """Of a lone stream, whose rows are its steps."""
-    first = run.steps * stage.stretch // RELAY_STRETCHES
-    steps = run.steps * (stage.stretch + 1) // RELAY_STRETCHES - first
-    for start in range(first, first + (steps if stage.loop else min(steps, 1))):
-        for at in range(stage.count):
-            what = call_at(stage.calls + at * _CALL_BYTES)
-            rows = 1 if stage.loop else steps
-            call(what.function, what.job, 0, rows, start, start, 0, what.columns, thread, 1)
-
-
-@native
-def _walk(team: int, orders: int, thread: int) -> None:
-    run = run_at(orders)
-    threads, mode = run.threads, flush_denormals()
-    own = (_first_stream(run, thread), _first_stream(run, thread + 1))
-    for index in range(run.count):
-        stage = stage_at(run.stages + index * _STAGE_BYTES)
-        if stage.owner < 0:
-            _share_stage(team, run, stage, own, thread)
-        elif stage.owner % threads == thread:
-            _run_stretch(run, stage, thread)
-        if stage.wait:
-            meet(team, thread, threads)
-    restore_mode(mode)
-    meet(team, thread, threads)
-
-
-def lead(team: int, orders: int) -> None:
+def _lead(emit: Emitter, walk: str) -> None:
     """Post the run to the workers, and take the first thread's part in it."""
-    for thread in range(1, run_at(orders).threads):
-        integers_at(mailbox_of(team, thread))[ORDERS] = orders
-        shared_add(mailbox_of(team, thread) + 8 * TICKET, 1)
-    _walk(team, orders, 0)
+    team, orders = emit.arguments
+    with emit.loop(1, orders.record(RUN).threads) as thread:
+        mailbox(team, thread, ORDERS).store(orders)
+        shared_add(mailbox(team, thread, TICKET), 1)
+    emit.call(walk, ir.VoidType(), team, orders, team.like(0))
 
 
-def serve(team: int, thread: int) -> None:
+def _serve(emit: Emitter, walk: str) -> None:
     """Take part in runs until none has come for a while."""
-    mailbox = integers_at(mailbox_of(team, thread))
-    while await_ticket(team, thread, mailbox[SERVED]):
-        mailbox[SERVED] += 1
-        _walk(team, mailbox[ORDERS], thread)
+    team, thread = emit.arguments
+    served = mailbox(team, thread, SERVED)
+    with emit.repeat() as stop_if:
+        stop_if(~await_ticket(team, thread, served.load(INDEX)))
+        served.store(served.load(INDEX) + 1)
+        emit.call(walk, ir.VoidType(), team, mailbox(team, thread, ORDERS).load(INDEX), thread)
+
+
+class _Walker:
+    def __init__(self, emit: Emitter, meeting: str) -> None:
+        self.emit, self.meeting = emit, meeting
+        self.team, self.orders, self.thread = emit.arguments
+        self.run = run = self.orders.record(RUN)
+        self.first_slice, self.end_slice = (run.cuts.entry(self.thread + at) for at in (0, 1))
+        self.slices = run.threads * SLICES
+        self.waited = run.waits + self.thread * (8 * LINE_WORDS)
+
+    def walk(self) -> None:
+        emit, run = self.emit, self.run
+        with denormals_flushed(emit), emit.loop(0, run.count) as index:
+            stage = (run.stages + index * STAGE.itemsize).record(STAGE)
+            with emit.when((stage.owner < 0) | self.is_soloist(stage)):
+                self.run_stage(stage)
+            self.meet_if(stage.wait > 0)
+        self.meet_if(run.threads > 1)
+
+    def meet_if(self, condition: Value) -> None:
+        with self.emit.when(condition & (self.run.threads > 1)):
+            arguments = (self.team, self.thread, self.run.threads, self.waited)
+            self.emit.call(self.meeting, ir.VoidType(), *arguments)
+
+    def is_soloist(self, stage: SimpleNamespace) -> Value:
+        """Whether this thread makes the stage's calls that are not shared."""
+        return (stage.owner.at_least(0) % self.run.threads).compare("==", self.thread)
+
+    def span(self, stage: SimpleNamespace) -> tuple[Value, Value]:
+        """The stage's first row, and how many it has. In a relay, rows are steps."""
+        run, shared = self.run, stage.owner < 0
+        rows = stage.rows.compare("==", RowCount.STREAMS).choose(run.streams, stage.rows)
+        rows = stage.rows.compare("==", RowCount.ALL_STEPS).choose(run.rows, rows)
+        first, end = (run.steps * (stage.stretch + at) // RELAY_STRETCHES for at in (0, 1))
+        return (~shared).choose(first, 0), shared.choose(rows, end - first)
+
+    def run_stage(self, stage: SimpleNamespace) -> None:
+        emit, run, reverse = self.emit, self.run, stage.reverse > 0
+        (first, total), soloist = self.span(stage), self.is_soloist(stage)
+        done, turn = Variable(total.like(0)), Variable(total.like(0))
+        with emit.repeat() as stop_if:
+            stop_if(done.get() >= total)
+            count = Variable((total - done.get()).at_most(stage.chunk))
+            with emit.when(stage.loop > 0):
+                count.set(run.counts.entry(reverse.choose(run.steps - 1 - turn.get(), turn.get())))
+            rows = count.get()
+            start = reverse.choose(total - done.get() - rows, first + done.get())
+            following = reverse.choose(start - rows, start + rows)  # a guess, if lengths differ
+            with emit.loop(0, stage.count) as at:
+                call = (stage.calls + at * CALL.itemsize).record(CALL)
+                self.perform(call, rows, (start, following), soloist)
+                self.meet_if(call.wait > 0)
+            done.set(done.get() + rows)
+            turn.set(turn.get() + 1)
+
+    def perform(
+        self, call: SimpleNamespace, rows: Value, starts: tuple[Value, Value], soloist: Value
+    ) -> None:
+        """This thread's share of a call."""
+        emit, zero = self.emit, rows.like(0)
+        split = (self.run.threads > 1).choose(call.split, Split.NONE)
+
+        def make(row_span: list[Value], column_span: list[Value], slice_: Value = zero) -> None:
+            with emit.when((row_span[0] < row_span[1]) & (column_span[0] < column_span[1])):
+                where = (*row_span, *starts, *column_span, self.thread, slice_, self.orders)
+                call.function.invoke(call.job, *where)
+
+        def splits(kind: Split) -> Value:
+            return split.compare("==", kind)
+
+        with emit.when(splits(Split.NONE) & soloist | splits(Split.RECTANGLES)):
+            make([zero, rows], [zero, call.columns])
+        with emit.when(splits(Split.COLUMNS)):
+            granules = call.columns.parts(call.granule)
+            edges = [granules * cut // self.slices for cut in (self.first_slice, self.end_slice)]
+            make([zero, rows], [(edge * call.granule).at_most(call.columns) for edge in edges])
+        with emit.when(splits(Split.ROWS) | splits(Split.STREAMS)):
+            stride = (call.sums > 0).choose(zero + 1, self.end_slice - self.first_slice)
+            with emit.loop(self.first_slice, self.end_slice, stride) as slice_:
+                edges = [self.row_edge(split, rows, cut) for cut in (slice_, slice_ + stride)]
+                make(edges, [zero, call.columns], slice_)
+
+    def row_edge(self, split: Value, rows: Value, slice_: Value) -> Value:
+        edge = Variable(self.run.stream_edges.entry(slice_).at_most(rows))
+        with self.emit.when(split.compare("==", Split.ROWS)):
+            edge.set(rows * slice_ // self.slices)
+        return edge.get()

@@ -1,0 +1,91 @@
+"""Emits the driver of a weight gradient."""
+
+from netrunner.backends.cpu import int16, packing
+from netrunner.backends.cpu.blocking import (
+    OUTER_HEIGHT,
+    OUTER_WIDTH,
+    OUTER_WORDS,
+)
+from netrunner.backends.cpu.emitter import Value, Variable
+from netrunner.backends.cpu.jobs import Driver, Fetch
+from netrunner.backends.cpu.layouts import RUN, SLICES
+from netrunner.backends.cpu.packing import Strided
+from netrunner.backends.cpu.tiles import Left
+
+
+class OuterDriver(Driver):
+    """Each thread has a rectangle of the result, so the order of sums never depends on them."""
+
+    def body(self) -> None:
+        emit, blocking, item = self.emit, self.blocking, self.item
+        top, bottom, first, end = self.rectangle()
+        lefts = Strided(self.scratch, top.like(blocking.outer_panel_bytes))
+        rights = Strided(lefts.at(OUTER_HEIGHT // self.target.panel), lefts.stride)
+        deepest = OUTER_WORDS * blocking.per_word
+        with emit.loop(top, bottom, OUTER_HEIGHT) as unit, emit.loop(0, self.rows, deepest) as row:
+            height, depth = (
+                (bottom - unit).at_most(OUTER_HEIGHT),
+                (self.rows - row).at_most(deepest),
+            )
+            factors: tuple[Value | None, Value | None] = (None, None)
+            if blocking.scaled:
+                factors = int16.row_factors(
+                    blocking, *self.operand("left", row), depth, self.job.height
+                )
+            source = self.operand("left", row, unit * item)
+            packing.pack(blocking, lefts, source, (depth, height), item, factors[0])
+            with emit.loop(first, end, OUTER_WIDTH) as column:
+                width = (end - column).at_most(OUTER_WIDTH)
+                source = self.operand("right", row, column * item)
+                packing.pack(blocking, rights, source, (depth, width), item, factors[1])
+                below = self.operand("right", row + depth, first * item).address
+                following = (column + width < end).choose(source.address + width * item, below)
+                out = self.job.out + unit * self.job.out_stride + 4 * column
+                self.block(out, lefts, rights, (height, depth, width), following)
+
+    def rectangle(self) -> tuple[Value, Value, Value, Value]:
+        """The thread's top, bottom, first and end. Columns are shared out if they divide evenly."""
+        job, thread, run = self.job, self.part.thread, self.part.run.record(RUN)
+        panels = job.width.parts(self.target.panel)
+        across = Variable(run.threads.at_most(panels))
+        with self.emit.repeat() as stop_if:
+            evenly = (panels % across.get() <= 0) | (panels >= 8 * across.get())
+            stop_if((run.threads % across.get() <= 0) & evenly)
+            across.set(across.get() - 1)
+        down = run.threads // across.get()
+        low, high = (run.cuts.entry(thread - thread % down + at) for at in (0, down))
+        top, bottom = (
+            job.height * (run.cuts.entry(thread + at) - low) // (high - low) for at in (0, 1)
+        )
+        first, end = (
+            panels * cut // (run.threads * SLICES) * self.target.panel for cut in (low, high)
+        )
+        return top, (first < end).choose(bottom, top), first, end.at_most(job.width)
+
+    def block(
+        self,
+        out: Value,
+        lefts: Strided,
+        rights: Strided,
+        shape: tuple[Value, Value, Value],
+        following: Value,
+    ) -> None:
+        """Meanwhile the rows that are packed next, from `following` down, come into cache."""
+        (height, depth, width), job, size = shape, self.job, self.target.panel
+        per_word, tallest = self.blocking.per_word, self.target.tile_rows
+        second_half = job.right_stride * (OUTER_WORDS * (per_word - 1))
+        advance = height.like(size * self.item).parts(height.parts(tallest))
+        with self.emit.loop(0, width, size) as x, self.emit.loop(0, height, size) as y:
+            fetch = following + x * self.item + y // tallest * advance
+            self.multiply_panel(
+                Strided(out + y * job.out_stride + 4 * x, job.out_stride),
+                Left(lefts.at(y // size), y.like(4), y.like(self.blocking.word_row_bytes)),
+                rights.at(x // size),
+                (
+                    (height - y).at_most(size),
+                    depth.parts(per_word) * per_word,
+                    (width - x).at_most(size),
+                ),
+                y.like(1),
+                [Fetch(at, job.right_stride, advance) for at in (fetch, fetch + second_half)],
+            )
