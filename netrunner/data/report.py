@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from netrunner.support.terminal import align_columns
 from netrunner.support.wording import shortened
 
 _TITLES = {
@@ -86,7 +87,4 @@ def _figure(key: str, value: float) -> str:
 
 
 def _aligned(rows: list[list[str]]) -> str:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows
-    )
+    return "\n".join(align_columns(rows))

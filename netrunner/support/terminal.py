@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -37,3 +37,16 @@ def format_bytes(count: float) -> str:
             return f"{count:.3g} {unit}"
         count /= 1000
     return f"{count:,.1f} TB"
+
+
+def align_columns(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
+    """A line for each row. The columns in `left` are flush left, and the others flush right."""
+    from rich.cells import cell_len  # counts a Chinese character as two places
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        padding = " " * (widths[at] - cell_len(cell))
+        return cell + padding if at in left else padding + cell
+
+    return ["  ".join(map(padded, range(len(row)), row)).rstrip() for row in rows]
