@@ -62,17 +62,22 @@ def _section(
 
 def _meanings(kind: type[Options], base: type[Options]) -> dict[str, str]:
     """The docstring of each field that `kind` adds to `base` or changes, `output` first."""
-    found: dict[str, str] = {}
+    meanings: dict[str, str] = {}
+    for key, field in kind.model_fields.items():
+        if field.description:
+            meanings[key] = field.description
     for owner in kind.__mro__[: kind.__mro__.index(base)]:
+        if owner.__name__.startswith("_"):  # made by pydantic, so it has no source
+            continue
         (definition,) = ast.parse(inspect.getsource(owner)).body
         assert isinstance(definition, ast.ClassDef)
         for statement, following in pairwise(definition.body):
             match statement, following:
                 case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
-                    found.setdefault(key, " ".join(text.split()).replace("|", "\\|"))
-    if missing := kind.model_fields.keys() - base.model_fields.keys() - found.keys():
+                    meanings.setdefault(key, " ".join(text.split()).replace("|", "\\|"))
+    if missing := kind.model_fields.keys() - base.model_fields.keys() - meanings.keys():
         raise ValueError(f"{kind.__name__} needs a docstring under {', '.join(sorted(missing))}")
-    return dict(sorted(found.items(), key=lambda item: item[0] != "output"))
+    return dict(sorted(meanings.items(), key=lambda item: item[0] != "output"))
 
 
 def _values(schema: dict[str, Any]) -> str:

@@ -8,6 +8,8 @@ import pytest
 from netrunner.backends.reference import ReferenceBackend
 from netrunner.engine.backpropagator import Backpropagator
 from netrunner.engine.learner import Learner
+from netrunner.network.wiring import PHASE
+from tests.support.random_branches import branching_case
 from tests.support.random_networks import DROPOUT_KEY, cotangents, random_case, started
 
 STEP = 1e-7
@@ -28,31 +30,44 @@ def trained(case):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_backward_is_the_derivative_of_forward(seed):
-    case = random_case(seed, widest=9)
+@pytest.mark.parametrize("draw", [random_case, branching_case])
+def test_backward_is_the_derivative_of_forward(draw, seed):
+    case = draw(seed, widest=9)
     session = started(Backpropagator, case, ReferenceBackend("float64"), True)
     d_output, d_final = cotangents(case, session.forward(case.batch, DROPOUT_KEY))
     gradients = session.backward(d_output, d_final)
     fed = {name: getattr(case.batch, name) for name in ("inputs", "static") if name in gradients}
     gradients |= session.gradients.fetch()
 
+    def with_ids(name, values):
+        """Ids can't be nudged, and have no gradient."""
+        values = values.copy()
+        for column in case.network.shape.label_columns:
+            if name.startswith(column.feed):
+                values[:, column.position] = fed[name][:, column.position]
+        return values
+
     def objective(point):
         session.weights.load(case.weights | point)
-        session.set_state({name: point[name] for name in case.state})
-        batch = replace(case.batch, **{name: point[name] for name in fed})
+        session.set_state({name: point.get(name, given) for name, given in case.state.items()})
+        batch = replace(case.batch, **{name: with_ids(name, point[name]) for name in fed})
         total = np.sum(session.forward(batch, DROPOUT_KEY) * d_output)
         return total + sum(np.sum(v * d_final[name]) for name, v in session.state().items())
 
     point = trained(case) | case.state | fed
+    point.pop(PHASE, None)
     assert_slope(objective, point, gradients, np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize("seed", range(60, 85))
-def test_training_follows_the_gradient_of_the_loss(seed):
-    case = random_case(seed, widest=9)
+@pytest.mark.parametrize("draw", [random_case, branching_case])
+def test_training_follows_the_gradient_of_the_loss(draw, seed):
+    case = draw(seed, widest=9)
     learner = started(Learner, case, ReferenceBackend("float64"))
     cost = case.network.objective.cost
-    share = 0.5 if cost and cost.type != "l1" else 1  # squares pass back half their gradient
+    share = (
+        0.5 if cost and cost.type in ("sse", "smooth") else 1
+    )  # squares pass back half their gradient
 
     def objective(point):
         learner.weights.load(case.weights | point)

@@ -13,7 +13,7 @@ from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import replacing
 
 if TYPE_CHECKING:
-    from netrunner.inspection.tensors import Shown
+    from netrunner.inspection.tensors import NamedTensor
 
 _ASCII_BARS = str.maketrans("▁▂▃▄▅▆▇█", "..::||##")
 
@@ -53,8 +53,8 @@ def command(
         if any([config, dialect, diff, plot, tensor]):
             fix = "to look at its weights, name them first: inspect WEIGHTS --config CFG"
             raise NetrunnerError("this is a config, which takes no option but --json", fix, file)
-        found = report.report_config(file)
-        _print(_json(found) if as_json else text.format_report(found))
+        facts = report.report_config(file)
+        _print(_json(facts) if as_json else text.format_report(facts))
         return
 
     for each in (plot, output):
@@ -69,34 +69,36 @@ def command(
 
         plot_weights(shown, plot, f"{diff.name} minus {file.name}" if diff else file.name)
     if not tensor:
-        found = difference.report_difference(*opened) if diff else report.report_weights(opened[0])
+        facts = difference.report_difference(*opened) if diff else report.report_weights(opened[0])
         spell = text.format_difference if diff else text.format_report
-        _print(_json(found) if as_json else spell(found))
+        _print(_json(facts) if as_json else spell(facts))
     elif output or as_json or not plot:
         _give_tensor(shown[tensor], output, as_json)
-    for problem in (each.found.problem for each in opened):
+    for problem in (each.contents.problem for each in opened):
         if problem:
             raise problem
 
 
-def _give_tensor(tensor: "Shown", output: Path | None, as_json: bool) -> None:
+def _give_tensor(tensor: "NamedTensor", output: Path | None, as_json: bool) -> None:
     import numpy as np
 
     if output:
         with replacing(output) as file:
             np.save(file, np.ascontiguousarray(tensor.values))
     elif as_json:
-        _print(_json(tensor.summary() | {"values": tensor.values.tolist()}))
+        _print(
+            _json(tensor.summary() | {"rows": tensor.row_names, "values": tensor.values.tolist()})
+        )
     elif tensor.values.size:
         rows = np.atleast_2d(tensor.values)
         np.savetxt(sys.stdout, rows.reshape(-1, rows.shape[-1]), "%.9g")
 
 
-def _json(found: dict[str, Any]) -> str:
+def _json(facts: dict[str, Any]) -> str:
     """NaN and infinity, which JSON lacks, become null."""
     import json
 
-    return json.dumps(json.loads(json.dumps(found), parse_constant=lambda _: None), indent=2)
+    return json.dumps(json.loads(json.dumps(facts), parse_constant=lambda _: None), indent=2)
 
 
 def _print(text: str) -> None:

@@ -15,6 +15,7 @@ _IMAGES_AND_GPUS = """
 IGNORED_KEYS = {
     "net": set(_IMAGES_AND_GPUS.split()),
     "cost": {"ratio", "noobj", "thresh"},
+    "route": {"stream", "wait_stream"},
     "dropout": {"dropblock", "dropblock_size_abs", "dropblock_size_rel"},
 }
 IGNORED_LAYER_KEYS = {"dontloadscales", "dontsave", "numload", "smooth", "truth"}
@@ -24,7 +25,7 @@ LAYER_KEY_ALIASES = {"onlyforward": "stopbackward"}
 _IMAGE_LAYERS = """
     activation avg avgpool contrastive conv conv_lstm convolutional crnn crop deconv
     deconvolutional detection gaussian_yolo iseg l2norm local local_avgpool logistic lrn max
-    maxpool normalization region reorg reorg3d route sam scale_channels shortcut upsample yolo
+    maxpool normalization region reorg reorg3d sam scale_channels upsample yolo
 """
 MISSING_LAYERS = set(_IMAGE_LAYERS.split())
 
@@ -47,6 +48,8 @@ _LAYER_KEYS = {
     "cost": "type scale",
     "dropout": "probability",
     "batchnorm": "",
+    "route": "layers groups group_id",
+    "shortcut": "from activation alpha beta",
 }
 # The keys that we share with one fork or another, by section: our spelling to darknet's.
 DARKNET_KEYS = {"net": _spellings(_NET_KEYS)} | {
@@ -65,10 +68,10 @@ def key_and_value(line: str) -> tuple[str, str]:
 
 
 def integer(text: str) -> int:
-    found = _INTEGER.match(text)
-    return int(found[0]) if found else 0
+    match = _INTEGER.match(text)
+    return int(match[0]) if match else 0
 
 
 def number(text: str) -> float:
-    found = _FLOAT.match(text)
-    return float(found[0]) if found else 0.0
+    match = _FLOAT.match(text)
+    return float(match[0]) if match else 0.0

@@ -31,12 +31,12 @@ class Config:
 
     @cached_property
     def topology(self) -> Topology:
-        return Topology(self.layers)
+        return Topology(self.layers, self.where)
 
     def where(self, section: SectionKey, key: str | None = None) -> Location:
         """The line of a key, or failing that of its section."""
-        found = self.sections.get(section)
-        return found.locate(key) if found else Location(self.source)
+        written = self.sections.get(section)
+        return written.locate(key) if written else Location(self.source)
 
     def to_dict(self) -> dict[str, Any]:
         """The keys that were set, laid out as in YAML. `config_from_dict` reads it back."""

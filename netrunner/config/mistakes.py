@@ -18,12 +18,16 @@ from netrunner.support.errors import ConfigError, suggest
 _FOREIGN_NAMES = {
     "batch": "batch_size",
     "connected": "dense fc linear",
+    "conv1d": "conv_1d convolution tcn",
     "decay": "weight_decay",
     "elman": "simplernn",
     "learning_rate": "lr",
     "max_batches": "iterations max_steps",
     "max_grad_norm": "clip clipnorm grad_clip",
-    "output": "hidden hidden_size size units",
+    "output": "filters hidden hidden_size out_channels size units",
+    "projection": "proj_size",
+    "size": "kernel kernel_size",
+    "smoothing": "label_smoothing",
     "probability": "p rate",
     "recurrent_dropout": "dropout",
     "time_steps": "lookback seq_len sequence_length",
@@ -43,7 +47,7 @@ _BOUNDS = {"ge": "at least", "gt": "more than", "le": "at most", "lt": "less tha
 def unknown_section(section: Section) -> ConfigError:
     if section.name in MISSING_LAYERS:
         return ConfigError(
-            f"netrunner has no [{section.name}] layer: it runs connected and recurrent networks",
+            f"netrunner has no [{section.name}] layer: it runs networks on sequences, not images",
             f"use these layers: {', '.join(sorted(LAYERS))}",
             section.where,
         )
@@ -69,11 +73,11 @@ def bad_value(error: ValidationError, section: Section) -> ConfigError:
         fix = f"add {key}=text, table, series, sequences or arrays" if key == "type" else "add it"
         return ConfigError(f"[{section.name}] needs '{key}'", fix, section.where)
     entry = section.entries.get(key or "")
-    own: tuple[str, ...] = getattr(problem.get("ctx", {}).get("error"), "args", ())
-    if len(own) >= 2:
+    raised: tuple[str, ...] = getattr(problem.get("ctx", {}).get("error"), "args", ())
+    if len(raised) >= 2:
         setting = f"{key}={brief(entry.value)}: " if entry else ""
-        where = section.locate(own[2] if len(own) > 2 else key)
-        return ConfigError(f"{setting}{own[0]}", own[1], where)
+        where = section.locate(raised[2] if len(raised) > 2 else key)
+        return ConfigError(f"{setting}{raised[0]}", raised[1], where)
     alternatives = [other for other in others if _is_alternative(problem, other)]
     wanted = ", or ".join(map(_wanted, [problem, *alternatives]))
     if entry is None:

@@ -12,6 +12,7 @@ from netrunner.config.validation import index_sections, validate
 from netrunner.support.decoding import decode
 from netrunner.support.errors import ConfigError, Location
 from netrunner.support.files import FilePath, reading_errors
+from netrunner.support.wording import listed
 
 MAX_CONFIG_BYTES = 1 << 20
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -116,10 +117,16 @@ def _apply(override: str, sections: dict[SectionKey, Section]) -> None:
         if key in PATH_KEYS:
             # Path.expanduser would raise for a file named like ~draft.txt.
             value = str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
-    section = {str(known): section for known, section in sections.items()}.get(name)
+    named = {
+        str(each.entries["name"].value).lower(): each
+        for known, each in sections.items()
+        if isinstance(known, int) and "name" in each.entries
+    }
+    section = (named | {str(known): each for known, each in sections.items()}).get(name)
     if section is None:
         last = max(known for known in sections if isinstance(known, int))
         fix = f"use net, data or a layer's index from 0 to {last}"
+        fix += f", or its name: {listed(named)}" if named else ""
         raise ConfigError(f"there is no section '{name}'", fix, where)
     section.entries.pop(_RIVALS.get(key, ""), None)
     section.entries[key] = Entry(value, where)

@@ -1,6 +1,7 @@
 """Sections of text become typed options, or an error with file, line, cause and fix."""
 
 import re
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,7 @@ from netrunner.config.mistakes import bad_value, unknown_key, unknown_section
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Entry, Section
 from netrunner.layers import LAYERS, Layer
+from netrunner.layers.softmax import Softmax
 from netrunner.options import Options, Width
 from netrunner.support.errors import ConfigError
 
@@ -64,21 +66,44 @@ def validate(sections: dict[SectionKey, Section], source: str, folder: Path) -> 
     groups = 0
     for index, layer in enumerate(layers):
         where = sections[index].where
-        groups += vars(layer).get("groups", 0)
+        groups += layer.groups if isinstance(layer, Softmax) else 0
         if groups > MAX_GROUPS:
             cause = f"a network's [softmax] layers may have {MAX_GROUPS:,} groups in all"
             raise ConfigError(cause, "lower groups", sections[index].locate("groups"))
-        if data and layer.section == "connected" and "activation" not in layer.model_fields_set:
+        if data and layer.lacks_activation:
             raise ConfigError(
                 "[connected] names no activation, and darknet's default, logistic, rarely suits",
                 "add activation=linear before [softmax] or [cost], or activation=relu further in",
                 where,
             )
-        if layer.section == "cost" and index != len(layers) - 1:
-            raise ConfigError("[cost] is not the last layer", "move it to the end", where)
     names = ", ".join(dict.fromkeys(ignored))
-    notes = (f"{source}: ignoring darknet keys that don't apply here: {names}",) if names else ()
-    return Config(net, data, layers, source, folder, sections, notes)
+    notes = [f"{source}: ignoring darknet keys that don't apply here: {names}"] if names else []
+    config = Config(net, data, layers, source, folder, sections)
+    _check_wiring(config)
+    unused = [index for index in range(len(layers)) if config.topology.head_of(index) is None]
+    notes += [f"{config.where(at)}: no output depends on layer {at}" for at in unused]
+    return replace(config, notes=tuple(notes))
+
+
+def _check_wiring(config: Config) -> None:
+    topology, text = config.topology, config.data and config.data.type == "text"
+    readers = topology.readers("input") + topology.readers("window")
+    if all(topology.head_of(index) is None for index in readers):
+        cause = "no output depends on the network's input"
+        raise ConfigError(cause, "add `input` to a [route]", config.where(len(config.layers) - 1))
+    for index, layer in enumerate(config.layers):
+        if topology.branches and "onlyforward" in config.sections[index].entries:
+            cause = "onlyforward can't be used in a network that branches"
+            raise ConfigError(
+                cause, "use freeze or stopbackward", config.where(index, "onlyforward")
+            )
+        if text and vars(layer).get("class_weights"):
+            cause = "class weights would distort a text model's probabilities and its scores"
+            raise ConfigError(cause, "remove the line", config.where(index, "class_weights"))
+    if text and config.net.time_steps % topology.period:
+        cause = f"text is read on from call to call, which needs whole strides of {topology.period}"
+        fix = f"make time_steps a multiple of {topology.period}"
+        raise ConfigError(cause, fix, config.where("net", "time_steps"))
 
 
 def _with_inputs(net: Section) -> Section:

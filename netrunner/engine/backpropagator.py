@@ -11,6 +11,7 @@ from netrunner.engine.session import Form, Plan
 from netrunner.graph.backward import Backward, Seed
 from netrunner.graph.expr import load
 from netrunner.layers.parts.scope import Trace
+from netrunner.network.wiring import PHASE
 
 _FED = ("inputs", "static", "window")
 
@@ -40,24 +41,26 @@ class Backpropagator(DifferentiableSession):
         extent, results = self._packing.extent, self._plan.results
         self.awaiting = None
         self._feed("output gradient", results["seed output"], output, extent)
-        for name, width in self.network.state_widths.items():
-            given = final_state.get(name, np.zeros((extent.streams, width)))
+        for name, tensor in self._plan.trace.states.items():
+            given = final_state.get(name, np.zeros((extent.streams, tensor.width)))
             self._feed(f"gradient of {name}", results[f"seed {name}"], given, extent)
         self._executables[1].run(extent)
         self._print_sizes(extent)
-        found = {
+        gradients = {
             name: self._read(results[f"gradient {name}"], extent).copy()
             for name in (*_FED, *self.network.state_widths)
             if f"gradient {name}" in results
         }
-        if "window" in found:  # the inputs again, laid out another way
-            window = found.pop("window").reshape(extent.streams, len(extent.counts), -1)
-            found["inputs"] += self._packing.pack(window)
-        return found
+        if PHASE in self.network.state_widths:
+            gradients[PHASE] = np.zeros((extent.streams, 1), self.backend.dtype)
+        if "window" in gradients:  # the inputs again, laid out another way
+            window = gradients.pop("window").reshape(extent.streams, len(extent.counts), -1)
+            gradients["inputs"] += self._packing.pack(window)
+        return gradients
 
     def _trace(self, trace: Trace, form: Form) -> Plan:
         signals = self.network.trace(trace)
-        output = self.network.trace_output(trace, signals[-1])
+        output = trace.keep_output(self.network.trace_output(trace, signals))
         results, seeds = {"output": output.tensor}, []
         for name, view in {"output": output, **trace.final_states}.items():
             given = trace.graph.tensor(f"seed {name}", view.tensor.rows, view.width, kept=True)

@@ -29,11 +29,16 @@ class Packing:
         return cls(np.full(streams, steps))
 
     @cached_property
-    def positions(self) -> tuple[np.ndarray, np.ndarray]:
-        """The caller's sequence, and the step, of each packed row."""
+    def stream_positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The stream, and the step, of each packed row."""
         counts = self.extent.counts
         steps = np.repeat(np.arange(len(counts)), counts)
-        streams = np.arange(self.extent.rows) - (np.cumsum(counts) - counts)[steps]
+        return np.arange(self.extent.rows) - (np.cumsum(counts) - counts)[steps], steps
+
+    @cached_property
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The caller's sequence, and the step, of each packed row."""
+        streams, steps = self.stream_positions
         return self.order[streams], steps
 
     @cached_property
@@ -97,7 +102,7 @@ class Batch:
     def window(self) -> np.ndarray:
         """Each stream's whole input as one row."""
         if not self.packing.even:
-            raise ShapeError("[linear_path] needs sequences of one length")
+            raise ShapeError("[linear_path] and `window` need sequences of one length")
         return self.packing.unpack(self.inputs).reshape(self.packing.extent.streams, -1)
 
     @property

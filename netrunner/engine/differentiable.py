@@ -6,10 +6,11 @@ from netrunner.backends.base import Extent
 from netrunner.engine.arena import Arena
 from netrunner.engine.session import Session
 from netrunner.graph.backward import Backward
-from netrunner.graph.builder import Graph, Signal
+from netrunner.graph.builder import Graph
 from netrunner.graph.expr import Expr
 from netrunner.graph.tensor import Tensor
 from netrunner.layers.parts.scope import Mode, Trace
+from netrunner.network.wiring import Signals
 from netrunner.support.terminal import note
 
 
@@ -39,12 +40,15 @@ class DifferentiableSession(Session):
             if parameter.kind != "statistic" and self.network.rate(parameter.layer)
         }
 
-    def _shown(self, signals: list[Signal], backward: Backward) -> dict[str, Tensor]:
+    def _shown(self, signals: Signals, backward: Backward) -> dict[str, Tensor]:
         """The tensors that `debug=1` reports."""
         shown = {}
-        for index, signal in enumerate(signals[1:] if self.mode.debug else []):
-            assert isinstance(signal, Expr)
-            label, tensor = f"{index} [{self.network.layers[index].section}]", signal.value.tensor
+        in_heads = {index for head in self.network.topology.heads for index in head.layers}
+        for index, layer in enumerate(self.network.layers if self.mode.debug else []):
+            signal = signals[index]
+            if index in in_heads or not isinstance(signal, Expr):
+                continue
+            label, tensor = f"{index} [{layer.section}]", signal.value.tensor
             shown[f"debug: {label} activation"] = tensor
             if tensor in backward.gradients:
                 shown[f"debug: {label} gradient"] = backward.gradients[tensor]

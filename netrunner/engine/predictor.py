@@ -5,6 +5,7 @@ import numpy as np
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
 from netrunner.engine.session import Form, Plan, Session
+from netrunner.graph.builder import Signal
 from netrunner.layers.parts.scope import Trace
 from netrunner.network.objective import scoring_ops
 from netrunner.support.errors import WeightsError
@@ -22,8 +23,13 @@ class Predictor(Session):
         return self._read(self._plan.results["output"], batch.packing.extent)
 
     def _trace(self, trace: Trace, form: Form) -> Plan:
-        output = self.network.trace_output(trace, self.network.trace(trace, self._layers)[-1])
-        return Plan(trace, [trace.graph.ops], {"output": output.tensor})
+        network, layers = self.network, self._layers
+        signals = network.trace(trace, layers)
+        if layers is None:
+            output: Signal = network.trace_output(trace, signals)
+        else:
+            output = network.at_every_step(trace, signals, network.topology.before(layers))
+        return Plan(trace, [trace.graph.ops], {"output": trace.keep_output(output).tensor})
 
 
 class Scorer(Session):
@@ -49,12 +55,7 @@ class Scorer(Session):
         trace.graph.ops += scoring_ops(seeds)
         results = {"losses": losses, "scored": scored}
         if self._keep_outputs:
-            output = signals[-1]
-            for index in range(self.network.objective.first_layer, len(self.network.layers)):
-                output = self.network.layers[index].forward(
-                    self.network.scope(trace, index), output
-                )
-            results["output"] = self.network.trace_output(trace, output).tensor
+            results["output"] = trace.keep_output(self.network.trace_output(trace, signals)).tensor
         return Plan(trace, [trace.graph.ops], results)
 
 

@@ -9,11 +9,14 @@ import numpy as np
 from netrunner.backends.base import Executable, Extent
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
+from netrunner.engine.segments import Segment, SegmentedProgram, segments_of
+from netrunner.engine.timing import Timing, common_phase
 from netrunner.graph.builder import Capacity, Graph
 from netrunner.graph.ops import Op, tensors
 from netrunner.graph.passes import finish
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.layers.parts.scope import Mode, Trace
+from netrunner.network.wiring import PHASE
 from netrunner.support.errors import ShapeError
 
 _DROPOUT_KEYS = 1 << 24  # as many as float32 holds exactly
@@ -36,6 +39,7 @@ class Plan:
     trace: Trace
     programs: list[list[Op]]
     results: dict[str, Tensor] = field(default_factory=dict)
+    segments: list[list[Segment]] = field(default_factory=list)  # of each program
 
 
 class Session:
@@ -53,6 +57,8 @@ class Session:
         self._version = -1
         self._live_streams = 0  # how many have a state on the device
         self._given_state: Mapping[str, np.ndarray] | None = None
+        self._phase = np.zeros(0)  # the one state that the host keeps: it decides the row counts
+        self._timing: Timing | None = None
 
     def _trace(self, trace: Trace, form: Form) -> Plan:
         raise NotImplementedError
@@ -64,7 +70,9 @@ class Session:
         """Trace without allocating anything."""
         mode = self.mode._replace(symbols=form.symbols, resets=form.resets, weighted=form.weighted)
         plan = self._trace(self._new_trace(Graph(capacity, self.backend.partial_rows), mode), form)
-        finish(plan.programs, self.backend.operands)
+        plan.segments = list(map(segments_of, plan.programs))
+        finish([each.ops for program in plan.segments for each in program], self.backend.operands)
+        plan.programs = [[op for each in program for op in each.ops] for program in plan.segments]
         return plan
 
     def reserve(self, capacity: Capacity) -> None:
@@ -78,10 +86,13 @@ class Session:
             return dict(self._given_state)
         if not self._live_streams:
             return {}
-        return {
+        state = {
             name: self.backend.read(tensor, self._live_streams).copy()
             for name, tensor in self._plan.trace.states.items()
         }
+        if self.network.period > 1:
+            state[PHASE] = self._phase[:, None].astype(self.backend.dtype)
+        return state
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         """What streams with `carry` go on from. Anything left out is zero."""
@@ -117,16 +128,43 @@ class Session:
                 values = np.array([key % _DROPOUT_KEYS]) if name == "key" else getattr(batch, name)
             self._feed(name, tensor, values, extent)
         if form.symbols:
-            _check_ids("symbol", batch.inputs, 0, self.network.inputs)
-        if form.classes and targets is not None:
-            classes = self.network.outputs // self.network.objective.groups
-            _check_ids("class", targets, None, classes)
+            _check_ids("symbol", batch.inputs, self.network.inputs)
+        for column in self.network.shape.label_columns:
+            ids = batch.inputs if column.feed == "input" else batch.static
+            assert ids is not None
+            _check_ids(f"column {column.position}'s label", ids[:, column.position], column.labels)
+        if targets is not None and "targets" in self._plan.trace.feeds:
+            self.network.objective.check_targets(targets, form.classes)
+        self._feed_timing(batch)
         if self._version != self.weights.version:
             self._version = self.weights.version
             for executable in self._executables:
                 executable.refresh()
         self._executables[0].run(extent)
         self._live_streams = extent.streams
+
+    def _feed_timing(self, batch: Batch) -> None:
+        """Tell convolutions where their rows are, and pools how many there are."""
+        lengths, period, start = self._plan.trace.lengths, self.network.period, 0
+        if not (lengths or len(self._plan.segments[0]) > 1):
+            return
+        if batch.continues is not None and any(
+            each.time_stride > 1 for each in self.network.layers
+        ):
+            cause = "a network with a stride can't restart in the middle of a sequence"
+            raise ShapeError(cause, "leave out `continues`, and pass the parts as sequences")
+        if period > 1:
+            phase = np.zeros(len(batch.lengths))
+            phase[: len(self._phase)] = self._phase[: len(phase)]
+            phase = np.rint(phase * (self._carry(batch) > 0)) % period
+            start, self._phase = common_phase(phase, batch), (phase + batch.lengths) % period
+        if not (self._timing and self._timing.fits(batch, start)):
+            self._timing = Timing(batch, start)
+        for downsampling, tensor in lengths.items():
+            self.backend.write(tensor, self._timing.packing(downsampling).lengths[:, None])
+        for executable in self._executables:
+            if isinstance(executable, SegmentedProgram):
+                executable.prepare(self._timing)
 
     def _read(self, tensor: Tensor, extent: Extent) -> np.ndarray:
         return self.backend.read(tensor, _count(tensor, extent))
@@ -165,7 +203,14 @@ class Session:
     def _compile(self, form: Form) -> None:
         self._retire()
         self._plan = plan = self.plan(form, self.capacity)
-        self._executables = [self.backend.compile(program) for program in plan.programs]
+        self._executables = [
+            SegmentedProgram(self.backend, segments)
+            if len(segments) > 1
+            else self.backend.compile(segments[0].ops)
+            for segments in plan.segments
+        ]
+        for tensor, values in plan.trace.constants.items():
+            self.backend.write(tensor, values)
         used = set(tensors(plan.programs[0]))
         self._feeds = [(name, each) for name, each in plan.trace.feeds.items() if each in used]
         self._form, self._version = form, -1
@@ -175,6 +220,7 @@ class Session:
         for name, tensor in self._plan.trace.states.items():
             values = state[name][:streams] if name in state else np.zeros((streams, tensor.width))
             self.backend.write(tensor, values)
+        self._phase = state[PHASE][:streams, 0] if PHASE in state else np.zeros(streams)
         self._given_state = None
 
 
@@ -184,8 +230,10 @@ def _count(tensor: Tensor, extent: Extent) -> int:
     return extent.streams if tensor.rows is Rows.STREAM else tensor.height
 
 
-def _check_ids(noun: str, ids: np.ndarray, lowest: int | None, count: int) -> None:
+def _check_ids(noun: str, ids: np.ndarray, count: int) -> None:
     """Kernels trust ids, so this is what keeps them inside their tables."""
-    if ids.size and (ids.max() >= count or (lowest is not None and ids.min() < lowest)):
+    if ids.size and not (ids.max() < count and ids.min() >= 0):
         cause = f"{noun} ids run from {ids.min()} to {ids.max()}"
         raise ShapeError(f"{cause}, but the network knows 0 to {count - 1}")
+    if ids.dtype.kind == "f" and (ids % 1).any():
+        raise ShapeError(f"{noun} ids are not all whole numbers")

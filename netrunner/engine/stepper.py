@@ -1,5 +1,8 @@
 """One step a call, with as little Python as possible."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from netrunner.backends.base import Repeat
@@ -23,8 +26,16 @@ class Stepper(Predictor):
         if self.capacity.rows > self.capacity.streams:  # a lone step is shared out differently
             self.reserve(Capacity(extent.streams, extent.streams))
         output, feeds = super().__call__(batch), dict(self._feeds)
+        if self.network.period > 1 or self.network.shape.label_columns:
+            # Which layers run changes from step to step, or there are ids to check.
+            self.again = partial(self._step_like, replace(batch, carry=np.ones(extent.streams)))
+            return output
         if "carry" in feeds:
             self.backend.write(feeds["carry"], np.ones((extent.streams, 1), np.float32))
         ends = (self._plan.trace.feeds["inputs"], self._plan.results["output"])
         self.again = self.backend.repeater(self._executables[0], extent, *ends)
         return output
+
+    def _step_like(self, batch: Batch, inputs: np.ndarray) -> np.ndarray:
+        batch.inputs = inputs.reshape(batch.inputs.shape).astype(batch.inputs.dtype)
+        return super().__call__(batch)

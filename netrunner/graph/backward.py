@@ -1,13 +1,13 @@
 """Appends the backward pass of a recorded forward pass."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from netrunner.graph.builder import Graph
 from netrunner.graph.derivative import derivatives
-from netrunner.graph.expr import ZERO, Expr, load, loads, reload
+from netrunner.graph.expr import ZERO, Expr, load, loads, reload, row_sum
 from netrunner.graph.ops import (
     Gather,
     Loop,
@@ -17,8 +17,10 @@ from netrunner.graph.ops import (
     Product,
     Scatter,
     Store,
+    downsampling_of,
     primitives,
 )
+from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor, View
 
 
@@ -51,6 +53,7 @@ class Backward:
             shape = Pointwise(list(seed.also), seed.value.rows, seed.value.width)
             self._propagate([(seed.value, seed.gradient)], shape)
         self._reverse(forward)
+        self.graph.downsampling = 1
         for tensor in self._inputs:
             self._read(tensor.view)
         return self.ops
@@ -59,13 +62,16 @@ class Backward:
         for op in reversed(ops):
             if not any(view.tensor in self._live for view in op.writes):
                 continue
+            self.graph.downsampling = downsampling_of(op) or self.graph.downsampling
             if isinstance(op, Loop):
                 self._loop(op)
             elif isinstance(op, Pointwise):
                 self._pointwise(op)
             elif isinstance(op, Product):
                 self._product(op)
-            elif isinstance(op, Gather):
+            elif isinstance(op, Resample):
+                self._resample(op)
+            elif isinstance(op, Gather) and op.table.tensor in self.totals:
                 self.ops.append(Scatter(self._total(op.table), op.ids, self._read(op.out)))
 
     def _loop(self, loop: Loop) -> None:
@@ -87,17 +93,29 @@ class Backward:
 
     def _pointwise(self, op: Pointwise) -> None:
         reached = [store for store in op.stores if store.view.tensor in self.gradients]
-        seeds = [(store.value, load(self._read(store.view))) for store in reached]
+        # One column of a wider operation stands for all of them, so they share its gradient.
+        seeds = [
+            (store.value, load(self._read(store.view)) * (store.view.width / op.width))
+            for store in reached
+        ]
         for store in reached:
             if store.view.tensor in self._history:  # from here on it is the old state's gradient
                 self._written[store.view.tensor][:] = False
         self._propagate(seeds, Pointwise([], op.rows, op.width))
 
     def _propagate(self, seeds: list[tuple[Expr, Expr]], op: Pointwise) -> None:
-        found = derivatives(seeds, lambda view: view.tensor in self._live)
-        vectors = {}
-        for view, value in zip(found, reload(list(found.values()), self._recorded), strict=True):
-            if view.tensor in self.totals:
+        by_view = derivatives(seeds, lambda view: view.tensor in self._live)
+        values = reload(list(by_view.values()), self._recorded)
+        self._emit(dict(zip(by_view, values, strict=True)), op)
+
+    def _emit(self, gradients: dict[View, Expr], op: Pointwise) -> None:
+        """Add the stores of these gradients to `op`, and `op` to the program."""
+        vectors, unsummed = {}, {}
+        for view, value in gradients.items():
+            if view.width < op.width:
+                unsummed[view] = self.graph.tensor("unsummed", op.rows, op.width).view
+                op.stores.append(Store(unsummed[view], value))
+            elif view.tensor in self.totals:
                 vectors[self._total(view)] = value
             else:
                 target, accumulate = self._write(view)
@@ -108,14 +126,26 @@ class Backward:
             gathering, fold = self.graph.sum_over_rows(vectors, op.width)
             op.stores += gathering
             self._hoist(fold)
+        # A column that a wider operation read gets the sum. That needs a kernel of its own, since
+        # this one may sum down columns.
+        for view, wide in unsummed.items():
+            total = wide.on(replace(wide.tensor, width=1)).columns(0, 1)
+            self.ops.append(Pointwise([Store(total, row_sum(load(wide)))], op.rows, op.width))
+            self._emit({view: load(total)}, Pointwise([], op.rows, 1))
 
     def _product(self, op: Product) -> None:
         incoming = self._read(op.out)
         if op.weights.tensor in self.totals:
-            self._hoist(Outer(self._total(op.weights), self._recorded(op.left), incoming))
+            factors = (self._recorded(op.left), incoming)
+            self._hoist(Outer(self._total(op.weights), *factors[:: -1 if op.transposed else 1]))
         if op.left.tensor in self._live:
             target, accumulate = self._write(op.left)
-            self.ops.append(Product(target, incoming, op.weights, True, accumulate))
+            self.ops.append(Product(target, incoming, op.weights, not op.transposed, accumulate))
+
+    def _resample(self, op: Resample) -> None:
+        results = [self._read(each.view).tensor for each in op.results]
+        sources = [self._write(each.view)[0].tensor for each in op.sources]
+        self.ops.append(Resample(op.taps, sources, results, True))  # type: ignore[arg-type]
 
     def _hoist(self, op: Op) -> None:
         (self.ops if self._after_loop is None else self._after_loop).append(op)
@@ -129,7 +159,7 @@ class Backward:
     def _gradient(self, view: View) -> View:
         of = view.tensor
         if of not in self.gradients:
-            self.gradients[of] = Tensor(f"d.{of.name}", of.rows, of.height, of.width, of.kept)
+            self.gradients[of] = replace(of, name=f"d.{of.name}", within=None)
             self._written[of] = np.zeros(of.width, bool)
         return view.on(self.gradients[of])
 
@@ -162,7 +192,7 @@ def _dependents(ops: Sequence[Op], sources: set[Tensor]) -> set[Tensor]:
         if isinstance(op, Pointwise):
             links += [(loads([each.value]), each.view) for each in op.stores]
         else:
-            links.append((op.reads, op.out))
+            links += [(op.reads, view) for view in op.writes]
     live, size = set(sources), -1
     while size != len(live):
         size = len(live)

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from netrunner.graph.tensor import Rows, View
+from netrunner.support.errors import ShapeError
 
 ROW_REDUCTIONS = ("row_sum", "row_max")
 COLUMN_REDUCTIONS = ("column_sum",)
@@ -92,6 +93,9 @@ def load(view: View) -> Expr:
 def node(op: str, *operands: Number) -> Expr:
     args = tuple(map(lift, operands))
     width = max((arg.width for arg in args), default=1)
+    if any(arg.width not in (1, width) for arg in args):
+        widths = " and ".join(str(arg.width) for arg in args if arg.width > 1)
+        raise ShapeError(f"'{op}' got values of widths {widths}", "make them equal, or one wide")
     return _intern(op, args, None, width, max((arg.rows for arg in args), default=Rows.ONE))
 
 
@@ -119,6 +123,16 @@ def equal(a: Number, b: Number) -> Expr:
 def where(condition: Expr, yes: Number, no: Number) -> Expr:
     """The only use of a comparison."""
     return node("where", condition, yes, no)
+
+
+def maximum(a: Expr, b: Expr) -> Expr:
+    """NaN in `b` passes through. At a tie the gradient goes to `a`."""
+    return where(b <= a, a, b)
+
+
+def softplus(x: Expr) -> Expr:
+    """log(1 + exp(x)), which never overflows."""
+    return where(x < 0, 0, x) + log(1 + exp(-abs(x)))
 
 
 def clip(x: Expr, low: float, high: float) -> Expr:

@@ -122,7 +122,7 @@ class Scatter(_WeightGradient):
 class Loop:
     """Run `body` once a time step.
 
-    States are STREAM tensors that the body's last operation updates in place. For the backward
+    States are STREAM tensors that the body's last operations update in place. For the backward
     pass, `history` names the STEP tensor that records each state as every step found it.
     """
 
@@ -154,3 +154,9 @@ def primitives(ops: Iterable[Op]) -> Iterator[Primitive]:
 
 def tensors(ops: Iterable[Op]) -> list[Tensor]:
     return list(dict.fromkeys(view.tensor for op in ops for view in op.reads + op.writes))
+
+
+def downsampling_of(op: Op) -> int | None:
+    """That of its STEP tensors, if it has any."""
+    stepped = (each.downsampling for each in tensors([op]) if each.rows is Rows.STEP)
+    return next(stepped, None)

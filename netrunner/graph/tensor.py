@@ -48,6 +48,7 @@ class Tensor:
     kept: bool = False
     number: NumberType = NumberType.FLOAT32
     within: tuple[Tensor, int] | None = None  # part of a kept tensor, from this element on
+    downsampling: int = 1  # a STEP tensor has a row for every this many of the input's steps
 
     @property
     def view(self) -> View:

@@ -8,10 +8,10 @@ import numpy as np
 
 from netrunner.data import codec_to_dict
 from netrunner.inspection.report import Opened, Report
-from netrunner.inspection.tensors import Shown, gates_of
+from netrunner.inspection.tensors import NamedTensor, gates_of
 
 
-def changes(first: Opened, second: Opened) -> dict[str, Shown]:
+def changes(first: Opened, second: Opened) -> dict[str, NamedTensor]:
     """Second minus first, for the tensors that both have in one shape."""
     moved = {}
     for name, old in first.tensors.items():
@@ -55,11 +55,11 @@ def report_difference(first: Opened, second: Opened) -> Report:
 
 
 def _facts(opened: Opened) -> Iterator[tuple[str, Any]]:
-    found = opened.found
-    yield "format", found.kind
-    if found.header:
-        yield "seen", found.header.seen
-    if saved := found.saved:
+    contents = opened.contents
+    yield "format", contents.kind
+    if contents.header:
+        yield "seen", contents.header.seen
+    if saved := contents.saved:
         yield "step", saved.step
         yield from saved.scores.items()
         config = saved.network.config
@@ -75,9 +75,9 @@ def _within(section: object, keys: Mapping[str, Any]) -> Iterator[tuple[str, Any
     return ((f"{section}.{key}", value) for key, value in keys.items())
 
 
-def _gates(tensor: Shown) -> tuple[str, ...]:
+def _gates(tensor: NamedTensor) -> tuple[str, ...]:
     return tensor.parameter.gates if tensor.parameter else ()
 
 
-def _shape(tensor: Shown | None) -> list[int] | None:
+def _shape(tensor: NamedTensor | None) -> list[int] | None:
     return list(tensor.values.shape) if tensor else None

@@ -9,17 +9,19 @@ import numpy as np
 
 from netrunner.evaluation.plots import MAX_PANELS, drawing, literal, tidy
 from netrunner.inspection.statistics import sample
-from netrunner.inspection.tensors import Shown
+from netrunner.inspection.tensors import NamedTensor
+from netrunner.support.wording import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _BINS = 60
+_MOST_NAMED_ROWS = 14
 _SAMPLE = 1 << 16
 _MAP_HEIGHT, _MAP_WIDTH = 128, 512  # cells, each at least a pixel
 
 
-def plot_weights(tensors: Mapping[str, Shown], path: Path, title: str) -> None:
+def plot_weights(tensors: Mapping[str, NamedTensor], path: Path, title: str) -> None:
     """A row for each matrix or, if there is none, for each tensor."""
     filled = [each for each in tensors.values() if each.values.size]
     wanted = [each for each in filled if each.values.ndim == 2] or filled
@@ -34,7 +36,7 @@ def plot_weights(tensors: Mapping[str, Shown], path: Path, title: str) -> None:
             _draw_map(right, tensor)
 
 
-def _draw_histogram(axes: "Axes", tensor: Shown) -> None:
+def _draw_histogram(axes: "Axes", tensor: NamedTensor) -> None:
     samples = {each.gate: sample(np.atleast_1d(each.values), _SAMPLE) for each in tensor.by_gate()}
     every = np.concatenate(list(samples.values()))
     edges = np.histogram_bin_edges(every, min(_BINS, 5 + isqrt(len(every) // len(samples)) // 2))
@@ -49,7 +51,7 @@ def _draw_histogram(axes: "Axes", tensor: Shown) -> None:
     tidy(axes)
 
 
-def _draw_map(axes: "Axes", tensor: Shown) -> None:
+def _draw_map(axes: "Axes", tensor: NamedTensor) -> None:
     from matplotlib import colormaps
 
     values = np.atleast_2d(tensor.values)
@@ -74,6 +76,9 @@ def _draw_map(axes: "Axes", tensor: Shown) -> None:
         borders = np.linspace(0, width, len(gates) + 1)
         axes.set_xticks((borders[1:] + borders[:-1]) / 2, gates)
         axes.vlines(borders[1:-1], 0, height, "black", linewidth=0.8)
+    if 0 < len(tensor.row_names) <= _MOST_NAMED_ROWS:
+        labels = [literal(shortened(name, 24)) for name in tensor.row_names]
+        axes.set_yticks(np.arange(height) + 0.5, labels, fontsize="x-small")
     if tensor.values.ndim < 2:
         axes.set_yticks([])
     caption = "inputs down, units across" if tensor.parameter and tensor.values.ndim == 2 else ""

@@ -8,7 +8,7 @@ from netrunner.config import Config, read_config
 from netrunner.config.reading import YAML_SUFFIXES
 from netrunner.data import codec_to_dict, open_data
 from netrunner.data.base import Codec
-from netrunner.inspection.tensors import Shown, gates_of, tensors_of
+from netrunner.inspection.tensors import NamedTensor, gates_of, tensors_of
 from netrunner.inspection.trouble import find_trouble
 from netrunner.interop.darknet.body import FLOAT
 from netrunner.interop.darknet.forks import obstacles
@@ -34,43 +34,47 @@ def is_config(path: Path) -> bool:
 @dataclass
 class Opened:
     path: Path
-    found: FileContents
-    tensors: dict[str, Shown]
+    contents: FileContents
+    tensors: dict[str, NamedTensor]
 
 
 def open_weights(path: Path, config: Config | None = None, dialect: str | None = None) -> Opened:
     """Raises only if nothing at all can be made of the file."""
-    found = examine_weights(path, config, dialect, order="F")
-    readable = found.kind == "safetensors" or found.layout or (found.header and found.header.marked)
-    if found.problem and not readable:
-        raise found.problem
-    if found.kind == "darknet" and not found.saved:
-        _check_bare(found, path)
-    return Opened(path, found, tensors_of(found, path))
+    contents = examine_weights(path, config, dialect, order="F")
+    readable = (
+        contents.kind == "safetensors"
+        or contents.layout
+        or (contents.header and contents.header.marked)
+    )
+    if contents.problem and not readable:
+        raise contents.problem
+    if contents.kind == "darknet" and not contents.saved:
+        _check_bare(contents, path)
+    return Opened(path, contents, tensors_of(contents, path))
 
 
-def _check_bare(found: FileContents, path: Path) -> None:
+def _check_bare(contents: FileContents, path: Path) -> None:
     """With no cfg to fit, only the header and the size tell weights from anything else."""
-    header = found.header
+    header = contents.header
     assert header
     if not all(0 <= field <= _ONE for field in (header.major, header.minor, header.revision)):
         fix = "name a weight file or a config; for darknet's weights, add --config"
-        raise found.problem or WeightsError("this doesn't start like a weight file", fix, path)
-    if found.size % FLOAT.itemsize and not found.problem:
+        raise contents.problem or WeightsError("this doesn't start like a weight file", fix, path)
+    if contents.size % FLOAT.itemsize and not contents.problem:
         cause = "this darknet file is cut short: it ends in the middle of a value"
-        found.problem = WeightsError(cause, "copy or download it again", path)
+        contents.problem = WeightsError(cause, "copy or download it again", path)
 
 
 def report_weights(opened: Opened) -> Report:
-    found, saved, header = opened.found, opened.found.saved, opened.found.header
-    report: Report = {"file": str(opened.path), "format": found.kind, "bytes": found.size}
-    report |= {"dialect": found.layout, "checksum": None, "step": None}
+    contents, saved, header = opened.contents, opened.contents.saved, opened.contents.header
+    report: Report = {"file": str(opened.path), "format": contents.kind, "bytes": contents.size}
+    report |= {"dialect": contents.layout, "checksum": None, "step": None}
     if header:
         version = f"{header.major}.{header.minor}.{0 if header.marked else header.revision}"
         report["header"] = {"version": version, "seen": header.seen}
         report["header"]["transposed"] = header.transposed
-    if found.kind == "netrunner":
-        report["checksum"] = "failed" if found.problem else "ok"
+    if contents.kind == "netrunner":
+        report["checksum"] = "failed" if contents.problem else "ok"
     if saved:
         report |= {"step": saved.step, "scores": saved.scores}
         report["resumable"] = saved.checkpoint is not None
@@ -80,8 +84,10 @@ def report_weights(opened: Opened) -> Report:
         report["layers"] = []
     tensors = list(gates_of(opened.tensors))
     report["tensors"] = [tensor.summary() for tensor in tensors]
+    named = [each for each in opened.tensors.values() if each.row_names]
+    report["input_rows"] = {each.name: each.row_sizes() for each in named}
     report["trouble"] = find_trouble(tensors, saved)
-    return report | {"damage": found.problem and found.problem.cause}
+    return report | {"damage": contents.problem and contents.problem.cause}
 
 
 def report_config(path: Path) -> Report:
@@ -123,9 +129,9 @@ def _report_network(network: Network, codec: Codec | None) -> Report:
 
 
 def _describe_bare(network: Network) -> dict[str, str]:
-    row = "step" if network.recurrent or network.per_sequence else "row"
+    row = "step" if network.recurrent or not network.causal else "row"
     static = f", and {network.static_inputs:,} for each sequence" if network.static_inputs else ""
-    kind = "probabilities" if network.objective.softmax else "numbers"
+    kind = "numbers" if "numbers" in network.topology.target_kinds else "probabilities"
     each = "sequence" if network.per_sequence else row
     return {
         "expects": f"{network.inputs:,} numbers for each {row}{static}",

@@ -11,7 +11,8 @@ from click import style
 from netrunner.inspection.report import Report
 from netrunner.interop.darknet.forks import TITLES
 from netrunner.network.summary import WIDTH, LayerSummary, format_layers
-from netrunner.support.terminal import format_bytes, plain
+from netrunner.support.terminal import align_columns, format_bytes, plain
+from netrunner.support.wording import shortened
 
 BARS = " ▁▂▃▄▅▆▇█"
 _FORMATS = {
@@ -20,7 +21,9 @@ _FORMATS = {
     "safetensors": "safetensors",
     "config": "config",
 }
-_LABEL, _NAME, _SHAPE, _NUMBER = 11, 19, 13, 9  # widths of columns
+_LABEL = 11  # the width of a fact's label
+_HISTOGRAM_ROOM = 14  # ten bars, and two gaps between columns
+_MOST_ROWS = 12
 _LONGEST_FACT = 30
 
 
@@ -32,6 +35,7 @@ def format_report(report: Report) -> str:
     if "tensors" in report:
         columns = dict.fromkeys(("mean", "deviation", "min", "max"), _number)
         parts.append(_tensor_table(report["tensors"], columns))
+        parts += [_input_rows(*each) for each in report["input_rows"].items()]
         parts.append(_trouble(report))
     return "\n\n".join(filter(None, parts))
 
@@ -111,27 +115,39 @@ def _tensor_table(
     columns: Mapping[str, Callable[[Any], str]],
     title: str = "tensor",
 ) -> str:
-    def row(name: str, shape: str, cells: Sequence[str]) -> str:
-        start = name.ljust(_NAME + _SHAPE - len(shape) - 1) + " " + shape
-        if len(start) > _NAME + _SHAPE:
-            start = f"{name}\n{shape:>{_NAME + _SHAPE}}"
-        return start + "".join(cell.rjust(_NUMBER) for cell in cells)
-
-    headings = [key.replace("deviation", "dev") for key in columns]
-    lines = [style(row(title, "shape", headings) + "  histogram", bold=True)]
-    previous = None
-    for tensor in tensors:
+    headings = ["shape", *(key.replace("deviation", "dev") for key in columns)]
+    figures = [
+        [_shape(each["shape"]), *(spell(each[key]) for key, spell in columns.items())]
+        for each in tensors
+    ]
+    room = WIDTH - len(align_columns([headings, *figures], left=())[0]) - _HISTOGRAM_ROOM
+    rows, above, previous = [[title, *headings]], [], None
+    for tensor, cells in zip(tensors, figures, strict=True):
         name, gate = plain(tensor["name"]).replace("\n", r"\n"), tensor["gate"]
         whole = name.removesuffix(f".{gate}") if gate else name
-        if gate and whole != previous:
-            lines.append(whole)
+        # A name stands on a line of its own above its gates, or if it is too long for its column.
+        alone = whole != previous if gate else len(name) > room
+        rows.append([f"  .{gate}" if gate else "" if alone else name, *cells])
+        above.append([whole] * alone)
         previous = whole
-        cells = [spell(tensor[key]) for key, spell in columns.items()]
-        line = row(f"  .{gate}" if gate else name, _shape(tensor["shape"]), cells)
-        lines.append(f"{line}  {style(_bars(tensor['histogram']), fg='cyan')}")
+    heading, *aligned = align_columns(rows)
+    lines = [style(f"{heading}  histogram", bold=True)]
+    for tensor, names, line in zip(tensors, above, aligned, strict=True):
+        lines += [*names, f"{line}  {style(_bars(tensor['histogram']), fg='cyan')}"]
         if flawed := tensor["not_finite"]:
             lines.append(style(f"    leaving out {flawed:,} NaN or infinite", fg="red"))
     return "\n".join(lines)
+
+
+def _input_rows(matrix: str, sizes: Mapping[str, float]) -> str:
+    """In order or, if they are many, the largest."""
+    rows = list(enumerate(sizes.items()))
+    if len(rows) > _MOST_ROWS:
+        rows = sorted(rows, key=lambda row: -row[1][1])[:_MOST_ROWS]
+    cells = [[str(row), shortened(name, 50), _number(size)] for row, (name, size) in rows]
+    heading, *lines = align_columns([["row", f"of {matrix}", "rms"], *cells], left=(1,))
+    more = [f"and {len(sizes) - len(rows):,} smaller rows"] * (len(rows) < len(sizes))
+    return "\n".join([style(heading, bold=True), *lines, *more])
 
 
 def _trouble(report: Report) -> str:

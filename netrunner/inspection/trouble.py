@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from netrunner.inspection.tensors import Shown
+from netrunner.inspection.tensors import NamedTensor
 from netrunner.weights import SavedModel
 
 _HUGE_WEIGHT = 1000
@@ -17,7 +17,7 @@ _MOST_NAMED = 5
 Finding = tuple[str, str]  # its kind, and what to tell the user
 
 
-def find_trouble(tensors: Sequence[Shown], saved: SavedModel | None) -> list[dict[str, str]]:
+def find_trouble(tensors: Sequence[NamedTensor], saved: SavedModel | None) -> list[dict[str, str]]:
     return [
         {"tensor": tensor.name, "kind": kind, "message": message}
         for tensor in tensors
@@ -25,7 +25,7 @@ def find_trouble(tensors: Sequence[Shown], saved: SavedModel | None) -> list[dic
     ]
 
 
-def _findings(tensor: Shown, saved: SavedModel | None) -> Iterator[Finding]:
+def _findings(tensor: NamedTensor, saved: SavedModel | None) -> Iterator[Finding]:
     if bad := tensor.statistics.not_finite:
         share = f"{bad:,} of {tensor.values.size:,} values"
         yield "not_finite", f"NaN or infinity in {share}: training diverged, or the file is damaged"
@@ -37,7 +37,7 @@ def _findings(tensor: Shown, saved: SavedModel | None) -> Iterator[Finding]:
             yield from _batch_norm(tensor, tensor.parameter.name, saved.arrays)
 
 
-def _exploding(tensor: Shown) -> Iterator[Finding]:
+def _exploding(tensor: NamedTensor) -> Iterator[Finding]:
     measured = tensor.statistics
     lengths, largest = measured.row_lengths, max(measured.max, -measured.min)
     typical = _median(lengths)
@@ -51,10 +51,10 @@ def _exploding(tensor: Shown) -> Iterator[Finding]:
         yield "exploding", f"exploding weights, as large as {largest:.3g}: {advice}"
 
 
-def _dead(tensor: Shown, saved: SavedModel) -> Iterator[Finding]:
+def _dead(tensor: NamedTensor, saved: SavedModel) -> Iterator[Finding]:
     parameter, lengths = tensor.parameter, tensor.statistics.row_lengths
     assert parameter
-    if tensor.table or not parameter.spread:  # unused symbols, and matrices that start at zero
+    if tensor.table or not parameter.init_range:  # unused symbols, and matrices that start at zero
         return
     ratio = _DEAD_RATIO if len(tensor.values) >= _FEW_INPUTS else 0
     if (deaf := lengths <= ratio * _median(lengths)).any():
@@ -67,7 +67,9 @@ def _dead(tensor: Shown, saved: SavedModel) -> Iterator[Finding]:
             yield "dead", f"{_some(silent, 'units')} are dead: their bias keeps the relu at zero"
 
 
-def _batch_norm(tensor: Shown, name: str, arrays: Mapping[str, np.ndarray]) -> Iterator[Finding]:
+def _batch_norm(
+    tensor: NamedTensor, name: str, arrays: Mapping[str, np.ndarray]
+) -> Iterator[Finding]:
     block, measured = name.removesuffix("variance"), tensor.statistics
     fresh = measured.min == measured.max in (0, 1) and not arrays[block + "mean"].any()
     if fresh or not arrays[block + "mass"].any():

@@ -7,7 +7,6 @@ import numpy as np
 from netrunner.layers import Layer
 from netrunner.layers.batchnorm import Batchnorm
 from netrunner.layers.parts.normalization import BATCH_NORM_EPSILONS
-from netrunner.layers.parts.scope import DataShape
 from netrunner.model.saved import SavedModel
 from netrunner.network.wiring import Network
 
@@ -37,16 +36,15 @@ def fold_batch_norm(saved: SavedModel) -> SavedModel:
             arrays[block + "scale"] = factor * _deviation(arrays[name], net.batch_norm)
             arrays.setdefault(block + "bias", np.zeros_like(factor))
 
-    shape = DataShape(steps=saved.network.window_steps)
-    network = Network(replace(config, net=net, layers=tuple(layers)), shape)
+    network = Network(replace(config, net=net, layers=tuple(layers)), saved.network.shape)
     arrays = {name: arrays[name].astype(np.float32, copy=False) for name in network.parameters}
     return replace(saved, network=network, arrays=arrays)
 
 
 def _foldable(layer: Layer) -> bool:
-    """Layer norm comes between batch norm and the bias, and a projected input has no weights."""
+    """Layer norm comes between batch norm and the bias, and some layers have no matrix."""
     options = dict(layer)
-    blocked = options.get("layer_norm") or options.get("projected")
+    blocked = options.get("layer_norm") or options.get("projected") or layer.tied_to is not None
     return bool(options.get("batch_normalize")) and not blocked
 
 

@@ -1,23 +1,21 @@
 """The traced forward pass that C and ONNX are rendered from, so that they know no cell by name."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from netrunner.graph.builder import Capacity, Graph, Signal, Symbols
+from netrunner.graph.builder import Capacity, Graph
 from netrunner.graph.expr import Expr, load
 from netrunner.graph.ops import Pointwise, tensors
 from netrunner.graph.passes import finish
+from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor, View
 from netrunner.interop.scalers import Scalers
 from netrunner.interop.source import Exportable
-from netrunner.layers import Layer
-from netrunner.layers.parts.scope import Mode, Scope, Trace
+from netrunner.layers.parts.scope import Mode, Trace
 from netrunner.layers.pool import Pool
-
-Forward = Callable[[Layer, Scope, Signal], Signal]
+from netrunner.network.wiring import Forward, layer_forward
 
 
 @dataclass(eq=False)
@@ -38,21 +36,21 @@ class Flatten:
 
 
 @dataclass(frozen=True)
-class Program:
+class TracedNetwork:
     """The renderer gives each state its first value, and finds its last in the same tensor."""
 
     ops: list[Any]  # the graph's, Flatten, and whatever `forward` added
-    feeds: dict[str, Tensor]  # inputs and, as needed, static, lengths and target
+    feeds: dict[str, Tensor]  # inputs and, as needed, static and target
+    lengths: dict[int, Tensor]  # to be given each sequence's rows, for each downsampling
     states: dict[str, Tensor]
     constants: dict[Tensor, np.ndarray]
     output: View
     window_steps: int | None  # if every sequence must have this many
 
 
-def trace_program(source: Exportable, forward: Forward | None = None) -> Program:
+def trace_program(source: Exportable, forward: Forward = layer_forward) -> TracedNetwork:
     """`forward` traces a layer, and so can put an operation of the target's own in its place."""
-    forward = forward or (lambda layer, scope, x: layer.forward(scope, x))
-    network, graph = source.saved.network, Graph(Capacity())
+    network, graph = source.saved.network, Graph(Capacity(), one_stream=True)
     trace = Trace(graph, Mode(symbols=source.symbols))
     scalers, outside = Scalers(trace, source.scalings), network.scope(trace, 0).within("window")
     ops: list[Any] = graph.ops
@@ -60,32 +58,31 @@ def trace_program(source: Exportable, forward: Forward | None = None) -> Program
     def pool(kind: str, x: Expr) -> Expr:
         return outside.dense(forward(Pool.model_validate({"type": kind}), outside, x))
 
-    # Layers ask for `static` and `window` as feeds, and are handed them ready scaled.
+    # The network asks for its feeds, and is handed them ready scaled.
     static = graph.tensor("static", Rows.STREAM, network.static_inputs)
     if static.width:
         scaled = scalers.scale("static", load(static.view))
         trace.feeds["static"] = graph.store(scaled, "static").tensor
-    window = trace.feeds["window"] = graph.tensor("window", Rows.STREAM, outside.window_width)
+    window = graph.tensor("window", Rows.STREAM, network.window_steps * network.inputs)
     given = trace.feed("inputs", Rows.STEP, 1 if source.symbols else network.inputs)
-    signal: Signal = Symbols(given, network.inputs)
     if not source.symbols:
-        steps = graph.store(
-            scalers.scale_window(scalers.scale("inputs", load(given)), pool), "scaled"
-        )
+        scaled = scalers.scale_window(scalers.scale("inputs", load(given)), pool)
+        steps = graph.store(scaled, "scaled")
         ops.append(Flatten(window.view, steps))
-        signal = load(steps)
-    for index, layer in enumerate(network.layers):
-        signal = forward(layer, network.scope(trace, index), signal)
-    output = network.trace_output(trace, scalers.unscale(outside.dense(signal)))
+        trace.feeds |= {"inputs": steps.tensor, "window": window}
+    signals = network.trace(trace, forward=forward)
+    output = trace.keep_output(scalers.unscale(network.trace_output(trace, signals)))
 
     states = {name: view.tensor for name, view in trace.final_states.items()}
     _leave_states_in_place(ops, trace)
     finish([ops])
     used, arrays = tensors(ops), source.saved.arrays | scalers.arrays
-    feeds = trace.feeds | {"static": static}
-    return Program(
+    arrays |= {tensor.name: values[0] for tensor, values in trace.constants.items()}
+    feeds = trace.feeds | {"inputs": given.tensor, "static": static}
+    return TracedNetwork(
         ops,
         {name: tensor for name, tensor in feeds.items() if tensor in used and tensor is not window},
+        {downsampling: tensor for downsampling, tensor in trace.lengths.items() if tensor in used},
         states,
         {each: arrays[each.name] for each in used if each.rows < Rows.STREAM},
         output,
@@ -94,9 +91,16 @@ def trace_program(source: Exportable, forward: Forward | None = None) -> Program
 
 
 def _leave_states_in_place(ops: list[Any], trace: Trace) -> None:
-    """A session copies states in and out around each loop. An export has no use for the copies."""
+    """A session copies states in and out around each loop. An export has no use for the copies.
+
+    A convolution so reads its history from the tensor that it writes the next one to.
+    """
     working = [view.tensor for view in trace.final_states.values()]
     copies = {*working, *trace.states.values()}
+    for op in ops:
+        if isinstance(op, Resample):
+            copies.update(op.sources[1:])
+            op.sources[1:] = op.results[1:]
     for op in ops:
         if isinstance(op, Pointwise):
             op.stores = [store for store in op.stores if store.view.tensor not in copies]

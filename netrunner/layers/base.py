@@ -1,10 +1,12 @@
 """What every layer is: validated options and a `forward` that traces its maths."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from netrunner.graph.builder import Signal
+from netrunner.layers.parts.references import Name, Reference
 from netrunner.layers.parts.scope import Scope
 from netrunner.options import AnyCase, Flag, Options, Width
 
@@ -17,7 +19,10 @@ class Layer(Options):
     section: ClassVar[str]
     reads_symbols: ClassVar[bool] = False  # it looks its input up in a table
     reads_window: ClassVar[bool] = False  # it takes a whole sequence, of a fixed length, as one row
+    sources_key: ClassVar[str | None] = None  # the option, if any, that says what it reads
 
+    name: Name | None = None
+    """For `[route]`, `[shortcut]`, `tied` and `--set` to call it by."""
     learning_rate: float = Field(1.0, ge=0)
     """Multiplies the network's rate for this layer."""
     freeze: Flag = False
@@ -32,8 +37,32 @@ class Layer(Options):
         if "section" in vars(cls):
             LAYERS[cls.section] = cls
 
+    def join(self, scope: Scope, signals: Sequence[Signal]) -> Signal:
+        """Makes the input of `forward` from the outputs of `sources`."""
+        return signals[0]
+
     def forward(self, scope: Scope, x: Signal) -> Signal:
         raise NotImplementedError
+
+    @property
+    def sources(self) -> tuple[Reference, ...]:
+        """The layers that it reads."""
+        return (-1,)
+
+    @property
+    def tied_to(self) -> Reference | None:
+        """The layer whose weights it uses."""
+        return None
+
+    @property
+    def lacks_activation(self) -> bool:
+        """Whether it is left with a default activation that only darknet's own cfgs mean."""
+        return False
+
+    @property
+    def time_stride(self) -> int:
+        """The rows that it reads for each row that it gives."""
+        return 1
 
     @property
     def sees_later_steps(self) -> bool:

@@ -1,47 +1,107 @@
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
 
 from netrunner.graph.builder import Signal
-from netrunner.graph.expr import COLUMN_REDUCTIONS, Expr, clip, equal, load, row_max, where
+from netrunner.graph.expr import (
+    COLUMN_REDUCTIONS,
+    Expr,
+    clip,
+    equal,
+    load,
+    log,
+    row_max,
+    sigmoid,
+    softplus,
+    where,
+)
 from netrunner.graph.tensor import View
-from netrunner.layers.loss import Loss, LossTerm, TargetKind
+from netrunner.layers.loss import LEAST_PROBABILITY, Loss, LossTerm, TargetKind
 from netrunner.layers.parts.scope import Scope
-from netrunner.options import AnyCase
+from netrunner.options import AnyCase, CommaList
+from netrunner.support.errors import ConfigError, ShapeError
 
 _MASKED_TRUTH = -1234
+_BELOW_ONE = 2.0**-25  # how far from 1 a probability may have been that float32 rounded to 1
+Level = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Cost(Loss):
-    """The loss for numeric targets. A network that ends in neither this nor [softmax] uses sse."""
+    """The loss for numbers or labels. A network that ends in no loss uses sse."""
 
     section = "cost"
 
-    type: Annotated[Literal["sse", "masked", "smooth", "l1"], AnyCase] = "sse"
-    """Squared error, the same skipping targets of -1234, Huber's loss, or absolute error."""
+    type: Annotated[Literal["sse", "masked", "smooth", "l1", "quantile", "logistic"], AnyCase] = (
+        "sse"
+    )
+    """Squared error, the same skipping targets of -1234, Huber's loss, absolute error, the
+    pinball loss, or the cross-entropy of each output as a yes-or-no label."""
     scale: float = 1.0
     """Multiplies the gradient."""
+    quantiles: Annotated[tuple[Level, ...], Field(min_length=1, max_length=21), CommaList] = (
+        0.1,
+        0.5,
+        0.9,
+    )
+    """For `type=quantile`, rising. The outputs are every target's first, then the next."""
 
-    def forward(self, scope: Scope, x: Signal) -> Signal:
-        return x
+    @model_validator(mode="after")
+    def _quantiles_rise(self) -> Self:
+        if "quantiles" in self.model_fields_set and self.type != "quantile":
+            raise ValueError("only type=quantile uses quantiles", "add type=quantile", "quantiles")
+        if any(low >= high for low, high in pairwise(self.quantiles)):
+            raise ValueError("the quantiles don't rise", "list each once, in order", "quantiles")
+        return self
 
     @property
     def target_kind(self) -> TargetKind:
-        return "numbers"
+        return "labels" if self.type == "logistic" else "numbers"
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return self.quantiles if self.type == "quantile" else ()
+
+    @property
+    def follows_softmax(self) -> bool:
+        """Whether it can also compare probabilities, as darknet's types can."""
+        return self.type not in ("quantile", "logistic")
 
     def output_width(self, targets: int, classes: int = 1) -> int:
-        return targets
+        return targets * max(len(self.levels), 1)
 
     def target_width(self, outputs: int) -> int:
-        return outputs
+        if outputs % self.output_width(1):
+            cause = f"{outputs} outputs can't hold {len(self.levels)} quantiles of each target"
+            raise ConfigError(cause, "give the layer before it output=auto, or a multiple")
+        return outputs // self.output_width(1)
+
+    def forward(self, scope: Scope, x: Signal) -> Signal:
+        if self.type == "logistic":
+            return sigmoid(scope.dense(x))
+        return self._sorted(scope, x) if len(self.levels) > 1 else x
 
     def terms(self, scope: Scope, x: Signal, targets: View, ids: bool) -> Iterator[LossTerm]:
-        value, truth = scope.graph.settle(scope.dense(x), COLUMN_REDUCTIONS), load(targets)
+        graph, truth = scope.graph, load(targets)
+        if self.levels:
+            value = graph.settle(scope.dense(self.forward(scope, x)), COLUMN_REDUCTIONS)
+            truth = graph.concatenate([truth] * len(self.levels), f"{scope.prefix}targets")
+            level = scope.constant("levels", np.repeat(self.levels, targets.width))
+            slope = where(value > truth, 1 - level, -level)
+            loss, gradient = slope * (value - truth), self.scale * slope
+        else:
+            value = graph.settle(scope.dense(x), COLUMN_REDUCTIONS)
+            loss, gradient = self.loss(value, truth)
         present = equal(truth, truth)
-        loss, gradient = (where(present, each, 0) for each in self.loss(value, truth))
-        yield LossTerm(value, loss, gradient, row_max(where(present, 1, 0)))
+        scored = row_max(where(present, 1, 0))
+        yield LossTerm(value, where(present, loss, 0), where(present, gradient, 0), scored)
 
     def loss(self, output: Expr, truth: Expr) -> tuple[Expr, Expr]:
         """The reported loss and the gradient. As in darknet, squares pass back half of theirs."""
+        if self.type == "logistic":
+            return softplus(output) - truth * output, self.scale * (sigmoid(output) - truth)
         error = output - truth
         if self.type == "masked":
             error = where(equal(truth, _MASKED_TRUTH), 0, error)
@@ -51,3 +111,33 @@ class Cost(Loss):
             loss = where(abs(error) < 1, error * error, 2 * abs(error) - 1)
             return loss, self.scale * clip(error, -1, 1)
         return error * error, self.scale * error
+
+    def check_targets(self, targets: np.ndarray, outputs: int) -> None:
+        if self.type == "logistic" and ((targets < 0) | (targets > 1)).any():
+            cause = "the targets of [cost] with type=logistic must lie from 0 to 1"
+            raise ShapeError(cause, "use NaN for a label that is not known")
+
+    def input_for(self, outputs: Expr) -> Expr:
+        if self.type != "logistic":
+            return outputs
+        return log(outputs + LEAST_PROBABILITY) - log(where(outputs < 1, 1 - outputs, _BELOW_ONE))
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        """Of quantiles, the mean: each stands for the levels that are nearest to its own."""
+        if self.type == "logistic":
+            return (outputs > 0.5).astype(outputs.dtype)
+        if not self.levels:
+            return outputs
+        edges = [0, *((low + high) / 2 for low, high in pairwise(self.levels)), 1]
+        shape = (len(outputs), len(self.levels), self.target_width(outputs.shape[1]))
+        return np.einsum("rqt,q->rt", outputs.reshape(shape), np.diff(edges))
+
+    def _sorted(self, scope: Scope, x: Signal) -> Expr:
+        """So that quantiles never cross. Training goes through the sort as well."""
+        self.target_width(x.width)
+        values = list(map(load, scope.graph.store(scope.dense(x)).split(len(self.levels))))
+        for turn in range(len(values)):
+            for at in range(turn % 2, len(values) - 1, 2):
+                low, high = values[at : at + 2]
+                values[at : at + 2] = where(high < low, high, low), where(high < low, low, high)
+        return scope.graph.concatenate(values, f"{scope.prefix}sorted")

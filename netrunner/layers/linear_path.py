@@ -17,11 +17,11 @@ class LinearPath(Layer):
         return True
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
-        if x.rows is not Rows.STREAM or scope.trace.mode.symbols:
+        if x.rows is not Rows.STREAM or "window" not in scope.trace.given:
             raise ConfigError(
                 "[linear_path] needs numeric inputs, and one row for each sequence to add to",
                 "put it after a [pool] or a recurrent layer with last=1",
             )
-        window = load(scope.trace.feed("window", Rows.STREAM, scope.window_width))
-        weights = scope.matrix("weights", window.width, x.width, spread=0.0)
+        window = scope.trace.given["window"]
+        weights = scope.matrix("weights", window.width, x.width, init_range=0.0)
         return scope.dense(x) + load(scope.graph.product(window, weights, f"{scope.prefix}product"))

@@ -12,6 +12,7 @@ from netrunner.layers.base import Layer
 from netrunner.layers.parts.scope import Scope
 
 TargetKind = Literal["classes", "labels", "numbers"]
+LEAST_PROBABILITY = 1e-37  # keeps a logarithm finite
 
 
 class LossTerm(NamedTuple):
@@ -32,8 +33,9 @@ class Loss(Layer):
         raise NotImplementedError
 
     @property
-    def term_count(self) -> int:
-        return 1
+    def levels(self) -> tuple[float, ...]:
+        """The quantiles that it predicts of each target, if it does."""
+        return ()
 
     def output_width(self, targets: int, classes: int = 1) -> int:
         """The outputs needed to predict this many targets, each with up to `classes` classes."""
@@ -46,6 +48,9 @@ class Loss(Layer):
     def terms(self, scope: Scope, x: Signal, targets: View, ids: bool) -> Iterator[LossTerm]:
         """Value and gradient, both 0 for a target that is NaN. With `ids`, classes are ids."""
         raise NotImplementedError
+
+    def check_targets(self, targets: np.ndarray, outputs: int) -> None:
+        """Raises a ShapeError for values that it has no meaning for."""
 
     def input_for(self, outputs: Expr) -> Expr:
         """An input from which `forward` would give these outputs."""

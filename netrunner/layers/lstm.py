@@ -10,7 +10,7 @@ from netrunner.layers.parts.cell import Cell
 from netrunner.layers.parts.normalization import layer_norm
 from netrunner.layers.parts.scope import Scope
 from netrunner.layers.recurrent import Recurrent
-from netrunner.options import Flag
+from netrunner.options import Flag, Width
 from netrunner.support.errors import ConfigError
 
 PROJECTED_ORDER = ("candidate", "input", "forget", "output")
@@ -35,6 +35,16 @@ class Lstm(Recurrent):
     """The forget gate's fresh bias."""
     projected: Flag = False
     """No input matrix: the input is 4 x `output` wide, as candidate, input, forget, output."""
+    projection: Width | None = None
+    """Multiply the output down to this width before it recurs, as PyTorch's `proj_size` does."""
+
+    @property
+    def output_width(self) -> int:
+        return self.projection or self.units
+
+    @property
+    def state_widths(self) -> list[int]:
+        return [self.output_width, self.units]
 
     def step(self, cell: Cell, states: list[Expr]) -> Sequence[Expr]:
         hidden, memory = states
@@ -50,7 +60,11 @@ class Lstm(Recurrent):
         if self.layer_norm:
             shown = layer_norm(cell.scope, memory) * cell.vector("cell.gain", 1.0)
             shown += cell.vector("cell.bias")
-        return gate(show) * ACTIVATIONS[self.cell_activation](shown), memory
+        hidden = gate(show) * ACTIVATIONS[self.cell_activation](shown)
+        if self.projection:
+            hidden, memory = cell.store(hidden, memory)
+            hidden = cell.product("projection", hidden, self.projection)
+        return hidden, memory
 
     def fresh_bias(self, gate: str) -> float:
         return self.forget_bias if gate == "forget" else 0.0

@@ -20,6 +20,7 @@ class Recurrent(Sized):
 
     gates: ClassVar[tuple[str, ...]]
     states: ClassVar[tuple[str, ...]] = ("hidden",)
+    has_recurrent_weights: ClassVar[bool] = True
 
     batch_normalize: Flag = False
     """Normalise each product across streams, step by step."""
@@ -42,6 +43,9 @@ class Recurrent(Sized):
     def _one_direction_key(self) -> Self:
         if self.reverse and self.bidirectional:
             raise ValueError("reverse and bidirectional are both set", "keep one of them")
+        if self.recurrent_dropout and not self.has_recurrent_weights:
+            cause = f"[{self.section}] has no recurrent product to drop values from"
+            raise ValueError(cause, "put a [dropout] before it instead", "recurrent_dropout")
         return self
 
     def step(self, cell: Cell, states: list[Expr]) -> Sequence[Expr]:
@@ -61,7 +65,16 @@ class Recurrent(Sized):
         return True
 
     @property
-    def state_width(self) -> int:
+    def gate_width(self) -> int:
+        return self.units
+
+    @property
+    def state_widths(self) -> list[int]:
+        return [self.gate_width] * len(self.states)
+
+    @property
+    def output_width(self) -> int:
+        """Of one direction."""
         return self.units
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
@@ -72,9 +85,10 @@ class Recurrent(Sized):
             if isinstance(x, Expr):
                 x = load(scope.graph.store(x))
         rows = Rows.STREAM if self.last else Rows.STEP
-        out = scope.graph.tensor(f"{scope.prefix}output", rows, self.units * len(directions)).view
-        for (own, reverse), part in zip(directions, out.split(len(directions)), strict=True):
-            self.run(own, x, reverse, part)
+        width = self.output_width * len(directions)
+        out = scope.graph.tensor(f"{scope.prefix}output", rows, width).view
+        for (direction, reverse), part in zip(directions, out.split(len(directions)), strict=True):
+            self.run(direction, x, reverse, part)
         return load(out)
 
     def project(self, scope: Scope, x: Signal) -> tuple[Block, View]:
@@ -83,25 +97,31 @@ class Recurrent(Sized):
         return block, block.product(x)
 
     def input_block(self, scope: Scope, inputs: int | None) -> Block:
-        own, width = scope.within("input"), self.state_width
+        inner, width = scope.within("input"), self.gate_width
         bias = tuple(map(self.fresh_bias, self.gates))
-        return Block(own, inputs, width, self.batch_normalize, self.gates, self.init_range, bias)
+        return Block(inner, inputs, width, self.batch_normalize, self.gates, self.init_range, bias)
 
     def fresh_bias(self, gate: str) -> float:
         return 0.0
 
     def run(self, scope: Scope, x: Signal, reverse: bool, out: View) -> None:
         """One direction, written to `out`."""
-        width, trace = self.state_width, scope.trace
+        widths, trace = self.state_widths, scope.trace
         input_block, projected = self.project(scope, x)
-        recurrent = Block(scope.within("recurrent"), width, width, self.batch_normalize, self.gates)
-        static = self._static_product(scope, recurrent.width)
+        recurrent = None
+        if self.has_recurrent_weights:
+            inner = scope.within("recurrent")
+            recurrent = Block(inner, widths[0], self.gate_width, self.batch_normalize, self.gates)
+        static = self._static_product(scope, input_block.width)
         carried = self.carry_state and not reverse
-        initial = [scope.initial_state(name, width, carried) for name in self.states]
+        initial = [
+            scope.initial_state(name, width, carried)
+            for name, width in zip(self.states, widths, strict=True)
+        ]
         mask = self._dropout_mask(scope)
         if mask is not None:
             # Carrying the masked output as one more state saves a stage in every step.
-            initial.append(initial[0] * mask)
+            initial, widths = [*initial, initial[0] * mask], [*widths, widths[0]]
 
         def step(states: list[Expr]) -> tuple[Sequence[Expr], Expr]:
             if trace.mode.resets:
@@ -119,20 +139,20 @@ class Recurrent(Sized):
             updated = list(self.step(cell, states[: len(self.states)]))
             return updated if mask is None else [*updated, updated[0] * mask], updated[0]
 
-        finals = scope.graph.loop(initial, width, step, None if self.last else out, reverse)
+        finals = scope.graph.loop(initial, widths, step, None if self.last else out, reverse)
         scope.keep_states(dict(zip(self.states, finals, strict=False)))
         if self.last:
             scope.graph.assign(out, load(finals[0]))
 
     def _static_product(self, scope: Scope, width: int) -> View | None:
-        if not (self.static and scope.static_width):
+        static = scope.trace.given.get("static")
+        if static is None or not self.static:
             return None
-        static = load(scope.trace.feed("static", Rows.STREAM, scope.static_width))
         weights = scope.matrix("static.weights", static.width, width, self.gates)
         return scope.graph.product(static, weights, f"{scope.prefix}static.product")
 
     def _dropout_mask(self, scope: Scope) -> Expr | None:
         if not (scope.training and self.recurrent_dropout):
             return None
-        mask = scope.graph.tensor(f"{scope.prefix}mask", Rows.STREAM, self.state_width).view
+        mask = scope.graph.tensor(f"{scope.prefix}mask", Rows.STREAM, self.state_widths[0]).view
         return scope.graph.assign(mask, scope.dropout_mask(self.recurrent_dropout))

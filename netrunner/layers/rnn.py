@@ -31,27 +31,27 @@ class Rnn(Recurrent):
     """In training on text, start each batch from the state that the one before left."""
 
     @property
-    def state_width(self) -> int:
+    def gate_width(self) -> int:
         return self.hidden or self.units
 
     def step(self, cell: Cell, states: list[Expr]) -> Sequence[Expr]:
         (hidden,) = states
-        own = (self.activation, "logistic", "loggy")[self.logistic]
+        self_activation = (self.activation, "logistic", "loggy")[self.logistic]
         given = ACTIVATIONS[self.activation](cell.from_input()[0])
-        updated = given + ACTIVATIONS[own](cell.from_state(hidden)[0])
+        updated = given + ACTIVATIONS[self_activation](cell.from_state(hidden)[0])
         return [updated + hidden if self.shortcut else updated]
 
     def run(self, scope: Scope, x: Signal, reverse: bool, out: View) -> None:
         graph = scope.graph
-        hidden = graph.tensor(f"{scope.prefix}hidden", out.tensor.rows, self.state_width).view
+        hidden = graph.tensor(f"{scope.prefix}hidden", out.tensor.rows, self.gate_width).view
         super().run(scope, x, reverse, hidden)
-        block = Block(scope.within("output"), self.state_width, self.units, self.batch_normalize)
+        block = Block(scope.within("output"), self.gate_width, self.units, self.batch_normalize)
         product = block.product(load(hidden))
 
         def output() -> Expr:
             return ACTIVATIONS[self.activation](block.finish(product))
 
         if self.batch_normalize and scope.training and not self.last:
-            graph.loop([], self.units, lambda _: ([], output()), out, reverse)  # step by step
+            graph.loop([], [], lambda _: ([], output()), out, reverse)  # step by step
         else:
             graph.assign(out, output())

@@ -1,7 +1,8 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from netrunner.graph.builder import Signal
 from netrunner.graph.expr import (
@@ -20,12 +21,12 @@ from netrunner.graph.expr import (
 )
 from netrunner.graph.tensor import View
 from netrunner.layers.cost import Cost
-from netrunner.layers.loss import Loss, LossTerm, TargetKind
+from netrunner.layers.loss import LEAST_PROBABILITY, Loss, LossTerm, TargetKind
 from netrunner.layers.parts.scope import Scope
-from netrunner.options import Flag
-from netrunner.support.errors import ConfigError
+from netrunner.options import AnyCase, CommaList, Flag, Probability
+from netrunner.support.errors import ConfigError, ShapeError
 
-_LEAST_PROBABILITY = 1e-38
+Weight = Annotated[float, Field(ge=0, le=1e30)]
 
 
 class Softmax(Loss):
@@ -39,6 +40,25 @@ class Softmax(Loss):
     """Divides the inputs."""
     noloss: Flag = False
     """Leave the gradient to the [cost] that follows."""
+    smoothing: Probability = 0.0
+    """In training, the share of each target that is dealt evenly to all classes."""
+    class_weights: Annotated[tuple[Weight | Literal["balanced"], ...], AnyCase, CommaList] = ()
+    """Multiply each class's loss: one for each output, or `balanced`, with which every class
+    counts as much in total."""
+
+    @model_validator(mode="after")
+    def _balanced_alone(self) -> Self:
+        if "balanced" in self.class_weights and len(self.class_weights) > 1:
+            raise ValueError("`balanced` is among numbers", "use one or the other", "class_weights")
+        return self
+
+    def balanced(self, counts: Sequence[Sequence[int]]) -> Self:
+        """With weights that average 1 over the examples counted, for each group."""
+        weights = np.zeros((len(counts), max(map(len, counts))))
+        for group, sizes in zip(weights, map(np.array, counts), strict=True):
+            seen = np.flatnonzero(sizes)
+            group[seen] = sizes.sum() / (len(seen) * sizes[seen])
+        return self.model_copy(update={"class_weights": tuple(weights.ravel().tolist())})
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
         groups = list(self.logits(scope, x))
@@ -53,10 +73,6 @@ class Softmax(Loss):
     def target_kind(self) -> TargetKind:
         return "classes"
 
-    @property
-    def term_count(self) -> int:
-        return self.groups
-
     def output_width(self, targets: int, classes: int = 1) -> int:
         return targets * classes
 
@@ -69,21 +85,42 @@ class Softmax(Loss):
         """As in darknet, the gradient is not divided by the temperature, and that of a `cost`
         on the probabilities is added to it without passing through the softmax.
         """
-        for logits, target in zip(self.logits(scope, x), targets.split(self.groups), strict=True):
+        weights = self._weights(scope)
+        groups = zip(self.logits(scope, x), targets.split(self.groups), weights, strict=True)
+        for logits, target, weight in groups:
             given = load(target)
             present = given >= 0 if ids else equal(given, given)
             truth = where(equal(COLUMN, given), 1, 0) if ids else where(present, given, 0)
             probability, logarithm = self.distribution(logits)
-            total = ONE if ids else row_sum(truth)
+            if scope.training and self.smoothing:
+                truth = truth * (1 - self.smoothing) + self.smoothing / logits.width
+            truth *= weight
+            total = ONE if ids and weight is ONE else row_sum(truth)
             gradient = ZERO if self.noloss else probability * total - truth
             if cost:
                 gradient += cost.loss(probability, truth)[1]
-            loss, scored = where(equal(truth, 0), 0, truth * -logarithm), where(present, 1, 0)
-            scored = scored if ids else row_max(scored)
+            loss = where(present, where(equal(truth, 0), 0, truth * -logarithm), 0)
+            scored = where(present, 1, 0) if ids else row_max(where(present, 1, 0))
             yield LossTerm(logits, loss, where(present, gradient, 0), scored)
 
+    def _weights(self, scope: Scope) -> list[Expr]:
+        if not self.class_weights:
+            return [ONE] * self.groups
+        every = scope.constant("class_weights", np.array(self.class_weights))
+        return list(map(load, every.value.split(self.groups)))
+
+    def check_targets(self, targets: np.ndarray, outputs: int) -> None:
+        classes = outputs // self.groups
+        if targets.dtype.kind == "f":
+            targets = targets[~np.isnan(targets)]
+            if (targets % 1).any():
+                raise ShapeError("a class target is not a whole number", "give each class's id")
+        if targets.max(initial=0) >= classes:
+            cause = f"class ids run from {targets.min():.0f} to {targets.max():.0f}"
+            raise ShapeError(f"{cause}, but the network knows 0 to {classes - 1}")
+
     def input_for(self, outputs: Expr) -> Expr:
-        return log(outputs + _LEAST_PROBABILITY) * self.temperature
+        return log(outputs + LEAST_PROBABILITY) * self.temperature
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.reshape(len(outputs), self.groups, outputs.shape[1] // self.groups).argmax(2)
@@ -95,6 +132,9 @@ class Softmax(Loss):
                 f"[softmax] can't cut {x.width} inputs into {self.groups} equal groups",
                 "choose groups that divide the previous layer's output",
             )
+        if len(self.class_weights) not in (0, x.width):
+            cause = f"there are {len(self.class_weights)} class weights for {x.width} outputs"
+            raise ConfigError(cause, "give one for each", "class_weights")
         if self.groups == 1:
             yield scope.graph.settle(scope.dense(x), COLUMN_REDUCTIONS)
         else:

@@ -1,7 +1,7 @@
-"""The loss that a network's last layers define, and the gradient that starts the backward pass."""
+"""The losses that end a network's branches, and the gradients that start the backward pass."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -12,56 +12,59 @@ from netrunner.graph.builder import Capacity, Graph, Signal
 from netrunner.graph.expr import ONE, load, row_sum
 from netrunner.graph.ops import Pointwise, Store
 from netrunner.graph.tensor import Rows, Tensor
-from netrunner.layers.base import Layer
 from netrunner.layers.cost import Cost
 from netrunner.layers.loss import Loss
 from netrunner.layers.parts.scope import Mode, Scope, Trace
 from netrunner.layers.softmax import Softmax
+from netrunner.layers.topology import Head
 from netrunner.support.errors import ConfigError, ShapeError
 
 
-@dataclass(frozen=True)
 class Objective:
-    """Class targets are ids, one for each softmax group. Negative ids and NaN are not scored."""
+    """The heads' outputs stand side by side, and so do their targets.
 
-    softmax: Softmax | None
-    cost: Cost | None
-    first_layer: int  # the objective stands in for the layers from here on
-    outputs: int
+    Class targets are ids, one for each softmax group. Negative ids and NaN are not scored.
+    """
 
-    @classmethod
-    def of(cls, layers: Sequence[Layer], outputs: int) -> "Objective":
-        body = list(layers)
-        cost = softmax = None
-        if isinstance(body[-1], Cost):
-            cost, body = body[-1], body[:-1]
-        if body and isinstance(body[-1], Softmax):
-            softmax, body = body[-1], body[:-1]
-        return cls(softmax, cost, len(body), outputs)
-
-    @property
-    def _loss(self) -> Loss:
-        return self.softmax or self.cost or Cost()
+    def __init__(self, heads: Sequence[Head], widths: Sequence[int]) -> None:
+        self.heads, self._widths = heads, widths
+        self.outputs = sum(widths)
+        self._target_widths = [
+            head.loss.target_width(width) for head, width in zip(heads, widths, strict=True)
+        ]
+        self.target_width = sum(self._target_widths)  # with each class as its id
+        last, alone = heads[-1], len(heads) == 1
+        self.first_layer = last.layers.start  # of the last head: those before it give its logits
+        # These two are set only where they make up the whole objective.
+        self.softmax = last.loss if alone and isinstance(last.loss, Softmax) else None
+        self.cost = last.loss if alone and isinstance(last.loss, Cost) else last.cost
 
     @property
     def groups(self) -> int:
         return self.softmax.groups if self.softmax else 1
 
-    @property
-    def target_width(self) -> int:
-        """The values in a row of targets, with each class as its id."""
-        return self._loss.target_width(self.outputs)
+    def parts(self) -> Iterator[tuple[Loss, slice, slice]]:
+        """Each loss, with its columns of the outputs and of the targets."""
+        spans = map(_spans, (self._widths, self._target_widths))
+        return zip((head.loss for head in self.heads), *spans, strict=True)
 
     def check_trainable(self) -> None:
-        if self.softmax and self.softmax.noloss and not self.cost:
-            raise ConfigError(
-                "[softmax] has noloss=1 and no [cost] after it, so there is nothing to learn from",
-                "remove noloss",
-            )
+        for head in self.heads:
+            if isinstance(head.loss, Softmax) and head.loss.noloss and not head.cost:
+                cause = "[softmax] has noloss=1 and no [cost] after it"
+                raise ConfigError(f"{cause}, so there is nothing to learn from", "remove noloss")
+
+    def check_targets(self, targets: np.ndarray, ids: bool) -> None:
+        """Refuse what a loss would take for something else, such as a class that it lacks."""
+        if (ids or not self.softmax) and targets.size:
+            columns = targets.reshape(len(targets), -1)
+            for loss, outputs, span in self.parts():
+                loss.check_targets(columns[:, span], outputs.stop - outputs.start)
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """[rows, outputs] to the best single guess at each target, [rows, target_width]."""
-        return self._loss.decode(outputs)
+        guesses = [loss.decode(outputs[:, span]) for loss, span, _ in self.parts()]
+        return guesses[0] if len(guesses) == 1 else np.hstack(guesses)
 
     def row_losses(
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
@@ -76,29 +79,44 @@ class Objective:
             cause = f"outputs of shape {outputs.shape} don't go with targets of {targets.shape}"
             raise ShapeError(cause)
         trace = Trace(Graph(Capacity(rows)), Mode(weighted=weights is not None))
-        given = load(trace.feed("outputs", Rows.STEP, self.outputs))
-        without_cost = replace(self, cost=None) if self.softmax else self
-        seeds, *results = without_cost.trace(Scope(trace), self._loss.input_for(given), True)
+        given = trace.feed("outputs", Rows.STEP, self.outputs)
+        inputs = [
+            loss.input_for(load(given.columns(span.start, span.stop - span.start)))
+            for loss, span, _ in self.parts()
+        ]
+        seeds, *results = self.trace(trace, inputs, ids=True)
         backend = ReferenceBackend("float64")
         fed = {"outputs": outputs, "targets": targets, "weights": np.asarray(weights)}
         for name, tensor in trace.feeds.items():
             backend.write(tensor, np.reshape(fed[name], (rows, tensor.width)))
+        for tensor, values in trace.constants.items():
+            backend.write(tensor, values)
         backend.compile(trace.graph.ops + scoring_ops(seeds)).run(Extent(np.array([rows]), 0, rows))
         losses, scored = (np.einsum("ij->i", backend.read(tensor)) for tensor in results)
         return losses, scored > 0
 
-    def trace(self, scope: Scope, x: Signal, classes: bool) -> tuple[list[Seed], Tensor, Tensor]:
-        """The seeds, and tensors for each row and term: its loss, and 1 if it is scored."""
-        graph, loss = scope.graph, self._loss
-        width = self.outputs if self.softmax and not classes else self.target_width
-        targets = scope.trace.feed("targets", x.rows, width)
-        weight = load(scope.trace.feed("weights", x.rows)) if scope.trace.mode.weighted else ONE
-        losses = graph.tensor("losses", x.rows, loss.term_count, kept=True)
-        scored = graph.tensor("scored", x.rows, loss.term_count, kept=True)
-        if self.softmax:
-            terms = self.softmax.terms(scope, x, targets, classes, self.cost)
-        else:
-            terms = loss.terms(scope, x, targets, classes)
+    def trace(
+        self, trace: Trace, inputs: Sequence[Signal], ids: bool
+    ) -> tuple[list[Seed], Tensor, Tensor]:
+        """The seeds, and tensors for each row and term: its loss, and 1 if it is scored.
+
+        Without `ids`, the targets of a lone softmax are probabilities.
+        """
+        graph, rows, ids = trace.graph, inputs[0].rows, ids or not self.softmax
+        widths = self._target_widths if ids else self._widths
+        targets = trace.feed("targets", rows, sum(widths))
+        weight = load(trace.feed("weights", rows)) if trace.mode.weighted else ONE
+        terms = []
+        for head, x, span in zip(self.heads, inputs, _spans(widths), strict=True):
+            scope = Scope(trace, prefix=f"{head.layers.start}.", training=trace.mode.training)
+            truth = targets.columns(span.start, span.stop - span.start)
+            if isinstance(head.loss, Softmax):
+                terms += list(head.loss.terms(scope, x, truth, ids, head.cost))
+            else:
+                terms += list(head.loss.terms(scope, x, truth, ids))
+        graph.flush_effects()
+        losses = graph.tensor("losses", rows, len(terms), kept=True)
+        scored = graph.tensor("scored", rows, len(terms), kept=True)
         seeds = []
         for column, term in enumerate(terms):
             also = [
@@ -106,10 +124,13 @@ class Objective:
                 Store(scored.view.columns(column, 1), term.scored),
             ]
             seeds.append(Seed(term.value, weight * term.gradient, also))
-        graph.flush_effects()
         return seeds, losses, scored
 
 
 def scoring_ops(seeds: Sequence[Seed]) -> list[Pointwise]:
     """Operations that store the losses, for a program with no backward pass to do so."""
     return [Pointwise(list(seed.also), seed.value.rows, seed.value.width) for seed in seeds]
+
+
+def _spans(widths: Sequence[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]

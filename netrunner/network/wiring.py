@@ -1,44 +1,59 @@
-"""A config's layers, given their sizes: parameters, shapes, and the tracing of the whole chain."""
+"""A config's layers, given their sizes: parameters, shapes, and the tracing of the whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 
 from netrunner.config import Config
 from netrunner.graph.backward import Seed
 from netrunner.graph.builder import Capacity, Graph, Signal, Symbols
-from netrunner.graph.expr import load
+from netrunner.graph.expr import Expr, load
 from netrunner.graph.tensor import Rows, Tensor, View
-from netrunner.layers.base import Sized
-from netrunner.layers.parts.scope import DataShape, Mode, Scope, Trace
+from netrunner.layers.base import Layer
+from netrunner.layers.embedding import embed_label_columns
+from netrunner.layers.parts.data_shape import DataShape
+from netrunner.layers.parts.scope import Mode, Scope, Trace
+from netrunner.layers.topology import Source
 from netrunner.network.objective import Objective
+from netrunner.network.sizes import with_sizes
 from netrunner.support.errors import ConfigError
+
+Signals = dict[Source, Signal]
+Forward = Callable[[Layer, Scope, Signal], Signal]
+PHASE = "phase"  # the state that says where a sequence is in the cycle of its strides
+
+
+def layer_forward(layer: Layer, scope: Scope, x: Signal) -> Signal:
+    return layer.forward(scope, x)
 
 
 class Network:
     """Holds no weights. Its `config` has `inputs` and `output=auto` filled in."""
 
     def __init__(self, config: Config, shape: DataShape | None = None) -> None:
-        self.config = _resolved(config, shape or DataShape())
-        self.layers = self.config.layers
-        self.topology = self.config.topology
+        self.shape = shape = shape or DataShape()
+        self.config = with_sizes(config, shape)
+        self.layers, self.topology = self.config.layers, self.config.topology
         self.inputs: int = self.config.net.inputs or 0
         self.static_inputs: int = self.config.net.static_inputs or 0
-        self.window_steps: int = (shape and shape.steps) or self.config.net.time_steps
+        self.window_steps: int = shape.steps or self.config.net.time_steps
+        self.per_sequence = self.topology.per_sequence
+        self.period = self.topology.period
         self._last_stopped = max(
             (index for index, layer in enumerate(self.layers) if layer.stopbackward), default=-1
         )
 
         trace = Trace(Graph(Capacity()), Mode())
-        signals = self.trace(trace)
+        signals, heads = self.trace(trace), self.topology.heads
+        self.trace_output(trace, signals)
         self.parameters = {parameter.name: parameter for parameter in trace.parameters}
         self.state_widths = {name: tensor.width for name, tensor in trace.states.items()}
-        self.widths = [signal.width for signal in signals[1:]]
-        self.outputs = self.widths[-1]
-        self.objective = Objective.of(self.layers, self.outputs)
-        self.per_sequence = signals[-1].rows is Rows.STREAM  # one output row for each sequence
+        self.state_widths |= {PHASE: 1} if self.period > 1 else {}
+        self.source_widths = {source: signal.width for source, signal in signals.items()}
+        self.widths = [signals[index].width for index in range(len(self.layers))]
+        self.objective = Objective(heads, [signals[head.source].width for head in heads])
+        self.outputs = self.objective.outputs
 
     @property
     def recurrent(self) -> bool:
@@ -66,35 +81,56 @@ class Network:
         random = np.random.default_rng(self.config.net.seed if seed is None else seed)
         return {name: parameter.fresh(random) for name, parameter in self.parameters.items()}
 
-    def trace(self, trace: Trace, layers: int | None = None) -> list[Signal]:
-        """The input, then the output of each of the first `layers` layers."""
-        if trace.mode.symbols:
-            signals: list[Signal] = [Symbols(trace.feed("inputs", Rows.STEP), self.inputs)]
-        else:
-            signals = [load(trace.feed("inputs", Rows.STEP, self.inputs))]
+    def trace(
+        self, trace: Trace, layers: int | None = None, forward: Forward = layer_forward
+    ) -> Signals:
+        """What the network is given, and the output of each of the first `layers` layers.
+
+        The layers of a head pass their input on: `trace_output` and `trace_loss` go on from there.
+        `forward` lets an export put an operation of its target's in a layer's place.
+        """
+        graph, topology = trace.graph, self.topology
+        signals = self._trace_feeds(trace)
+        in_heads = {index for head in topology.heads for index in head.layers}
         for index, layer in enumerate(self.layers[:layers]):
+            sources, scope = topology.sources[index], self.scope(trace, index)
+            if index in in_heads:
+                signals[index] = signals[sources[0]]
+                continue
+            graph.set_downsampling(topology.downsampling[sources[0]] or graph.downsampling)
             with self.blaming(index):
-                scope = self.scope(trace, index)
-                signal = layer.forward(scope, signals[-1])
+                signal = forward(layer, scope, layer.join(scope, [signals[s] for s in sources]))
             if trace.mode.debug:
-                signal = load(trace.graph.copy(scope.dense(signal), f"{index}.shown", kept=True))
-            signals.append(signal)
+                signal = load(graph.copy(scope.dense(signal), f"{index}.shown", kept=True))
+            elif isinstance(signal, Expr) and not topology.is_used_at_once(index):
+                signal = load(graph.store(signal, f"{index}.output"))
+            signals[index] = signal
         return signals
 
-    def trace_output(self, trace: Trace, signal: Signal) -> View:
-        """Put a traced signal where the host can read it."""
-        output = trace.graph.copy(self.scope(trace, 0).dense(signal), "output", kept=True)
-        trace.graph.flush_effects()
-        return output
+    def trace_output(self, trace: Trace, signals: Signals) -> Expr:
+        """The heads' outputs side by side."""
+        outputs = []
+        for head, x in zip(self.topology.heads, self._head_inputs(trace, signals), strict=True):
+            index = min(head.layers.start, len(self.layers) - 1)
+            with self.blaming(index):
+                scope = self.scope(trace, index)
+                outputs.append(scope.dense(head.loss.forward(scope, x)))
+        return trace.graph.concatenate(outputs, "outputs")
 
-    def trace_loss(
-        self, trace: Trace, classes: bool
-    ) -> tuple[list[Signal], list[Seed], Tensor, Tensor]:
-        """The signals that lead to the objective, and then what `Objective.trace` gives."""
-        first = self.objective.first_layer
-        signals = self.trace(trace, first)
-        scope = self.scope(trace, min(first, len(self.layers) - 1))
-        return signals, *self.objective.trace(scope, signals[-1], classes)
+    def trace_loss(self, trace: Trace, classes: bool) -> tuple[Signals, list[Seed], Tensor, Tensor]:
+        """The layers' signals, and then what `Objective.trace` gives."""
+        signals = self.trace(trace)
+        return signals, *self.objective.trace(trace, self._head_inputs(trace, signals), classes)
+
+    def at_every_step(self, trace: Trace, signals: Signals, source: Source) -> Signal:
+        """A strided layer's latest row stands until its next, so that each step has an output."""
+        downsampling = self.topology.downsampling[source] or 1
+        if downsampling > 1 and source not in trace.repeated:
+            trace.graph.set_downsampling(downsampling)
+            scope = Scope(trace, prefix=f"{source}.output.")
+            trace.repeated[source] = scope.resample(signals[source], [0], 1, int(self.period > 1))
+        trace.graph.set_downsampling(1)
+        return trace.repeated.get(source, signals[source])
 
     def scope(self, trace: Trace, index: int) -> Scope:
         return Scope(
@@ -104,46 +140,50 @@ class Network:
             training=trace.mode.training,
             frozen=self.layers[index].freeze,
             batch_norm=self.config.net.batch_norm,
-            static_width=self.static_inputs,
-            window_width=self.window_steps * self.inputs,
+            tied_layer=self.topology.tied.get(index),
         )
 
     @contextmanager
     def blaming(self, index: int) -> Iterator[None]:
-        """Layers know no line numbers, so their errors get them here."""
+        """Layers know no line numbers. Their errors name a key at most, and get its line here."""
         try:
             yield
         except ConfigError as error:
-            raise ConfigError(error.cause, error.fix, self.config.where(index)) from None
+            key = error.where if isinstance(error.where, str) else None
+            raise ConfigError(error.cause, error.fix, self.config.where(index, key)) from None
+
+    def _head_inputs(self, trace: Trace, signals: Signals) -> list[Signal]:
+        return [self.at_every_step(trace, signals, head.source) for head in self.topology.heads]
+
+    def _trace_feeds(self, trace: Trace) -> Signals:
+        scope, given, columns = self.scope(trace, 0), trace.given, self.shape.label_columns
+        trace.has_label_columns = bool(columns)
+
+        def embedded(name: str, feed: View) -> Expr:
+            chosen = [column for column in columns if column.feed == name]
+            return embed_label_columns(scope, self.layers[0], feed, chosen)
+
+        if trace.mode.symbols:
+            given["input"] = Symbols(trace.feed("inputs", Rows.STEP), self.inputs)
+        else:
+            given["input"] = embedded("input", trace.feed("inputs", Rows.STEP, self.inputs))
+        if self.static_inputs:
+            static = trace.feed("static", Rows.STREAM, self.static_inputs)
+            given["static"] = embedded("static", static)
+        if self.topology.window_layer is not None and not trace.mode.symbols:
+            window = load(trace.feed("window", Rows.STREAM, self.window_steps * self.inputs))
+            is_number = np.ones((self.window_steps, self.inputs))
+            is_number[:, [column.position for column in columns if column.feed == "input"]] = 0
+            if not is_number.all():  # an id is no amount
+                window *= Scope(trace).constant("window.numbers", is_number)
+            given["window"] = window
+        for name, fix in [("static", "list static columns in [data]"), ("window", "use `input`")]:
+            for index in [] if name in given else self.topology.readers(name):
+                where = self.config.where(index, self.layers[index].sources_key)
+                raise ConfigError(f"this network's data gives no `{name}`", fix, where)
+        return dict(given.items())
 
 
 def rows_per_call(widest: int) -> int:
     """How much of a large input to run at once, so that the rows stay in cache."""
     return min(max((1 << 22) // widest, 64), 4096)
-
-
-def _resolved(config: Config, shape: DataShape) -> Config:
-    sizes = {}
-    hint = ": only training reads sizes from [data]" if config.data else ", or a [data] section"
-    for key, found in [("inputs", shape.inputs), ("static_inputs", shape.static)]:
-        given = getattr(config.net, key)
-        if None not in (given, found) and given != found:
-            raise ConfigError(
-                f"{key}={given}, but the data gives {found}",
-                "remove the line: the data supplies it",
-                config.where("net", key),
-            )
-        if found:
-            sizes[key] = found
-    net = config.net.model_copy(update=sizes)
-    if net.inputs is None:
-        fix = f"add inputs=N to [net]{hint}"
-        raise ConfigError("the width of the input is unknown", fix, config.where("net"))
-    layers = list(config.layers)
-    for index, layer in enumerate(layers):
-        if isinstance(layer, Sized) and layer.output == "auto":
-            if shape.outputs is None:
-                fix = f"give a number{hint}"
-                raise ConfigError("output=auto needs data", fix, config.where(index, "output"))
-            layers[index] = layer.model_copy(update={"output": shape.outputs})
-    return replace(config, net=net, layers=tuple(layers))

@@ -9,6 +9,7 @@ from netrunner.backends.cuda.tiling import MOST_STEPS, Tiling
 from netrunner.engine.learner import Learner
 from netrunner.graph.tensor import Rows, Tensor
 from tests.gpu.cases import CELLS, TOLERANCES, language_model, uneven
+from tests.support.random_branches import branching_case
 from tests.support.random_networks import assert_conforms, make_case, random_case, started
 
 hardware = pytest.mark.hardware
@@ -25,6 +26,17 @@ def check(case, device, precision, persistent=True):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_networks_conform_in_emulation(emulated, seed):
     check(random_case(seed, smooth=True), emulated, ["float32", "bf16"][seed % 2], seed < 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_branching_networks_conform_in_emulation(emulated, seed):
+    check(branching_case(seed), emulated, "float32")
+
+
+@hardware
+@pytest.mark.parametrize("seed", range(60))
+def test_branching_networks_conform(gpu, seed):
+    check(branching_case(seed, widest=[12, 70][seed % 2]), gpu, "float32", seed % 3 > 0)
 
 
 @hardware

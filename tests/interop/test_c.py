@@ -21,11 +21,12 @@ def network_of(*layers):
     return saved_of(make_case({"net": {"inputs": 5}, "layers": list(layers)}, [1]))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(60))
 def test_any_network_matches_predict(seed, tmp_path):
     saved = random_saved(seed)
-    ids = saved.network.layers[0].section == "embedding"
-    ids &= "linear_path" not in [layer.section for layer in saved.network.layers]
+    topology = saved.network.topology
+    ids = topology.takes_symbols and topology.window_layer is None
+    ids &= not saved.network.shape.label_columns
     header = exported(saved, tmp_path, raw=not ids)
     for inputs, extras, expected in calls(saved, ids=ids):
         assert_close(header(inputs, **extras), expected)

@@ -6,7 +6,7 @@ import pytest
 from netrunner.api import Model
 from netrunner.interop.exporting import export
 from tests.support.exports import Onnx, assert_close, calls, random_saved, saved_of
-from tests.support.random_networks import make_case
+from tests.support.random_networks import fill_label_columns, make_case, random_state
 
 pytest.importorskip("onnx")
 HEAD = {"connected": {"output": 4, "activation": "linear"}}
@@ -24,28 +24,28 @@ def assert_takes_lengths_and_state(saved, runtime):
     random, lengths = np.random.default_rng(0), np.array([4, 0, 6, 1])
     network = saved.network
     inputs = random.standard_normal((4, 6, network.inputs), np.float32)
-    widths = network.state_widths.items()
-    state = {name: random.standard_normal((4, width), np.float32) / 2 for name, width in widths}
+    state = random_state(network, random, 4)
     static = random.standard_normal((4, network.static_inputs), np.float32)
+    fill_label_columns(network, random, inputs, static)
     extras = {"static": static} if network.static_inputs else {}
     model = Model(saved, "reference", precision="float64")
     expected = model.run(inputs, lengths=lengths, state=state, **extras)
 
     inputs[np.arange(6) >= lengths[:, None]] = np.nan  # padding must not matter
     given = {f"state.{name}": values for name, values in state.items()}
-    found = runtime.run(inputs, lengths=lengths, **given, **extras)
-    assert_close(found["output"], expected.output)
+    results = runtime.run(inputs, lengths=lengths, **given, **extras)
+    assert_close(results["output"], expected.output)
     for name, values in expected.state.items():
-        assert_close(found[f"next_state.{name}"], values)
+        assert_close(results[f"next_state.{name}"], values)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(120))
 def test_any_network_matches_predict(seed, tmp_path):
     saved = random_saved(seed)
     runtime = exported(saved, tmp_path, raw=True)
     for inputs, extras, expected in calls(saved):
         assert_close(runtime(inputs, **extras), expected)
-    if saved.network.recurrent and "linear_path" not in [x.section for x in saved.network.layers]:
+    if saved.network.recurrent and saved.network.topology.window_layer is None:
         assert_takes_lengths_and_state(saved, runtime)
 
 
@@ -62,8 +62,8 @@ def test_any_network_matches_predict(seed, tmp_path):
     ],
 )
 def test_usual_cells_become_native_operators(operator, layer, options, direction, tmp_path):
-    own = {"output": 6} | options | direction
-    saved = network_of({layer: own}, {layer: own | {"last": 1}}, HEAD, static_inputs=2)
+    keys = {"output": 6} | options | direction
+    saved = network_of({layer: keys}, {layer: keys | {"last": 1}}, HEAD, static_inputs=2)
     runtime = exported(saved, tmp_path)
     assert runtime.operators.count(operator) == 2
     assert "Scan" not in runtime.operators

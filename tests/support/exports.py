@@ -11,7 +11,8 @@ import pytest
 
 from netrunner.api import Model
 from netrunner.weights import SavedModel
-from tests.support.random_networks import random_case
+from tests.support.random_branches import branching_case
+from tests.support.random_networks import fill_label_columns, random_case
 
 SIZES = [(1, 1), (1, 17), (3, 1), (3, 17)]  # sequences and steps
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Werror"]
@@ -23,19 +24,21 @@ def saved_of(case):
 
 
 def random_saved(seed):
-    return saved_of(random_case(seed, widest=12))
+    """Odd seeds branch."""
+    return saved_of((branching_case if seed % 2 else random_case)(seed // 2, widest=12))
 
 
 def calls(saved, seed=0, ids=False):
     """Inputs of each size, what `predict` makes of them, and any static input."""
     network, random = saved.network, np.random.default_rng(seed)
     model = Model(saved, "reference", precision="float64")
-    windowed = any(layer.section == "linear_path" for layer in network.layers)
+    windowed = network.topology.window_layer is not None
     for count, steps in SIZES:
         shape = (count, network.window_steps if windowed else steps)
         inputs = random.standard_normal((*shape, network.inputs), np.float32)
         inputs = random.integers(0, network.inputs, shape) if ids else inputs
         static = random.standard_normal((count, network.static_inputs), np.float32)
+        fill_label_columns(network, random, inputs, static)
         extras = {"static": static} if network.static_inputs else {}
         yield inputs, extras, model.predict(inputs, **extras)
 
@@ -100,10 +103,10 @@ class Header:
     def names(self, kind):
         function = getattr(self.library, f"call_{kind}_name")
         function.restype, function.argtypes = ctypes.c_char_p, [ctypes.c_size_t]
-        found = []
-        while (name := function(len(found))) is not None:
-            found.append(name.decode())
-        return found
+        names = []
+        while (name := function(len(names))) is not None:
+            names.append(name.decode())
+        return names
 
     def __call__(self, inputs, static=None, target=None):
         inputs = np.ascontiguousarray(inputs, np.float32 if inputs.dtype.kind == "f" else np.intc)

@@ -12,7 +12,7 @@ from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.learner import Learner
 from netrunner.engine.predictor import Predictor, Scorer
 from netrunner.layers.parts.activations import ACTIVATIONS
-from netrunner.network.wiring import Network
+from netrunner.network.wiring import PHASE, Network
 
 # Rounding can put a value on the other side of a kink, and then gradients rightly differ.
 SMOOTH = ["linear", "logistic", "loggy", "tanh", "elu", "gelu"]
@@ -107,10 +107,10 @@ def random_case(seed, widest=40, smooth=False):
     return make_case({"net": net, "layers": layers}, lengths, seed, symbols, resets)
 
 
-def make_case(description, lengths, seed=0, symbols=False, resets=False):
+def make_case(description, lengths, seed=0, symbols=False, resets=False, shape=None):
     """Random weights, inputs, targets and starting state for a network given as a dictionary."""
     random = np.random.default_rng([seed, 1])
-    network = Network(config_from_dict(description))
+    network = Network(config_from_dict(description), shape)
 
     def normal(*shape):
         return random.standard_normal(shape).astype(np.float32)
@@ -119,19 +119,15 @@ def make_case(description, lengths, seed=0, symbols=False, resets=False):
     for name, parameter in network.parameters.items():
         if name.endswith((".variance", ".mass")):
             weights[name] = random.uniform(0.5, 1, parameter.shape).astype(np.float32)
-        elif not parameter.spread:
+        elif not parameter.init_range:
             weights[name] += 0.2 * normal(*parameter.shape)
 
     packing = Packing(lengths)
     rows, streams = packing.extent.rows, packing.extent.streams
     scored = streams if network.per_sequence else rows
-    if network.objective.softmax:
-        groups = network.objective.groups
-        targets = random.integers(0, network.outputs // groups, (scored, groups))
-        targets[1:][random.random(targets[1:].shape) < 0.1] = -1
-    else:
-        targets = normal(scored, network.outputs)
-        targets[1:][random.random(targets[1:].shape) < 0.1] = np.nan
+    targets = np.hstack(
+        [random_targets(random, scored, *part) for part in network.objective.parts()]
+    )
     batch = Batch(
         packing,
         random.integers(0, network.inputs, rows) if symbols else normal(rows, network.inputs),
@@ -140,8 +136,38 @@ def make_case(description, lengths, seed=0, symbols=False, resets=False):
         carry=np.ones(streams),
         continues=random.random(rows) < 0.7 if resets else None,
     )
-    state = {name: 0.5 * normal(streams, width) for name, width in network.state_widths.items()}
+    fill_label_columns(network, random, batch.inputs, batch.static)
+    state = random_state(network, random, streams)
     return Case(network, weights, batch, state, seed)
+
+
+def random_targets(random, rows, loss, outputs, targets):
+    shape = (rows, targets.stop - targets.start)
+    if loss.target_kind == "classes":
+        values = random.integers(0, (outputs.stop - outputs.start) // shape[1], shape)
+    else:
+        values = random.standard_normal(shape).astype(np.float32)
+        values = (values > 0).astype(np.float32) if loss.target_kind == "labels" else values
+    values[1:][random.random(values[1:].shape) < 0.1] = -1 if values.dtype.kind == "i" else np.nan
+    return values
+
+
+def fill_label_columns(network, random, inputs, static):
+    for column in network.shape.label_columns:
+        values = inputs if column.feed == "input" else static
+        values[..., column.position] = random.integers(0, column.labels, values.shape[:-1])
+
+
+def random_state(network, random, streams):
+    """One that sequences could have reached together."""
+    state = {}
+    for name, width in network.state_widths.items():
+        state[name] = 0.5 * random.standard_normal((streams, width)).astype(np.float32)
+        if name.endswith("normalizer"):
+            state[name] = 1 + np.abs(state[name])
+    if PHASE in state:
+        state[PHASE][:] = random.integers(network.period)
+    return state
 
 
 def started(session_type, case, backend, *arguments):
@@ -162,23 +188,24 @@ def cotangents(case, output):
 def everything(case, backend):
     """Prediction, loss, all gradients and two updates, as groups of named arrays."""
     predictor = started(Predictor, case, backend)
-    found = {"output": {"rows": predictor(case.batch).copy()}, "state": predictor.state()}
-    found["losses"] = {"rows": started(Scorer, case, backend)(case.batch)[0]}
+    results = {"output": {"rows": predictor(case.batch).copy()}, "state": predictor.state()}
+    results["losses"] = {"rows": started(Scorer, case, backend)(case.batch)[0]}
 
     propagator = started(Backpropagator, case, backend, True)
     output = propagator.forward(case.batch, DROPOUT_KEY).copy()
-    found["training output"] = {"rows": output}
-    found["input gradients"] = propagator.backward(*cotangents(case, output))
-    found["weight gradients"] = propagator.gradients.fetch()
+    results["training output"] = {"rows": output}
+    results["input gradients"] = propagator.backward(*cotangents(case, output))
+    results["weight gradients"] = propagator.gradients.fetch()
 
     learner = started(Learner, case, backend)
     for key in (1, 2):
-        learner.accumulate(replace(case.batch, carry=np.arange(len(case.batch.carry)) % 2), key)
+        carry = np.arange(len(case.batch.carry)) % 2 * (case.network.period == 1)
+        learner.accumulate(replace(case.batch, carry=carry), key)
         learner.update(0.01)
-    found["weights"] = learner.result()
-    found["optimiser"] = learner.optimizer_state()
-    found["totals"] = {"all": np.array(learner.take_totals())}
-    return found
+    results["weights"] = learner.result()
+    results["optimiser"] = learner.optimizer_state()
+    results["totals"] = {"all": np.array(learner.take_totals())}
+    return results
 
 
 def relative_error(actual, expected):

@@ -3,14 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, groupby
+from math import lcm
 from pathlib import Path
 from typing import Any
 
 from netrunner.graph.ops import tensors
+from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Tensor, View
-from netrunner.interop.c.passes import Trip, schedule
-from netrunner.interop.c.statements import block, float_array, for_each, statement, string_literal
+from netrunner.interop.c.passes import SequencePass, plan_passes
+from netrunner.interop.c.statements import (
+    block,
+    float_array,
+    for_each,
+    on_every,
+    statement,
+    string_literal,
+)
+from netrunner.interop.c.taps import from_ring, from_workspace
 from netrunner.interop.program import trace_program
 from netrunner.interop.source import Exportable, names
 from netrunner.model.saved import SavedModel
@@ -31,7 +41,7 @@ class _Header:
         self._source, self._network = source, source.saved.network
         self._prefix, self._macro = prefix, prefix.upper()
         self._program = program = trace_program(source)
-        self._plan = schedule(program)
+        self._plan = plan_passes(program)
         self._places: dict[Tensor, str] = {program.output.tensor: "output"}
         self._members: list[str] = []
         self._arrays = {}
@@ -53,6 +63,9 @@ class _Header:
                 member += f"_{uses[member]}" * (uses[member] > 1)
                 self._places[tensor] = f"s->{member}"
                 self._members.append(f"float {member}[{tensor.width}];")
+        self._resamples = [op for op in program.ops if isinstance(op, Resample)]
+        if self._plan.streams and self._resamples:
+            self._members.append(f"size_t phase, oldest[{len(self._resamples)}];")
 
     def lines(self) -> Iterator[str]:
         prefix, macro = self._prefix, self._macro
@@ -122,7 +135,12 @@ class _Header:
     def _stepping(self) -> Iterator[str]:
         (only,), prefix = self._plan.passes, self._prefix
         per_sequence, symbols = self._network.per_sequence, self._source.symbols
-        counting = "const size_t t = s->steps++;" if self._program.window_steps else "s->steps++;"
+        counting = "s->steps++;"
+        if self._program.window_steps:
+            counting = "const size_t t = s->steps++;"
+        elif (cycle := lcm(*(op.taps.downsampling for op in self._resamples))) > 1:
+            # Unlike the count of steps, this never overflows, however long a device runs.
+            counting += f"\nconst size_t t = s->phase;\ns->phase = (t + 1) % {cycle};"
         take = self._copy(self._program.feeds["inputs"], "(float)symbol" if symbols else "input[j]")
         parameters = ["int symbol" if symbols else "const float *input"]
         arguments = ["s", "inputs[t]" if symbols else f"inputs + t * {self._macro}_INPUTS"]
@@ -145,18 +163,19 @@ class _Header:
         value = "(float)inputs[t]" if symbols else f"inputs[t * {macro}_INPUTS + j]"
         body = ["float *const output = outputs;"] if self._network.per_sequence else []
         body += self._lengths("steps")
-        body.append(self._along(Trip(), [self._copy(self._program.feeds["inputs"], value)]))
+        body.append(self._along(SequencePass(), [self._copy(self._program.feeds["inputs"], value)]))
         for each in self._plan.passes:
             body.append(self._along(each, self._statements(each.each_step)))
             body += self._statements(each.afterwards)
         comment = f"A whole sequence. `work` has room for steps * {macro}_WORK floats."
         yield self._function(comment, "run", [*self._run_parameters(), "float *work"], body)
 
-    def _along(self, trip: Trip, body: list[str]) -> str:
+    def _along(self, along: SequencePass, body: list[str]) -> str:
         pointers = [f"float *const row = work + t * {self._macro}_WORK;"]
-        if self._program.output.tensor in tensors(trip.each_step):
+        pointers *= any("row[" in statements for statements in body)
+        if self._program.output.tensor in tensors(along.each_step):
             pointers.append(f"float *const output = outputs + t * {self._macro}_OUTPUTS;")
-        if trip.reverse:
+        if along.reverse:
             return block("for (size_t t = steps; t-- > 0;)", pointers + body)
         return for_each("t", "steps", pointers + body)
 
@@ -165,8 +184,11 @@ class _Header:
         return [f"const {kind} *inputs", "size_t steps", "float *outputs"]
 
     def _lengths(self, steps: str) -> list[str]:
-        lengths = self._program.feeds.get("lengths")
-        return [f"{self._element(lengths.view, '0')} = (float){steps};"] if lengths else []
+        return [
+            f"{self._element(tensor.view, '0')} = (float)"
+            + (f"(({steps} + {apart - 1}) / {apart});" if apart > 1 else f"{steps};")
+            for apart, tensor in self._program.lengths.items()
+        ]
 
     def _function(self, comment: str, name: str, parameters: list[str], body: list[str]) -> str:
         listed = ", ".join([f"{self._prefix}_state *s", *parameters])
@@ -178,7 +200,15 @@ class _Header:
         return for_each("j", tensor.width, [f"{self._element(tensor.view, 'j')} = {value};"])
 
     def _statements(self, ops: list[Any]) -> list[str]:
-        return [statement(op, self._element) for op in ops]
+        runs = groupby(ops, lambda op: self._plan.downsampling.get(op, 1))
+        return [on_every(apart, list(map(self._statement, run))) for apart, run in runs]
+
+    def _statement(self, op: Any) -> str:
+        if not isinstance(op, Resample):
+            return statement(op, self._element)
+        if self._plan.streams:
+            return from_ring(op, self._element, f"s->oldest[{self._resamples.index(op)}]")
+        return from_workspace(op, self._element, self._starts[op.sources[0]], f"{self._macro}_WORK")
 
     def _element(self, view: View, index: str) -> str:
         start = self._starts.get(view.tensor, 0) + view.start

@@ -27,6 +27,11 @@ def for_each(index: str, count: object, body: list[str]) -> str:
     return block(f"for (size_t {index} = 0; {index} < {count}; {index}++)", body)
 
 
+def on_every(steps: int, body: list[str]) -> str:
+    """Needs `t`, the step's number or its place in the cycle of strides."""
+    return block(f"if (t % {steps} == 0)", body) if steps > 1 else "\n".join(body)
+
+
 def statement(op: Pointwise | Product | Gather | Flatten, element: Element) -> str:
     """A Flatten needs `t`, the step's number."""
     if isinstance(op, Flatten):
@@ -36,11 +41,11 @@ def statement(op: Pointwise | Product | Gather | Flatten, element: Element) -> s
     if isinstance(op, Pointwise):
         return _pointwise(op, element)
     if isinstance(op, Product):
-        return _product(op, element)
+        return _transposed_product(op, element) if op.transposed else _product(op, element)
     symbol, table = element(op.ids, "0"), op.table.tensor
-    found = element(op.table, f"(size_t){symbol} * {table.width} + j")
+    entry = element(op.table, f"(size_t){symbol} * {table.width} + j")
     known = f"{symbol} >= 0 && {symbol} < {table.height}"
-    return for_each("j", op.out.width, [f"{element(op.out, 'j')} = {known} ? {found} : 0.0f;"])
+    return for_each("j", op.out.width, [f"{element(op.out, 'j')} = {known} ? {entry} : 0.0f;"])
 
 
 def _product(op: Product, element: Element) -> str:
@@ -65,6 +70,16 @@ def _product(op: Product, element: Element) -> str:
     if whole < op.left.width:
         parts.append(block("", add([str(row) for row in range(whole, op.left.width)])))
     return "\n".join(parts)
+
+
+def _transposed_product(op: Product, element: Element) -> str:
+    """Reads the matrix where it is, so that tied weights are stored once."""
+    out, weight = element(op.out, "j"), element(op.weights, f"j * {op.weights.tensor.width} + i")
+    total = [
+        f"float sum = {out if op.accumulate else '0.0f'};",
+        for_each("i", op.left.width, [f"sum += {element(op.left, 'i')} * {weight};"]),
+    ]
+    return for_each("j", op.out.width, [*total, f"{out} = sum;"])
 
 
 def _pointwise(op: Pointwise, element: Element) -> str:
@@ -122,5 +137,5 @@ def string_literal(text: str | bytes) -> str:
     raw = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
     if len(raw) > _LONGEST_LITERAL:
         return "(const char[]){" + "".join(f"'\\{byte:o}'," for byte in raw) + "0}"
-    escaped = re.sub(rb'[^ -~]|["\\?*]', lambda found: b"\\%03o" % found[0][0], raw)
+    escaped = re.sub(rb'[^ -~]|["\\?*]', lambda match: b"\\%03o" % match[0][0], raw)
     return f'"{escaped.decode()}"'

@@ -53,8 +53,11 @@ def _cfg(network: Network, dialect: str) -> str:
         net |= {"height": 1, "width": 1, "channels": network.inputs}
     lines = [f"# For {TITLES[dialect]}.", "[net]", *_lines(net)]
     lines += ["# To train:", *trained] if trained else []
-    for layer in network.layers:
+    for index, layer in enumerate(network.layers):
         keys = _shared(layer.section, layer)
+        if key := layer.sources_key:  # darknet knows no names
+            sources = [network.topology.resolve(index, each, key) for each in vars(layer)[key]]
+            keys[key] = [int(source) - index for source in sources]
         if layer.section == "rnn" and dialect != "pjreddie":
             keys.setdefault("hidden", keys["output"])
         lines += ["", f"[{layer.section}]", *_lines(keys)]

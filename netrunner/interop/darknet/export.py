@@ -25,8 +25,8 @@ def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
 
     contents = {beside(".weights"): b"".join(stock.weights), beside(".cfg"): stock.cfg.encode()}
     facts = {key: json.loads(text) for key, text in metadata(saved).items() if key != "config"}
-    homeless = facts.keys() - {"data"}
-    if homeless:
+    extra_facts = facts.keys() - {"data"}
+    if extra_facts:
         contents[beside(".json")] = json.dumps(facts, indent=1).encode()
     for target, content in contents.items():
         # A cfg is likelier to be the user's own than an earlier export, even if -o names it.
@@ -38,6 +38,6 @@ def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
         with replacing(target) as file:
             file.write(content)
     note(f"these files are for {TITLES[stock.dialect]}")
-    if homeless:
+    if extra_facts:
         note(f"darknet runs the network alone: its names and scalers are in {beside('.json')}")
     return list(contents)

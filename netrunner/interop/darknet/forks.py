@@ -5,10 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from netrunner.config import Config
+from netrunner.config.cfg_syntax import format_value
 from netrunner.config.darknet_syntax import DARKNET_KEYS
 from netrunner.interop.darknet.header import DIALECTS
 from netrunner.layers import Layer
+from netrunner.layers.cost import Cost
 from netrunner.layers.parts.activations import ACTIVATIONS
+from netrunner.layers.topology import Source
 from netrunner.model.saved import SavedModel
 from netrunner.network.wiring import Network
 
@@ -19,8 +22,15 @@ TITLES = {
 }
 # Keys of ours that shape only training, so that darknet's ignorance of them changes no output.
 _TRAINING_KEYS = {
-    "freeze", "init_range", "recurrent_dropout", "carry_state", "forget_bias", "static",
+    "freeze", "init_range", "recurrent_dropout", "carry_state", "forget_bias", "static", "name",
+    "smoothing", "class_weights",
 }  # fmt: skip
+_OTHER_FORKS_KEYS = {
+    ("route", "pjreddie"): ("groups", "group_id"),
+    ("route", "old"): ("groups", "group_id"),
+    ("shortcut", "alexeyab"): ("alpha", "beta"),
+    ("shortcut", "old"): ("alpha", "beta"),
+}
 
 
 def activations_of(dialect: str) -> set[str]:
@@ -52,7 +62,8 @@ def in_dialect(config: Config, dialect: str) -> Config:
 def unknown_to_darknet(layer: Layer) -> list[str]:
     """The keys of ours with which one of darknet's layers computes something else."""
     fields, known = type(layer).model_fields, DARKNET_KEYS[layer.section].keys() | _TRAINING_KEYS
-    return [key for key in fields if key not in known and vars(layer)[key] != fields[key].default]
+    keys = [key for key in fields if key not in known and vars(layer)[key] != fields[key].default]
+    return keys + ["type"] * (isinstance(layer, Cost) and not layer.follows_softmax)
 
 
 def obstacles(network: Network) -> dict[str, list[str]]:
@@ -83,6 +94,11 @@ def _ignored(layer: Layer, dialect: str) -> dict[str, Any]:
             changes["logistic"] = 0
     if layer.section == "gru" and dialect != "pjreddie" and options["tanh"]:
         changes["tanh"] = False
+    for key in _OTHER_FORKS_KEYS.get((layer.section, dialect), ()):
+        if options[key] != (default := type(layer).model_fields[key].default):
+            changes[key] = default
+    if layer.section == "shortcut" and dialect != "alexeyab" and len(options["from"]) > 1:
+        changes["from"] = options["from"][:1]
     return changes
 
 
@@ -93,21 +109,32 @@ def _obstacles(network: Network, dialect: str) -> Iterator[str]:
         yield f"its batch-norm constants are not those of batch_norm={constants}"
     if any(".static." in name for name in network.parameters):
         yield "it has no static inputs"
-    previous = None
-    for layer in network.layers:
-        section = layer.section
+    if network.shape.label_columns:
+        yield "it can't embed columns of labels"
+    if len(network.topology.heads) > 1:
+        yield "it gives only the last layer's output"
+    # Some layers leave out the image shape from which others take their width.
+    shapeless: dict[Source, str] = {}
+    for index, layer in enumerate(network.layers):
+        section, sources = layer.section, network.topology.sources[index]
+        if section in (("gru",) if dialect == "alexeyab" else ("gru", "lstm", "rnn")):
+            shapeless[index] = section
+        lacking = next((shapeless[each] for each in sources if each in shapeless), None)
+        if lacking and section in ("route", "dropout"):
+            shapeless[index] = lacking
+        if layer.sources_key and any(isinstance(each, str) for each in sources):
+            yield f"its [{section}] can't read the network's input"
         if section not in DARKNET_KEYS or (section, dialect) == ("lstm", "old"):
             yield f"it has no [{section}]"
             continue
         for key in [*unknown_to_darknet(layer), *_ignored(layer, dialect)]:
-            yield f"it ignores {key} in [{section}]"
+            setting = f"{key}={format_value(vars(layer)[key])}" if key in ("type", "from") else key
+            yield f"it ignores {setting} in [{section}]"
         activation = vars(layer).get("activation", "linear")
         if activation not in activations_of(dialect):
             yield f"it has no activation {activation}"
-        shapeless = ("gru",) if dialect == "alexeyab" else ("gru", "lstm", "rnn")
-        if section == "batchnorm" and previous in shapeless:
-            yield f"its [batchnorm] is empty after [{previous}]"
-        previous = section
+        if lacking and section in ("batchnorm", "shortcut"):
+            yield f"its [{section}] is empty after [{lacking}]"
 
 
 def config_for(saved: SavedModel, config: Config) -> Config:

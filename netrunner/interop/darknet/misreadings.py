@@ -28,6 +28,12 @@ def refuse_misreadings(config: Config, dialect: str) -> None:
                 "remove the line, or name the weights' fork with --dialect",
                 config.where("net", "batch_norm"),
             )
+    if len(config.topology.heads) > 1:
+        raise ConfigError(
+            f"netrunner gives this loss's output too, but {fork} gives only the last layer's",
+            "remove this layer",
+            config.where(config.topology.heads[0].layers[0]),
+        )
     _compare_lines(config, "net", vars(config.net), dialect)
     for index, layer in enumerate(config.layers):
         if layer.section not in DARKNET_KEYS:
@@ -72,6 +78,8 @@ def _compare_lines(config: Config, index: str | int, options: dict[str, Any], di
         fix = f"write what the weights were trained with; for netrunner's reading, exactly {proper}"
         if key == "activation" and ours not in activations_of(dialect):
             fix = "write activation=relu, or name the weights' fork with --dialect"
+        if key in ("layers", "from"):
+            fix = "give each layer by its number, such as -2"
         cause = f"netrunner reads {proper}, but {TITLES[dialect]} {reading}"
         raise ConfigError(cause, fix, entry.where)
 
@@ -88,6 +96,8 @@ def _read_like(ours: Any, key: str, text: str, dialect: str) -> Any:
         return text if text in get_args(Policy) else "constant"
     if key == "type":
         return _COSTS.get(text, "sse")
+    if key in ("layers", "from"):  # to darknet a name is 0
+        return tuple(map(darknet_syntax.integer, text.split(",")))
     if isinstance(ours, tuple):
         items = text.split(",")[: len(ours)] if key == "scales" else text.split(",")
         return tuple(_read_like(ours[0], "", item, dialect) for item in items) if ours else ours

@@ -10,6 +10,7 @@ from netrunner.interop.darknet.body import Piece, byte_count, loaded_pieces
 from netrunner.interop.darknet.forks import TITLES, in_dialect
 from netrunner.interop.darknet.header import DIALECTS
 from netrunner.layers import LAYERS
+from netrunner.layers.dropout import Dropout
 from netrunner.layers.parts.scope import DataShape
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
@@ -31,8 +32,8 @@ def diagnose(config: Config, shape: DataShape | None, dialect: str, body: int) -
             return suspect, f"if that fork wrote it, pass --dialect {other}"
     network = Network(in_dialect(config, dialect), shape)
     layout = layout_of(config, dialect)
-    if found := _one_change_away(network, dialect, body - byte_count(layout)):
-        index, setting = found
+    if change := _one_change_away(network, dialect, body - byte_count(layout)):
+        index, setting = change
         suspect = f"it would fit if {_named(config, index)} {setting}"
         return suspect, "use the cfg that it was trained with"
     return _where_it_ends(config, layout, body)
@@ -40,7 +41,7 @@ def diagnose(config: Config, shape: DataShape | None, dialect: str, body: int) -
 
 def _where_it_ends(config: Config, layout: Sequence[Piece], body: int) -> tuple[str, str]:
     by_layer = groupby(layout, lambda piece: piece.parameter.layer)
-    sizes = {index: byte_count(list(own)) for index, own in by_layer}
+    sizes = {index: byte_count(list(pieces)) for index, pieces in by_layer}
     fix = "use the cfg that it was trained with"
     for (index, size), end in zip(sizes.items(), accumulate(sizes.values()), strict=True):
         if end - size == body:
@@ -63,7 +64,8 @@ def _one_change_away(network: Network, dialect: str, surplus: int) -> tuple[int,
         layers = list(config.layers)
         kind = LAYERS[section or layers[index].section]
         layers[index] = kind.model_construct(None, **vars(layers[index]) | changes)
-        kept = [each for each in layers if each.section != "softmax"] or layers  # groups may object
+        # A softmax's groups may object to the new width.
+        kept = [Dropout(name=each.name) if each.section == "softmax" else each for each in layers]
         try:
             changed = Network(replace(config, layers=tuple(kept)))
         except ConfigError:

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 from onnx import ModelProto, checker, helper
 
-from netrunner.interop.onnx.graph import FLOAT, INT64, Builder, CallSizes
+from netrunner.interop.onnx.graph import FLOAT, INT64, Builder
 from netrunner.interop.onnx.native import native_forward
 from netrunner.interop.onnx.program import render_program
+from netrunner.interop.onnx.timing import CallTiming
 from netrunner.interop.program import trace_program
 from netrunner.interop.source import Exportable, metadata
 from netrunner.model.saved import SavedModel
+from netrunner.network.wiring import PHASE
 from netrunner.support.errors import WeightsError
 from netrunner.support.files import replacing
 
@@ -36,7 +38,7 @@ def to_onnx(source: Exportable) -> ModelProto:
     network, graph = source.saved.network, Builder()
     program = trace_program(source, partial(native_forward, source.saved.arrays))
     windowed = any(scaling.window for scaling in source.scalings)
-    sequential = network.recurrent or network.per_sequence or windowed or source.symbols
+    sequential = network.recurrent or not network.causal or windowed or source.symbols
     axes: list[int | str] = ["batch", program.window_steps or "steps"] if sequential else ["batch"]
 
     def ids(name: str, shape: list[int | str]) -> str:
@@ -52,17 +54,20 @@ def to_onnx(source: Exportable) -> ModelProto:
         values["static"] = graph.input("static", ["batch", network.static_inputs])
     if "target" in program.feeds:
         values["target"] = ids("target", ["batch"])
-    sizes = CallSizes(graph, inputs) if sequential else None
-    if sizes:
-        values["lengths"] = sizes.length_column
+    timing, finals = CallTiming(graph, inputs) if sequential else None, {}
+    if timing:
         for name, width in network.state_widths.items():
             zero = np.zeros((1, width), np.float32)
             given = graph.optional_input(f"state.{name}", ["batch", width], zero)
-            values[name] = sizes.for_each_sequence(given, width)
+            values[name] = timing.sizes().for_each_sequence(given, width)
+        if network.period > 1:
+            finals[PHASE] = timing.start_from(values[PHASE], network.period)
 
-    output, finals = render_program(graph, program, values, sizes)
-    if sizes and not network.per_sequence:
-        output = graph.op("Transpose", graph.op("Where", sizes.live, output, 0), perm=[1, 0, 2])
+    output, states = render_program(graph, program, values, timing)
+    finals |= states
+    if timing and not network.per_sequence:
+        output = graph.op("Where", timing.sizes().live, output, 0)
+        output = graph.op("Transpose", output, perm=[1, 0, 2])
     graph.output("output", output, [*(axes[:1] if network.per_sequence else axes), network.outputs])
     for name, width in network.state_widths.items():
         graph.output(f"next_state.{name}", finals[name], ["batch", width])

@@ -86,29 +86,3 @@ def _operands(node: NodeProto) -> Iterator[str]:
     for attribute in node.attribute:
         for inner in attribute.g.node:
             yield from _operands(inner)
-
-
-class CallSizes:
-    """The sizes of a call, known only when it is made. Steps are every value's first axis."""
-
-    def __init__(self, graph: Builder, inputs: str) -> None:
-        self._graph = graph
-        shape = graph.op("Shape", inputs)
-        self.steps, self.batch = graph.columns(shape, 0, 1, 0), graph.columns(shape, 1, 2, 0)
-        given = graph.optional_input("lengths", ["batch"], np.array([np.iinfo(np.int64).max]))
-        lengths = graph.op("Expand", graph.op("Min", given, self.steps), self.batch)
-        self.lengths = graph.op("Cast", lengths, to=INT32)
-        column = graph.op("Unsqueeze", lengths, [1])
-        self.length_column = graph.op("Cast", column, to=FLOAT)
-        times = graph.op("Range", np.array(0), graph.op("Squeeze", self.steps), np.array(1))
-        times = graph.op("Unsqueeze", times, [1, 2])
-        self.begun = graph.op("Greater", self.length_column, 0)  # [batch, 1]
-        self.live = graph.op("Less", times, column)  # [steps, batch, 1]
-        self.final = graph.op("Equal", graph.op("Add", times, [1]), column)
-
-    def for_each_sequence(self, value: Operand, width: int) -> str:
-        return self._graph.op("Expand", value, self._graph.joined([self.batch, [width]], 0))
-
-    def for_each_step(self, value: Operand, width: int) -> str:
-        shape = self._graph.joined([self.steps, self.batch, [width]], 0)
-        return self._graph.op("Expand", value, shape)

@@ -10,8 +10,9 @@ import numpy as np
 from netrunner.graph.builder import Signal, Symbols
 from netrunner.graph.expr import load
 from netrunner.graph.tensor import Rows
-from netrunner.interop.onnx.graph import Builder, CallSizes, Operand
+from netrunner.interop.onnx.graph import Builder, Operand
 from netrunner.interop.onnx.program import Substitute
+from netrunner.interop.onnx.timing import CallSizes
 from netrunner.layers import Layer
 from netrunner.layers.elman import Elman
 from netrunner.layers.gru import Gru
@@ -41,21 +42,21 @@ def native_forward(
     """Trace the layer as an operator of ONNX's if there is one, and otherwise as usual."""
     graph, ops = scope.graph, scope.graph.ops
     operator = _operator(layer)
-    if type(layer) is Pool:
+    if type(layer) is Pool and "attention" not in layer.type:
         reads = [graph.store(scope.dense(x))]
         writes = [graph.tensor("pooled", Rows.STREAM, x.width * len(layer.type)).view]
         render = partial(_render_pool, layer)
     elif operator and not (isinstance(x, Symbols) and x.width > _MOST_ONE_HOT):
-        own = operator.layer
-        directions = [scope.prefix, f"{scope.prefix}backward."][: 1 + own.bidirectional]
-        names = [direction + state for direction in directions for state in own.states]
-        states = [graph.tensor(name, Rows.STREAM, own.units).view for name in names]
+        cell = operator.layer
+        directions = [scope.prefix, f"{scope.prefix}backward."][: 1 + cell.bidirectional]
+        names = [direction + state for direction in directions for state in cell.states]
+        states = [graph.tensor(name, Rows.STREAM, cell.units).view for name in names]
         scope.trace.final_states.update(zip(names, states, strict=True))
         reads = [graph.store(scope.dense(x)), *states]
         if f"{scope.prefix}static.weights" in arrays:
-            reads.append(scope.trace.feed("static", Rows.STREAM))
-        rows = Rows.STREAM if own.last else Rows.STEP
-        writes = [graph.tensor("output", rows, own.units * len(directions)).view, *states]
+            reads.append(graph.store(scope.dense(scope.trace.given["static"])))
+        rows = Rows.STREAM if cell.last else Rows.STEP
+        writes = [graph.tensor("output", rows, cell.units * len(directions)).view, *states]
         render = partial(_render_recurrent, operator, directions, arrays)
     else:
         return layer.forward(scope, x)
@@ -65,21 +66,21 @@ def native_forward(
 
 def _operator(layer: Layer) -> _Operator | None:
     """A subclass of a cell may step differently, so it gets none."""
-    if type(layer) is Lstm and not layer.projected:
+    if type(layer) is Lstm and not (layer.projected or layer.projection):
         activations = [layer.gate_activation, layer.candidate_activation, layer.cell_activation]
-        found = _Operator(
+        operator = _Operator(
             layer, "LSTM", ("input", "output", "forget", "candidate"), activations, {}
         )
     elif type(layer) is Gru:
         activations = ["logistic", "tanh" if layer.tanh else "logistic"]
         form = {"linear_before_reset": int(layer.reset_after)}
-        found = _Operator(layer, "GRU", ("update", "reset", "candidate"), activations, form)
+        operator = _Operator(layer, "GRU", ("update", "reset", "candidate"), activations, form)
     elif type(layer) is Elman:
-        found = _Operator(layer, "RNN", ("hidden",), [layer.activation], {})
+        operator = _Operator(layer, "RNN", ("hidden",), [layer.activation], {})
     else:
         return None
     normalised = layer.layer_norm or layer.batch_normalize
-    return None if normalised or not set(found.activations) <= set(_ACTIVATIONS) else found
+    return None if normalised or not set(operator.activations) <= set(_ACTIVATIONS) else operator
 
 
 def _render_recurrent(

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from netrunner.graph.kernel import kernel_of
-from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product
+from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product, downsampling_of
+from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor, View
-from netrunner.interop.onnx.graph import BOOL, INT64, Builder, CallSizes
-from netrunner.interop.program import Flatten, Program
+from netrunner.interop.onnx.graph import BOOL, INT64, Builder
+from netrunner.interop.onnx.timing import CallSizes, CallTiming
+from netrunner.interop.program import Flatten, TracedNetwork
 
 _OPERATORS = {
     "add": "Add",
@@ -42,7 +44,7 @@ class Substitute:
 
 
 def render_program(
-    graph: Builder, program: Program, values: Mapping[str, str], sizes: CallSizes | None
+    graph: Builder, program: TracedNetwork, values: Mapping[str, str], timing: CallTiming | None
 ) -> tuple[str, dict[str, str]]:
     """The output and the final states, given `values` for the feeds and the states."""
 
@@ -51,9 +53,11 @@ def render_program(
             graph.name(view.tensor.name), program.constants[view.tensor][..., view.span]
         )
 
-    scope = _Scope(graph, constant, sizes)
+    scope = _Scope(graph, constant, timing)
     for name, tensor in (program.feeds | program.states).items():
         scope.write(tensor.view, values[name])
+    for downsampling, tensor in program.lengths.items():
+        scope.write(tensor.view, scope.sizes(downsampling).length_column)
     for op in program.ops:
         scope.run(op)
     finals = {name: scope.read(tensor.view) for name, tensor in program.states.items()}
@@ -63,9 +67,13 @@ def render_program(
 class _Scope:
     """Tensors are written in place and in parts, but ONNX values never change. This keeps track."""
 
-    def __init__(self, graph: Builder, outside: Callable[[View], str], sizes: CallSizes | None):
-        self._graph, self._outside, self._sizes = graph, outside, sizes
+    def __init__(self, graph: Builder, outside: Callable[[View], str], timing: CallTiming | None):
+        self._graph, self._outside, self._timing = graph, outside, timing
         self._writes: dict[Tensor, list[tuple[View, str]]] = defaultdict(list)
+
+    def sizes(self, downsampling: int | None = 1) -> CallSizes:
+        assert self._timing, "this network was taken for one of lone rows"
+        return self._timing.sizes(downsampling or 1)
 
     def write(self, view: View, value: str) -> None:
         self._writes[view.tensor].append((view, value))
@@ -89,29 +97,40 @@ class _Scope:
             return [*self._pieces(before), value, *self._pieces(after)]
         return [self._outside(view)]
 
-    def run(self, op: Op | Flatten | Substitute) -> None:
+    def run(self, op: Op | Flatten | Substitute | Resample) -> None:
         graph = self._graph
         if isinstance(op, Loop):
             self._scan(op)
         elif isinstance(op, Substitute):
-            assert self._sizes
-            results = op.render(graph, self._sizes, [self.read(view) for view in op.reads])
-            for view, result in zip(op.writes, results, strict=True):
-                self.write(view, result)
+            sizes = self.sizes(op.reads[0].tensor.downsampling)
+            self._write_all(op.writes, op.render(graph, sizes, list(map(self.read, op.reads))))
+        elif isinstance(op, Resample):
+            assert self._timing
+            given = list(map(self.read, op.reads))
+            self._write_all(op.writes, self._timing.resample(op.taps, op.reads[0].width, given))
         elif isinstance(op, Flatten):
             by_sequence = graph.op("Transpose", self.read(op.steps), perm=[1, 0, 2])
             self.write(op.out, graph.op("Reshape", by_sequence, [0, op.out.width]))
         elif isinstance(op, Pointwise):
             self._pointwise(op)
         elif isinstance(op, Product):
-            value = graph.op("MatMul", self.read(op.left), self.read(op.weights))
+            weights = self.read(op.weights)
+            weights = graph.op("Transpose", weights) if op.transposed else weights
+            value = graph.op("MatMul", self.read(op.left), weights)
             self.write(
                 op.out, graph.op("Add", self.read(op.out), value) if op.accumulate else value
             )
         else:
             assert isinstance(op, Gather)
-            ids = graph.op("Squeeze", graph.op("Cast", self.read(op.ids), to=INT64), [-1])
+            ids = self.read(op.ids)
+            if self._timing and op.rows is Rows.STEP:  # padding may hold anything
+                ids = graph.op("Where", self.sizes().live, ids, 0)
+            ids = graph.op("Squeeze", graph.op("Cast", ids, to=INT64), [-1])
             self.write(op.out, graph.op("Gather", self.read(op.table), ids))
+
+    def _write_all(self, views: list[View], values: list[str]) -> None:
+        for view, value in zip(views, values, strict=True):
+            self.write(view, value)
 
     def _pointwise(self, op: Pointwise) -> None:
         graph, (kernel, views) = self._graph, kernel_of(op)
@@ -133,17 +152,16 @@ class _Scope:
         for output in kernel.outputs:
             view, value = views[output.operand], values[output.line]
             if not kernel.lines[output.line].by_row:  # such as where a [pool] starts from
-                assert self._sizes and view.tensor.rows is Rows.STREAM
-                value = self._sizes.for_each_sequence(value, view.width)
+                assert view.tensor.rows is Rows.STREAM
+                value = self.sizes().for_each_sequence(value, view.width)
             self.write(view, value)
 
     def _scan(self, loop: Loop) -> None:
-        assert self._sizes
         body = Builder(self._graph)
         states = [tensor.view for tensor in loop.history]
         old = [body.input(body.name("state"), ["batch", view.width]) for view in states]
         live = body.input(body.name("live"), ["batch", 1], BOOL)
-        scanned = [self._sizes.live]
+        scanned = [self.sizes(downsampling_of(loop)).live]
 
         def outside(view: View) -> str:
             if view.tensor.rows is not Rows.STEP:
@@ -159,7 +177,9 @@ class _Scope:
         for view, value in zip(states, old, strict=True):  # past a sequence's end, nothing changes
             updated = body.op("Where", live, inner.read(view), value)
             body.output(body.name("next"), updated, ["batch", view.width])
-        outputs = [view for view in loop.body[-1].writes if view.tensor.rows is Rows.STEP]
+        stored = [view for op in loop.body if isinstance(op, Pointwise) for view in op.writes]
+        outputs = [view for view in stored if view.tensor.rows is Rows.STEP]
+        outputs = [view for view in outputs if view not in loop.reads]
         for view in outputs:
             body.output(body.name("output"), inner.read(view), ["batch", view.width])
 
@@ -175,5 +195,4 @@ class _Scope:
             num_scan_inputs=len(scanned),
             **directions,
         )
-        for view, value in zip(states + outputs, results, strict=True):
-            self.write(view, value)
+        self._write_all(states + outputs, results)

@@ -40,7 +40,9 @@ def _stacks(saved: SavedModel) -> list[_Stack]:
         below = stacks[-1][-1] if stacks else None
         if below and module.recurrent and _form(module) == _form(below):
             between = saved.network.layers[below.index + 1 : module.index]
-            if all(layer.section == "dropout" for layer in between):
+            readers = map(saved.network.topology.readers, range(below.index, module.index))
+            chained = all(len(each) == 1 for each in readers)
+            if chained and all(layer.section == "dropout" for layer in between):
                 stacks[-1].append(module)
                 continue
         stacks.append([module])

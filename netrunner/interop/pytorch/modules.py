@@ -7,9 +7,11 @@ import numpy as np
 from netrunner.config.cfg_syntax import format_value
 from netrunner.layers.batchnorm import Batchnorm
 from netrunner.layers.connected import Connected
+from netrunner.layers.conv1d import Conv1d
 from netrunner.layers.elman import Elman
 from netrunner.layers.embedding import Embedding
 from netrunner.layers.gru import Gru
+from netrunner.layers.layernorm import Layernorm
 from netrunner.layers.linear_path import LinearPath
 from netrunner.layers.lstm import Lstm
 from netrunner.layers.parts.parameter import Parameter, reorder_gates
@@ -51,18 +53,24 @@ class Link:
     parameter: Parameter
     gates: tuple[str, ...] = ()
     transposed: bool = True
+    taps: int = 0  # of a convolution, which has an axis for them
 
     @property
     def shape(self) -> tuple[int, ...]:
+        if self.taps:
+            return self.parameter.shape[1], self.parameter.shape[0] // self.taps, self.taps
         return self.parameter.shape[::-1] if self.transposed else self.parameter.shape
 
     def to_torch(self, values: np.ndarray) -> np.ndarray:
         if self.gates:
             values = reorder_gates(values, self.parameter.gates, self.gates)
+        if self.taps:
+            values = values.reshape(self.shape[::-1])
         return np.ascontiguousarray(values.T if self.transposed else values)
 
     def from_torch(self, values: np.ndarray) -> np.ndarray:
         values = values.T if self.transposed else values
+        values = values.reshape(self.parameter.shape)
         if self.gates:
             values = reorder_gates(values, self.gates, self.parameter.gates)
         return np.ascontiguousarray(values)
@@ -95,11 +103,14 @@ def torch_modules(network: Network) -> list[Module]:
 
 def _module(network: Network, index: int) -> Module:
     layer, prefix = network.layers[index], f"{index}."
-    own = {
+    parameters = {
         name.removeprefix(prefix): parameter
         for name, parameter in network.parameters.items()
         if parameter.layer == index
     }
+    if network.shape.label_columns:
+        cause = "PyTorch has no module that embeds some of an input's columns"
+        raise ConfigError(cause, "use onnx or c, which can express any layer")
     for key, wanted in _REQUIRED.items():
         if getattr(layer, key, wanted) != wanted:
             given = format_value(getattr(layer, key))
@@ -108,30 +119,56 @@ def _module(network: Network, index: int) -> Module:
                 f"its modules need {key}={format_value(wanted)}; onnx and c can express any layer",
             )
     if isinstance(layer, Recurrent) and type(layer) in _GATE_ORDERS:
-        return _recurrent(layer, index, own)
+        return _recurrent(layer, index, parameters)
     if type(layer) is Embedding:
-        links = {"weight": Link(own["weights"], transposed=False)}
-        return Module(index, "Embedding", own["weights"].shape, {}, links)
+        links = {"weight": Link(parameters["weights"], transposed=False)}
+        return Module(index, "Embedding", parameters["weights"].shape, {}, links)
+    if type(layer) is Connected and index in network.topology.tied:
+        table = network.parameters[f"{network.topology.tied[index]}.weights"]
+        links = {"weight": Link(table, transposed=False), "bias": Link(parameters["bias"])}
+        return Module(index, "Linear", table.shape[::-1], {}, links)
+    if type(layer) is Conv1d:
+        return _convolution(layer, index, parameters)
+    if type(layer) is Layernorm:
+        links = {"weight": Link(parameters["gain"]), "bias": Link(parameters["bias"])}
+        return Module(index, "LayerNorm", parameters["gain"].shape, {}, links)
     if type(layer) is Connected:
-        links = {"weight": Link(own["weights"]), "bias": Link(own["bias"])}
-        return Module(index, "Linear", own["weights"].shape, {}, links)
+        links = {"weight": Link(parameters["weights"]), "bias": Link(parameters["bias"])}
+        return Module(index, "Linear", parameters["weights"].shape, {}, links)
     if type(layer) is LinearPath:
-        links = {"weight": Link(own["weights"])}
-        return Module(index, "Linear", own["weights"].shape, {"bias": False}, links)
+        links = {"weight": Link(parameters["weights"])}
+        return Module(index, "Linear", parameters["weights"].shape, {"bias": False}, links)
     if type(layer) is Batchnorm:
-        if "bias" not in own:
+        if "bias" not in parameters:
             fix = "set batch_norm=alexeyab in [net]: those are PyTorch's constants"
             raise ConfigError("nn.BatchNorm1d doesn't compute pjreddie's [batchnorm]", fix)
-        links = {theirs: Link(own[ours]) for ours, theirs in _NORM_NAMES.items()}
-        return Module(index, "BatchNorm1d", own["scale"].shape, {}, links)
+        links = {theirs: Link(parameters[ours]) for ours, theirs in _NORM_NAMES.items()}
+        return Module(index, "BatchNorm1d", parameters["scale"].shape, {}, links)
     raise ConfigError(
         f"PyTorch has no module for layer {index}, [{layer.section}]",
         "nn.LSTM, GRU and RNN are [lstm], [gru] and [elman]; onnx and c can express any layer",
     )
 
 
-def _recurrent(layer: Recurrent, index: int, own: dict[str, Parameter]) -> Module:
-    if "static.weights" in own:
+def _convolution(layer: Conv1d, index: int, parameters: dict[str, Parameter]) -> Module:
+    """PyTorch pads both ends alike, so its outputs may run on past the last of ours."""
+    links = {
+        "weight": Link(parameters["weights"], taps=layer.size),
+        "bias": Link(parameters["bias"]),
+    }
+    outputs, inputs, size = links["weight"].shape
+    padding: int | str = -layer.offsets[0]
+    if layer.offsets[-1] > -layer.offsets[0]:
+        if layer.stride > 1:
+            cause = f"PyTorch can't pad layer {index}, a strided [conv1d] with no middle tap"
+            raise ConfigError(cause, "use an odd size; onnx and c can express any layer")
+        padding = "same"
+    keywords = {"stride": layer.stride, "dilation": layer.dilation, "padding": padding}
+    return Module(index, "Conv1d", (inputs, outputs, size), dict(keywords), links)
+
+
+def _recurrent(layer: Recurrent, index: int, parameters: dict[str, Parameter]) -> Module:
+    if "static.weights" in parameters:
         raise ConfigError(
             f"PyTorch has no module for layer {index}, [{layer.section}] with a static input",
             "use onnx or c, which can express any layer",
@@ -145,10 +182,15 @@ def _recurrent(layer: Recurrent, index: int, own: dict[str, Parameter]) -> Modul
                 "nn.RNN has tanh and relu; onnx and c can express any layer",
             )
         keywords["nonlinearity"] = layer.activation
+    directions = [("", ""), ("backward.", "_reverse")][: 1 + layer.bidirectional]
     links = {
-        theirs + suffix: Link(own[direction + ours], _GATE_ORDERS[type(layer)])
-        for direction, suffix in [("", ""), ("backward.", "_reverse")][: 1 + layer.bidirectional]
+        theirs + suffix: Link(parameters[direction + ours], _GATE_ORDERS[type(layer)])
+        for direction, suffix in directions
         for ours, theirs in _RECURRENT_NAMES.items()
     }
+    if isinstance(layer, Lstm) and layer.projection:
+        keywords["proj_size"] = layer.projection
+        for direction, suffix in directions:
+            links[f"weight_hr{suffix}"] = Link(parameters[f"{direction}projection.weights"])
     kind = "RNN" if isinstance(layer, Elman) else layer.section.upper()
-    return Module(index, kind, (own["input.weights"].shape[0], layer.units), keywords, links)
+    return Module(index, kind, (parameters["input.weights"].shape[0], layer.units), keywords, links)

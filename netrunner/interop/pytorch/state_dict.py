@@ -77,8 +77,8 @@ def read_pytorch(path: Path, config: Config, given: DataShape | None = None) -> 
     groups: _Groups = defaultdict(dict)
     for name, values in read_tensors(path).items():
         module, _, leaf = name.rpartition(".")
-        if found := _RECURRENT_TENSOR.fullmatch(leaf):
-            groups[_Place(module, int(found[2]))][found[1] + (found[3] or "")] = values
+        if match := _RECURRENT_TENSOR.fullmatch(leaf):
+            groups[_Place(module, int(match[2]))][match[1] + (match[3] or "")] = values
         else:
             groups[_Place(module, None)][leaf] = values
     failures: list[NetrunnerError] = []
@@ -92,7 +92,7 @@ def read_pytorch(path: Path, config: Config, given: DataShape | None = None) -> 
 
 
 def _possible_shapes(config: Config, groups: _Groups) -> list[DataShape]:
-    matrices = [each for group in groups.values() for each in group.values() if each.ndim == 2]
+    matrices = [each for group in groups.values() for each in group.values() if each.ndim >= 2]
     sizes = sorted({size for matrix in matrices for size in matrix.shape if size}) or [1]
     automatic = any(isinstance(each, Sized) and each.output == "auto" for each in config.layers)
     inputs = [config.net.inputs] if config.net.inputs else sizes
@@ -118,6 +118,10 @@ def _assign(network: Network, unused: _Groups, path: Path) -> dict[str, np.ndarr
             raise
         for name, values in unused.pop(place).items():
             link = module.links[name]
+            tied = link.parameter.layer != module.index
+            if tied and not np.array_equal(values, arrays.get(link.parameter.name, values)):
+                cause = f"layer {module.index} is tied, but {place} has weights of its own"
+                raise WeightsError(cause, "remove `tied` from the config", path)
             arrays[link.parameter.name] = link.from_torch(values)
     if len(unused) > replaced:
         cause = f"the config has no layer for {_listing(unused)}"

@@ -17,14 +17,14 @@ class Block:
         units: int,
         batch_normalize: bool,
         gates: tuple[str, ...] = (),
-        spread: float | None = None,
+        init_range: float | None = None,
         bias: tuple[float, ...] = (0.0,),
     ) -> None:
         """Without `inputs` there is no matrix: the caller has the product already."""
         self.scope, self.units, self.gates = scope, units, gates
         self.width = width = units * max(1, len(gates))
         if inputs is not None:
-            self.weights = scope.matrix("weights", inputs, width, gates, spread)
+            self.weights = scope.matrix("weights", inputs, width, gates, init_range)
         self._bias = scope.vector("bias", width, gates, bias)
         self._norm = BatchNorm(scope, width, gates) if batch_normalize else None
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from netrunner.graph.expr import ZERO, Expr, load
-from netrunner.graph.tensor import View
+from netrunner.graph.ops import Store
+from netrunner.graph.tensor import Rows, View
 from netrunner.layers.parts.block import Block
 from netrunner.layers.parts.normalization import layer_norm
 from netrunner.layers.parts.scope import Scope
@@ -20,12 +21,17 @@ class Cell:
 
     scope: Scope
     input: Block
-    recurrent: Block
+    recurrent_block: Block | None
     projected: View  # the input block's product, for all steps
     static: View | None
     batch_normalize: bool
     layer_norm: bool
     drop: Callable[[Expr], Expr]
+
+    @property
+    def recurrent(self) -> Block:
+        assert self.recurrent_block, "this cell says that it has no recurrent weights"
+        return self.recurrent_block
 
     def gates(self, state: Expr, *names: str) -> list[Expr]:
         """Each gate's input product plus its product with `state`."""
@@ -63,6 +69,18 @@ class Cell:
         """A parameter with one value for each unit."""
         return load(self.scope.vector(name, self.input.units, fill=(fill,)))
 
+    def product(self, name: str, value: Expr, width: int) -> Expr:
+        """The value times a matrix of its own."""
+        weights = self.scope.matrix(f"{name}.weights", value.width, width)
+        return load(self.scope.graph.product(value, weights, self.scope.prefix + name))
+
+    def store(self, *values: Expr) -> list[Expr]:
+        """Compute these together now, where a later stage would otherwise compute them again."""
+        graph = self.scope.graph
+        views = [graph.tensor("stored", Rows.STEP, value.width).view for value in values]
+        graph.store_all(list(map(Store, views, values)), Rows.STEP)
+        return list(map(load, views))
+
     def _span(self, names: tuple[str, ...]) -> range:
         every = self.input.gates
         if not names:
@@ -73,9 +91,9 @@ class Cell:
         return range(first, first + len(names))
 
     def _input_part(self, gate: int) -> Expr:
-        block, own = self.input, range(gate, gate + 1)
-        static = ZERO if self.static is None else load(block.columns(self.static, own))
-        return block.normalized(block.columns(self.projected, own), gate) + static
+        block, span = self.input, range(gate, gate + 1)
+        static = ZERO if self.static is None else load(block.columns(self.static, span))
+        return block.normalized(block.columns(self.projected, span), gate) + static
 
     def _state_parts(self, state: Expr, span: range) -> list[Expr]:
         parts = self.recurrent.product(self.drop(state), span).split(len(span))

@@ -20,7 +20,8 @@ class Parameter:
     shape: tuple[int, ...]
     gates: tuple[str, ...] = ()
     fill: tuple[float, ...] = (0.0,)  # the fresh value: one, or one for each gate
-    spread: float = 0.0  # fresh values are uniform within this of `fill`
+    init_range: float = 0.0  # if set, fresh values are uniform within this of 0
+    table: bool = False  # an embedding, whose rows are symbols
 
     @property
     def size(self) -> int:
@@ -32,10 +33,10 @@ class Parameter:
         return values
 
     def fresh(self, random: np.random.Generator) -> np.ndarray:
-        if self.spread:
+        if self.init_range:
             values = random.random(self.shape, np.float32)
             values -= 0.5
-            values *= 2 * self.spread
+            values *= 2 * self.init_range
             return values
         fill = np.array(self.fill, np.float32)
         return np.repeat(fill, self.size // len(fill)).reshape(self.shape)

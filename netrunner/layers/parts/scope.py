@@ -1,28 +1,21 @@
 """What a layer can ask for while it is traced: parameters, state, extra inputs and randomness."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from math import sqrt
 from typing import Literal, NamedTuple, Self
 from zlib import crc32
 
+import numpy as np
+
 from netrunner.graph.builder import Graph, Signal, Symbols
 from netrunner.graph.expr import COLUMN, ZERO, Expr, equal, load, no_gradient, uniform, where
 from netrunner.graph.ops import Store
+from netrunner.graph.resampling import Taps
 from netrunner.graph.tensor import Rows, Tensor, View
+from netrunner.layers.parts.data_shape import DataShape as DataShape
 from netrunner.layers.parts.parameter import Parameter
 from netrunner.support.errors import ConfigError
-
-
-@dataclass(frozen=True)
-class DataShape:
-    """What the data gives a network and asks of it."""
-
-    inputs: int | None = None  # features a step, or the size of the vocabulary
-    outputs: int | None = None  # what `output=auto` means
-    symbols: bool = False  # inputs are ids, not rows of numbers
-    static: int | None = None  # features that a sequence has once
-    steps: int | None = None  # in a window, where that is not `time_steps`
 
 
 class Mode(NamedTuple):
@@ -55,12 +48,23 @@ class Trace:
     feeds: dict[str, Tensor] = field(default_factory=dict)
     states: dict[str, Tensor] = field(default_factory=dict)  # read at the start, written at the end
     final_states: dict[str, View] = field(default_factory=dict)
+    constants: dict[Tensor, np.ndarray] = field(default_factory=dict)  # the host writes them once
+    given: dict[str, Signal] = field(default_factory=dict)  # input, static and window, as read
+    has_label_columns: bool = False
+    repeated: dict[int | str, Signal] = field(default_factory=dict)  # see Network.at_every_step
+    lengths: dict[int, Tensor] = field(default_factory=dict)  # fed, for each downsampling
 
     def feed(self, name: str, rows: Rows, width: int = 1) -> View:
         """A tensor that the host fills from the batch's attribute of this name."""
         if name not in self.feeds:
             self.feeds[name] = self.graph.tensor(name, rows, width, kept=True)
         return self.feeds[name].view
+
+    def keep_output(self, signal: Signal) -> View:
+        """Put a traced signal where the host can read it."""
+        output = self.graph.copy(Scope(self).dense(signal), "output", kept=True)
+        self.graph.flush_effects()
+        return output
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,7 @@ class Scope:
     training: bool = False
     frozen: bool = False
     batch_norm: Literal["pjreddie", "alexeyab"] = "pjreddie"
-    static_width: int = 0
-    window_width: int = 0
+    tied_layer: int | str | None = None  # whose weights this layer uses
 
     @property
     def graph(self) -> Graph:
@@ -87,13 +90,37 @@ class Scope:
         inputs: int,
         outputs: int,
         gates: tuple[str, ...] = (),
-        spread: float | None = None,
+        init_range: float | None = None,
+        table: bool = False,
     ) -> View:
-        spread = sqrt(2 / inputs) if spread is None else spread
-        shape = (inputs, outputs)
-        return self._declare(
-            Parameter(self.prefix + name, self.layer, "matrix", shape, gates, spread=spread)
-        )
+        init_range = sqrt(2 / inputs) if init_range is None else init_range
+        matrix = Parameter(self.prefix + name, self.layer, "matrix", (inputs, outputs), gates)
+        return self._declare(replace(matrix, init_range=init_range, table=table))
+
+    def tied_table(self) -> View | None:
+        """The embedding that `tied` names, if that layer has one."""
+        name, declared = f"{self.tied_layer}.weights", self.trace.parameters.items()
+        return next((each.view for key, each in declared if key.name == name and key.table), None)
+
+    def constant(self, name: str, values: np.ndarray) -> Expr:
+        """A row of numbers that training leaves alone."""
+        tensor = Tensor(self.prefix + name, Rows.ONE, 1, values.size, kept=True)
+        self.trace.constants[tensor] = values.reshape(1, -1)
+        return load(tensor.view)
+
+    def lengths(self) -> Expr:
+        """Each sequence's rows in this call."""
+        lengths = self.graph.tensor("lengths", Rows.STREAM, 1, kept=True)
+        return load(self.trace.lengths.setdefault(self.graph.downsampling, lengths).view)
+
+    def resample(self, x: Signal, offsets: Iterable[int], downsampling: int, history: int) -> Expr:
+        """See `Taps`. The history is a state, like a recurrent layer's."""
+        taps = Taps(tuple(offsets), self.graph.downsampling, downsampling, history)
+        earlier = self.initial_state("history", history * x.width, True) if history else None
+        rows, *next_history = self.graph.resample(self.dense(x), taps, earlier)
+        if history:
+            self.keep_states({"history": next_history[0]})
+        return load(rows)
 
     def vector(
         self, name: str, width: int, gates: tuple[str, ...] = (), fill: tuple[float, ...] = (0.0,)
@@ -128,7 +155,7 @@ class Scope:
             Store(self.trace.states[name].view, no_gradient(load(view)))
             for name, view in named.items()
         ]
-        self.graph.pointwise(stores, Rows.STREAM, stores[0].view.width)
+        self.graph.store_all(stores, Rows.STREAM)
 
     def dropout_mask(self, probability: float, whole_rows: bool = False) -> Expr:
         """0 or 1 / (1 - probability), drawn afresh for every call."""

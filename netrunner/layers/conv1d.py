@@ -1,0 +1,68 @@
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from netrunner.graph.builder import Signal
+from netrunner.layers.base import Sized
+from netrunner.layers.parts.activations import ACTIVATIONS, Activation
+from netrunner.layers.parts.block import Block
+from netrunner.layers.parts.scope import Scope, require_steps
+from netrunner.options import Flag
+
+_LONGEST_REACH = 1 << 16
+
+
+class Conv1d(Sized):
+    """A convolution along time, padded with zeros. Its weights hold the earliest tap first."""
+
+    section = "conv1d"
+
+    size: Annotated[int, Field(ge=1, le=1024)] = 3
+    """Taps."""
+    stride: Annotated[int, Field(ge=1, le=1024)] = 1
+    """Compute only steps 0, `stride`, 2 x `stride` and so on, so that later layers do less."""
+    dilation: Annotated[int, Field(ge=1)] = 1
+    """Steps from one tap to the next."""
+    causal: Flag = False
+    """The last tap is the step itself, rather than the middle one, so the layer can be streamed."""
+    activation: Activation = "linear"
+    """Applied last."""
+    batch_normalize: Flag = False
+    """Normalise the product across all steps of a batch."""
+
+    @model_validator(mode="after")
+    def _within_reach(self) -> Self:
+        if self._reach > _LONGEST_REACH:
+            cause = f"the taps span {self._reach:,} steps, and may span {_LONGEST_REACH:,}"
+            raise ValueError(cause, "lower dilation or size", "dilation")
+        return self
+
+    @property
+    def _reach(self) -> int:
+        return (self.size - 1) * self.dilation
+
+    @property
+    def offsets(self) -> range:
+        """Of the taps, from the step that they give."""
+        first = -self._reach if self.causal else -(self._reach // 2)
+        return range(first, first + self._reach + 1, self.dilation)
+
+    @property
+    def sees_later_steps(self) -> bool:
+        return self.size > 1 and not self.causal
+
+    @property
+    def keeps_state(self) -> bool:
+        return not self.sees_later_steps and (self.size > 1 or self.stride > 1)
+
+    @property
+    def time_stride(self) -> int:
+        return self.stride
+
+    def forward(self, scope: Scope, x: Signal) -> Signal:
+        require_steps(x, self.section)
+        if self.size > 1 or self.stride > 1:
+            downsampling = scope.graph.downsampling * self.stride
+            x = scope.resample(x, self.offsets, downsampling, self._reach if self.causal else 0)
+        block = Block(scope, x.width, self.units, self.batch_normalize, init_range=self.init_range)
+        return ACTIVATIONS[self.activation](block.finish(block.product(x)))

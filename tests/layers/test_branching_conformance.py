@@ -1,0 +1,40 @@
+"""On networks that branch, the CPU computes what the reference does, in one call or in many."""
+
+import numpy as np
+import pytest
+
+from netrunner.api import Model
+from netrunner.backends.cpu.backend import CpuBackend
+from tests.support.exports import assert_close, saved_of
+from tests.support.random_branches import branching_case
+from tests.support.random_networks import assert_conforms, fill_label_columns
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_the_cpu_matches_the_reference(seed):
+    assert_conforms(branching_case(seed, widest=24), CpuBackend(threads=1 + seed % 3), 2e-5)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_causal_network_gives_the_same_however_its_input_is_cut(seed):
+    case, random = branching_case(seed, causal=True), np.random.default_rng(seed)
+    network, model = case.network, Model(saved_of(case), "reference" if seed > 3 else "cpu")
+    inputs = random.standard_normal((2, 23, network.inputs), np.float32)
+    static = random.standard_normal((2, network.static_inputs), np.float32)
+    fill_label_columns(network, random, inputs, static)
+    extras = {"static": static} if network.static_inputs else {}
+    whole = model.run(inputs, **extras)
+
+    stream = model.stream()
+    steps = [stream.step(inputs[:, 0], **extras)] + [
+        stream.step(inputs[:, t]) for t in range(1, 23)
+    ]
+    assert_close(np.stack(steps, 1), whole.output)
+    state, parts = None, []
+    for part in np.split(inputs, [5, 6, 13], 1):
+        output, state = model.run(part, state=state, **extras)
+        parts.append(output)
+    assert_close(np.concatenate(parts, 1), whole.output)
+    for name, values in whole.state.items():
+        assert_close(state[name], values)
+        assert_close(stream.state[name], values)
