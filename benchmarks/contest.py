@@ -1,10 +1,14 @@
 """Times contenders turn about, each in a process of its own so that none disturbs another."""
 
+import ctypes
 import multiprocessing
 import os
+import subprocess
 import time
 from importlib import import_module
+from pathlib import Path
 from statistics import geometric_mean, median
+from tempfile import TemporaryDirectory
 
 import psutil
 
@@ -16,6 +20,7 @@ AVX2_ONLY = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
+HIDDEN_AVX512 = {"HIDE_AVX512": "1"}  # for onnxruntime, which has no switch
 _SETTLE_SECONDS = 0.03  # for the last contender's threads to stop spinning
 
 
@@ -35,7 +40,17 @@ def _next_request(pipe):
         return None
 
 
+def _hide_avx512():
+    with TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name("hide_avx512.c"), f"{folder}/hide.so"
+        subprocess.run(["cc", "-O1", "-shared", "-fPIC", source, "-o", library], check=True)
+        if ctypes.CDLL(library).hide_avx512():
+            raise SystemExit("this system can't hide AVX-512 from onnxruntime")
+
+
 def _serve(pipe, module):
+    if os.environ.get("HIDE_AVX512"):
+        _hide_avx512()
     makers = import_module(module)
     imported = psutil.Process().memory_info().rss
     job = None
@@ -49,6 +64,8 @@ def _serve(pipe, module):
             job = min(forms, key=lambda form: _seconds_each(form, 0.1)) if forms[1:] else forms[0]
             del forms, form
             pipe.send(None)
+        elif request[0] == "call":
+            pipe.send(getattr(makers, request[1])(*request[2]))
         elif request[0] == "time":
             pipe.send(_seconds_each(job, request[1]))
         else:
@@ -61,9 +78,13 @@ def _peak_memory():
 
 
 class Contender:
-    """Runs jobs that `module`'s functions make. Given a list of forms, it keeps the fastest."""
+    """Runs jobs that `module`'s functions make. Given a list of forms, it keeps the fastest.
 
-    def __init__(self, module, environment=None):
+    `precision` is passed to each of those functions.
+    """
+
+    def __init__(self, module, environment=None, precision=None):
+        self._precision = (precision,) if precision else ()
         context, before = multiprocessing.get_context("spawn"), dict(os.environ)
         self._pipe, theirs = context.Pipe()
         os.environ.update(environment or {})
@@ -77,7 +98,10 @@ class Contender:
         return self._pipe.recv()
 
     def make(self, maker, *arguments):
-        self._ask("make", maker, arguments)
+        self._ask("make", maker, arguments + self._precision)
+
+    def call(self, function, *arguments):
+        return self._ask("call", function, arguments)
 
     def seconds_each(self, seconds):
         time.sleep(_SETTLE_SECONDS)

@@ -51,25 +51,31 @@ def training_step_on(backend, shape):
     return step
 
 
-def _recurrent_layers(shape):
+def _recurrent_layers(shape, precision):
     """A model without its head, and inputs for it."""
     described = description(shape)
     del described["layers"][-2:]
     x = np.random.default_rng(0).standard_normal(
         (shape.batch, shape.steps, shape.inputs), np.float32
     )
-    return netrunner.build(described, device="cpu"), x
+    return netrunner.build(described, device="cpu", precision=precision), x
 
 
-def whole_sequences(shape):
-    model, x = _recurrent_layers(shape)
+def whole_sequences(shape, precision="float32"):
+    model, x = _recurrent_layers(shape, precision)
     return lambda: model.predict(x)
 
 
-def step_by_step(shape):
-    model, x = _recurrent_layers(shape)
+def step_by_step(shape, precision="float32"):
+    model, x = _recurrent_layers(shape, precision)
     step, steps = model.stream().step, list(x[0])
     return lambda: list(map(step, steps))
+
+
+def largest_error(shape, precision):
+    """Of the outputs, against float32's."""
+    exact, x = _recurrent_layers(shape, "float32")
+    return float(np.abs(_recurrent_layers(shape, precision)[0].predict(x) - exact.predict(x)).max())
 
 
 def generation(shape):

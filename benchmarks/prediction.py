@@ -1,9 +1,18 @@
-"""Prediction and generation through the Python API, beside onnxruntime and PyTorch, in float32."""
+"""Prediction and generation through the Python API, beside onnxruntime and PyTorch."""
 
 import argparse
 from dataclasses import replace
 
-from benchmarks.contest import Contender, print_header, print_row, race, summary
+from benchmarks.contest import (
+    AVX2_ONLY,
+    HELPED_ALLOCATOR,
+    HIDDEN_AVX512,
+    Contender,
+    print_header,
+    print_row,
+    race,
+    summary,
+)
 from benchmarks.shapes import Shape, draw_shapes
 
 NETWORKS = [
@@ -17,15 +26,25 @@ USES = [
 ]
 
 
-def compare_prediction(contenders, cases):
-    print_header("Prediction", "µs a step and stream", "x onnxruntime", "x PyTorch")
-    closest = []
+def compare_prediction(contenders, cases, rounds):
+    """The contenders are netrunner, its two peers, netrunner in int16 and onnxruntime in int8."""
+    print_header(
+        *("Prediction", "µs a step and stream", "x onnxruntime", "x PyTorch"),
+        *("int16, x the faster", "Error", "onnxruntime's int8, x the faster", "Error"),
+    )
+    results = []
     for label, maker, shape in cases:
-        seconds, ratios = race(contenders, maker, shape)
-        each = f"{seconds * 1e6 / (shape.batch * shape.steps):.3g}"
-        print_row(label, each, *(f"{ratio:.2f}" for ratio in ratios))
-        closest.append(min(ratios))
-    print(f"\nGeometric mean against the faster peer: {summary(closest)}")
+        seconds, (*peers, int16, int8) = race(contenders, maker, shape, rounds=rounds, seconds=0.1)
+        row = [f"{seconds * 1e6 / (shape.batch * shape.steps):.3g}", *(f"{x:.2f}" for x in peers)]
+        for contender, precision, time in zip(
+            contenders[3:], ("int16", "int8"), (int16, int8), strict=True
+        ):
+            error = contender.call("largest_error", shape, precision)
+            row += [f"{min(peers) / time:.2f}", f"{error:.0e}"]
+        print_row(label, *row)
+        results.append([min(peers) / time for time in (1, int16, int8)])
+    float32, int16, int8 = map(summary, zip(*results, strict=True))
+    print_row("Geometric mean, over the faster", "", float32, "", int16, "", int8, "")
 
 
 def compare_generation(contenders):
@@ -40,11 +59,23 @@ def compare_generation(contenders):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, help="time LSTMs of random shapes instead")
-    seed = parser.parse_args().seed
-    contenders = [Contender(f"benchmarks.{name}") for name in ("ours", "onnx_runtime", "pytorch")]
-    if seed is not None:
+    parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
+    parser.add_argument("--rounds", type=int, default=5)
+    given = parser.parse_args()
+    limits = AVX2_ONLY if given.avx2 else {}
+    hidden = HIDDEN_AVX512 if given.avx2 else {}
+    contenders = [
+        Contender("benchmarks.ours", limits),
+        Contender("benchmarks.onnx_runtime", hidden),
+        Contender("benchmarks.pytorch", limits | HELPED_ALLOCATOR),
+        Contender("benchmarks.ours", limits, "int16"),
+        Contender("benchmarks.onnx_runtime", hidden, "int8"),
+    ]
+    if (seed := given.seed) is not None:
         drawn = [replace(shape, cell="lstm") for shape in draw_shapes(seed, 40) if shape.inputs]
-        compare_prediction(contenders, [(shape, "whole_sequences", shape) for shape in drawn])
+        compare_prediction(
+            contenders, [(shape, "whole_sequences", shape) for shape in drawn], given.rounds
+        )
         return
     cases = [
         (
@@ -55,7 +86,7 @@ def main():
         for net in NETWORKS
         for use, maker, batch, steps in USES
     ]
-    compare_prediction(contenders, cases)
+    compare_prediction(contenders, cases, given.rounds)
     compare_generation(contenders[:2])
 
 

@@ -75,9 +75,9 @@ class Model(nn.Module):
         elif isinstance(self.body, nn.ModuleList):
             zero = torch.zeros(self.shape.batch, self.shape.units)
             states, state = state or [(zero, zero)] * len(self.body), []
-            for cell, own in zip(self.body, states, strict=True):
-                x, own = cell(x, own)
-                state.append(own)
+            for cell, carried in zip(self.body, states, strict=True):
+                x, carried = cell(x, carried)
+                state.append(carried)
         else:
             x, state = self.body(x, state)
         return self.head(x.data if isinstance(x, PackedSequence) else x), state

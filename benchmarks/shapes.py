@@ -37,8 +37,8 @@ class Shape:
         """Of the products that a step needs: one-hot inputs and input gradients cost none."""
         directions = 2 if self.option == "bidirectional" else 1
         width = GATES[self.cell] * self.units * directions
-        own = self.units * (self.cell != "connected")
-        full = self.layers * own * width + (self.layers - 1) * self.units * directions * width
+        recurrent = self.units * (self.cell != "connected")
+        full = self.layers * recurrent * width + (self.layers - 1) * self.units * directions * width
         full += self.units * directions * self.symbols + self.embedding * width
         return 2 * sum(self.lengths()) * (3 * full + 2 * self.inputs * width)
 
@@ -49,6 +49,7 @@ HEADLINE = {
     "medium": Shape("lstm", 2, 256, 64, 100, 256),
     "large": Shape("lstm", 2, 512, 64, 64, 256),
 }
+WORDS = Shape("lstm", 1, 256, 32, 35, 30_000, embedding=128)
 VARIANTS = [
     Shape(cell, 2, 128, 50, 50, 65, option=option)
     for cell, option in [

@@ -13,7 +13,7 @@ from benchmarks.contest import (
     summary,
 )
 from benchmarks.peak import BURST_FLOPS
-from benchmarks.shapes import HEADLINE, VARIANTS, draw_shapes
+from benchmarks.shapes import HEADLINE, VARIANTS, WORDS, draw_shapes
 from netrunner.backends.cpu.target import choose_target
 
 OURS, THEIRS = "benchmarks.ours", "benchmarks.pytorch"
@@ -31,7 +31,8 @@ def compare(shapes, precision, avx2=False, rounds=5):
         Contender(THEIRS, limits),
         Contender(THEIRS, limits | HELPED_ALLOCATOR),
     ]
-    title = f"{precision}{', AVX2 only' * avx2}"
+    # PyTorch can't train in int16. Held to AVX2, its fastest precision is float32.
+    title = f"{precision}{' against float32' * (precision == 'int16')}{', AVX2 only' * avx2}"
     print_header(title, "ms", "GFLOP/s", "Share of peak", "x PyTorch", "x PyTorch, helped")
     results = []
     for shape in shapes:
@@ -51,12 +52,12 @@ def compare(shapes, precision, avx2=False, rounds=5):
         contender.close()
 
 
-def compare_memory(shapes, precision):
+def compare_memory(shapes, precision, avx2=False):
     print_header(f"{precision}: peak MB beyond imports", "netrunner", "PyTorch")
     for shape in shapes:
         sizes = []
         for module in (OURS, THEIRS):
-            contender = Contender(module)
+            contender = Contender(module, AVX2_ONLY if avx2 else {})
             contender.make("training_step", shape, precision)
             contender.seconds_each(0.5)
             sizes.append(f"{contender.memory_beyond_imports() / 1e6:.0f}")
@@ -67,7 +68,10 @@ def compare_memory(shapes, precision):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "set", nargs="?", default="headline", choices=["headline", "variants", "wide", "memory"]
+        "set",
+        nargs="?",
+        default="headline",
+        choices=["headline", "variants", "words", "wide", "memory"],
     )
     parser.add_argument("--precision", choices=precisions())
     parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
@@ -75,13 +79,13 @@ def main():
     parser.add_argument("--count", type=int, default=24, help="shapes in `wide`")
     parser.add_argument("--rounds", type=int, default=5)
     given = parser.parse_args()
-    shapes = VARIANTS if given.set == "variants" else list(HEADLINE.values())
+    shapes = {"variants": VARIANTS, "words": [WORDS]}.get(given.set, list(HEADLINE.values()))
     if given.set == "wide":
         print(f"Shapes from seed {given.seed}")
         shapes = draw_shapes(given.seed, given.count)
     for precision in [given.precision] if given.precision else precisions(given.avx2):
         if given.set == "memory":
-            compare_memory(shapes, precision)
+            compare_memory([*shapes, WORDS], precision, given.avx2)
         else:
             compare(shapes, precision, given.avx2, given.rounds)
 

@@ -1,6 +1,7 @@
 """Readies recorded programs for a back end."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from netrunner.graph.ops import (
     Loop,
@@ -67,6 +68,39 @@ def _use_int16_operands(ops: list[Op]) -> None:
     for op in primitives(ops):
         if isinstance(op, Product | Outer) and min(op.left.width, op.out.width) >= _THINNEST_INT16:
             op.left.tensor.number = NumberType.INT16
+
+
+def without_copies(program: list[Op]) -> list[Op]:
+    """Products read a tensor itself rather than a plain copy, which only bf16 needs."""
+    originals: dict[Tensor, View] = {}
+    for at, op in enumerate(program):
+        if isinstance(op, Pointwise) and _is_copy_for_products(op, program[at + 1 :]):
+            originals[op.writes[0].tensor] = op.reads[0]
+            op.reads[0].tensor.number = op.writes[0].tensor.number
+    return [
+        replace(op, left=originals[op.left.tensor])
+        if isinstance(op, Product | Outer) and op.left.tensor in originals
+        else op
+        for op in program
+        if not all(view.tensor in originals for view in op.writes)
+    ]
+
+
+def _is_copy_for_products(op: Pointwise, later: list[Op]) -> bool:
+    if len(op.stores) > 1 or op.stores[0].value.op != "load":
+        return False
+    (source,), (copy,) = op.reads, op.writes
+    alike = (source.tensor.rows, source.width) == (copy.tensor.rows, copy.tensor.width)
+    if not alike or copy.tensor.kept or copy.tensor.half:
+        return False
+    users = [each for each in later if copy.tensor in tensors([each])]
+    changed = {view.tensor for each in later for view in each.writes}
+    return changed.isdisjoint([source.tensor, copy.tensor]) and all(
+        isinstance(each, Product | Outer)
+        and [view for view in each.reads if view.tensor is copy.tensor] == [each.left]
+        and each.left == copy
+        for each in users
+    )
 
 
 def _drop_unread(ops: list[Op], read: set[Tensor]) -> bool:

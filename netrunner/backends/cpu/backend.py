@@ -14,6 +14,7 @@ from netrunner.backends.cpu.team import MAX_THREADS
 from netrunner.backends.cpu.toolbox import toolbox_for
 from netrunner.backends.host import HostBackend
 from netrunner.graph.ops import Loop, Op, primitives
+from netrunner.graph.passes import without_copies
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.support.errors import DeviceError
 from netrunner.support.resources import usable_cores
@@ -60,7 +61,7 @@ class CpuBackend(HostBackend):
 class _Compiled(Executable):
     def __init__(self, backend: CpuBackend, program: list[Op]) -> None:
         tools, threads = toolbox_for(backend.target), backend.threads
-        program = sharing.with_gathers_joined(program, threads)
+        program = sharing.with_gathers_joined(without_copies(program), threads)
         relay = relay_of(program, threads)
         self._threads, self._capacity = threads, sharing.capacity_of(program)
         chunking = Chunking(relay.program, [], {}) if relay else in_chunks(program)
