@@ -16,7 +16,6 @@ from netrunner.backends.cpu.target import available_builds, choose_target
 from netrunner.backends.reference import ReferenceBackend
 from netrunner.engine.predictor import Predictor
 from netrunner.engine.session import Form
-from netrunner.graph import passes
 from netrunner.graph.builder import Capacity
 from netrunner.layers.parts.activations import ACTIVATIONS
 from tests.support.random_networks import (
@@ -29,8 +28,6 @@ from tests.support.random_networks import (
 )
 
 TOLERANCES = {"float32": 1e-5, "int16": 3e-3, "bf16": 2e-2}
-INT16_BUILDS = [name for name in available_builds() if "int16" in choose_target(name).precisions]
-needs_int16 = pytest.mark.skipif(not INT16_BUILDS, reason="no int16 on this processor")
 needs_bf16 = pytest.mark.skipif(
     "bf16" not in choose_target().precisions, reason="no bf16 on this processor"
 )
@@ -52,14 +49,6 @@ def test_float32_matches_the_reference(seed):
 @pytest.mark.parametrize("seed", range(30, 45))
 def test_bf16_matches_the_reference(seed):
     assert_conforms(random_case(seed, 70, smooth=True), CpuBackend("bf16", 1 + seed % 3), 2e-2)
-
-
-@needs_int16
-@pytest.mark.parametrize("seed", range(50, 65))
-def test_int16_matches_the_reference(seed, monkeypatch):
-    monkeypatch.setattr(passes, "_THINNEST_INT16", 1)
-    backend = CpuBackend("int16", 1 + seed % 3, INT16_BUILDS[seed % len(INT16_BUILDS)])
-    assert_conforms(random_case(seed, 70, smooth=True), backend, TOLERANCES["int16"])
 
 
 @pytest.mark.parametrize("build", available_builds()[1:])

@@ -17,15 +17,18 @@ WIDE = 4096  # columns
 class Chunking(NamedTuple):
     program: list[Op]  # a stretch stands in it as a loop, since its tensors are in use together
     stretches: list[Op]
-    heights: dict[Tensor, int]  # of the tensors that hold one chunk
+    short: set[Tensor]  # those that hold one chunk
+
+    def height(self, tensor: Tensor) -> int:
+        return CHUNK_ROWS if tensor in self.short else tensor.height
 
 
 def in_chunks(program: list[Op]) -> Chunking:
-    chunking = Chunking(list(program), [], {})
+    chunking = Chunking(list(program), [], set())
     ops = chunking.program
     for tensor in filter(_is_large, tensors(program)):
         users = [at for at, op in enumerate(ops) if tensor in tensors([op])]
-        if tensor in chunking.heights:
+        if tensor in chunking.short:
             continue
         first, end = users[0], users[-1] + 1
         # Go on while a large tensor that the stretch uses, such as the gradient, is still needed.
@@ -40,8 +43,7 @@ def in_chunks(program: list[Op]) -> Chunking:
             stretch = Loop(inside)
             ops[first:end] = [stretch, *after]
             chunking.stretches.append(stretch)
-            short = [each for each in tensors(inside) if _is_large(each) and each not in outside]
-            chunking.heights.update(dict.fromkeys(short, CHUNK_ROWS))
+            chunking.short.update(set(filter(_is_large, tensors(inside))).difference(outside))
     return chunking
 
 

@@ -48,6 +48,8 @@ class NetOptions(Options):
     """Scale the gradient down to this length if it is longer. 0 never does."""
     average: Probability = 0.0
     """Validate and save a moving average of the weights, with this memory (say 0.99)."""
+    sparse_updates: Flag = False
+    """Update only the [embedding] rows that have a gradient. The rest skip decay and momentum."""
     policy: Annotated[Policy, AnyCase] = "constant"
     """How the rate changes."""
     burn_in: Count = 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from netrunner.backends.base import Backend
 from netrunner.graph.tensor import Rows, Tensor
+from netrunner.layers.embedding import Embedding
 from netrunner.layers.parts.parameter import Parameter
 from netrunner.layers.parts.scope import loose_tensor
 from netrunner.network.wiring import Network
@@ -22,6 +23,7 @@ class Group:
 
     fixed: bool
     statistic: bool
+    table: str  # the name of an embedding that has sparse updates, and so a group to itself
     rate: float
     matrix: bool
 
@@ -36,8 +38,10 @@ class Arena:
         def group_of(parameter: Parameter) -> Group:
             rate, statistic = network.rate(parameter.layer), parameter.kind == "statistic"
             if statistic or rate == 0:
-                return Group(True, statistic, 0, False)
-            return Group(False, False, rate, parameter.kind == "matrix")
+                return Group(True, statistic, "", 0, False)
+            matrix, layer = parameter.kind == "matrix", network.layers[parameter.layer]
+            sparse = matrix and network.config.net.sparse_updates and isinstance(layer, Embedding)
+            return Group(False, False, parameter.name if sparse else "", rate, matrix)
 
         starts, row = {}, 0
         self.groups: dict[Group, range] = {}
@@ -49,6 +53,7 @@ class Arena:
             self.groups[group] = range(row, -(-end // ROW))
             row = self.groups[group].stop
         self.whole = Tensor(name, Rows.FIXED, max(row, 1), ROW, kept=True)
+        self._of_group = {group: self.rows(span) for group, span in self.groups.items()}
         self.tensors = {
             parameter: replace(loose_tensor(parameter), within=(self.whole, start))
             for parameter, start in starts.items()
@@ -56,6 +61,11 @@ class Arena:
 
     def rows(self, span: range) -> Tensor:
         return replace(self.whole, height=len(span), within=(self.whole, span.start * ROW))
+
+    def of_group(self, group: Group) -> Tensor:
+        if group.table:
+            return self.tensors[self.network.parameters[group.table]]
+        return self._of_group[group]
 
     def load(self, values: Mapping[str, np.ndarray]) -> None:
         for parameter, tensor in self.tensors.items():

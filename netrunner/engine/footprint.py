@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from netrunner.backends.base import Backend
+from netrunner.backends.chunks import Chunking, in_chunks
 from netrunner.backends.reference import ReferenceBackend
 from netrunner.backends.scratch import dense_bytes, plan_scratch
 from netrunner.engine.arena import Arena
@@ -36,11 +37,18 @@ def training_footprint(
     """By default for calls of the config's size. With `symbols`, the inputs are ids."""
     net = network.config.net
     capacity = capacity or Capacity(net.streams * network.window_steps, net.streams)
+    chunked = backend is None or backend.kind == "cpu"
     learner = Learner(Arena(network, backend or ReferenceBackend(net.precision)))
     form = Form(symbols, resets=False, classes=network.objective.softmax is not None)
     (program,) = learner.plan(form, capacity).programs
-    own = [each for each in tensors(program) if each.kept and not each.within]
+    chunking = in_chunks(program) if chunked else Chunking(program, [], set())
+    _, scratch = plan_scratch(
+        chunking.program,
+        lambda each: chunking.height(each) * each.width * each.item_bytes,
+        chunking.stretches,
+    )
+    buffers = [each for each in tensors(program) if each.kept and not each.within]
     weights = dense_bytes(learner.weights.whole)
     copies = 2 + len(learner.memories) + _WORKING_COPIES
-    activations = plan_scratch(program)[1] + sum(map(dense_bytes, own))
+    activations = scratch + sum(map(dense_bytes, buffers))
     return Footprint(weights, copies * weights, activations)

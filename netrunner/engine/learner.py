@@ -6,21 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from netrunner.backends.base import Executable
-from netrunner.engine.arena import ROW, Arena
+from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch
 from netrunner.engine.differentiable import DifferentiableSession
-from netrunner.engine.optimizers import LARGEST, RULES, Controls, control_values
+from netrunner.engine.optimizers import RULES, control_values
 from netrunner.engine.session import Form, Plan
+from netrunner.engine.update import UpdateProgram
 from netrunner.graph.backward import Backward
-from netrunner.graph.builder import Capacity, Graph
-from netrunner.graph.expr import ZERO, Expr, column_sum, load, row_sum, sqrt, where
-from netrunner.graph.ops import Op, Pointwise, Store
-from netrunner.graph.tensor import Rows, Tensor
+from netrunner.graph.expr import column_sum, load, row_sum, where
+from netrunner.graph.ops import Pointwise, Store
 from netrunner.layers.parts.scope import Mode, Trace
-
-_LONGEST_USABLE = 1e19  # a gradient whose square float32 can hold
-# Where the sum of squares overflows, values above _HUGE make up all of it, and are summed shrunk.
-_HUGE, _SHRINK = 2.0**36, 2.0**-80
 
 
 class Totals(NamedTuple):
@@ -30,10 +25,6 @@ class Totals(NamedTuple):
     scored: float
     gradient_norm: float  # the latest
     refused: float  # never reset
-
-
-def _vector(name: str, width: int) -> Tensor:
-    return Tensor(name, Rows.ONE, 1, width, kept=True)
 
 
 class Learner(DifferentiableSession):
@@ -48,16 +39,15 @@ class Learner(DifferentiableSession):
         names = RULES[net.rule].memories + ("average",) * bool(net.average)
         self.memories = {name: Arena(self.network, self.backend, name) for name in names}
         self.updates = 0  # since the optimiser was fresh
-        self.tally = _vector("tally", 2)  # this update's loss, and its scored rows
-        self._controls = _vector("controls", len(Controls._fields))
-        self._totals_so_far = _vector("totals", len(Totals._fields))
+        self._updater = UpdateProgram(weights, self.gradients, self.memories)
+        self.tally = self._updater.tally
         self._update: Executable | None = None
 
     def accumulate(self, batch: Batch, key: int = 0) -> None:
         """Add the batch's gradient. `key` decides dropout."""
         if self._update is None:
             self.clear_gradients()
-            self._update = self.backend.compile(self._update_program())
+            self._update = self.backend.compile(self._updater.program())
         self._run(batch, key)
         if self.mode.debug:
             self._print_sizes(batch.packing.extent)
@@ -67,13 +57,13 @@ class Learner(DifferentiableSession):
         assert self._update is not None, "accumulate() comes first"
         self.updates += 1
         controls = control_values(self._net, rate, self.updates)
-        self.backend.write(self._controls, np.array([controls]))
+        self.backend.write(self._updater.controls, np.array([controls]))
         self._update.run()
         self.weights.version += 1
 
     def take_totals(self) -> Totals:
-        totals = Totals(*self.backend.read(self._totals_so_far)[0].tolist())
-        self.backend.write(self._totals_so_far, np.array([totals._replace(loss=0, scored=0)]))
+        totals = Totals(*self.backend.read(self._updater.totals)[0].tolist())
+        self.backend.write(self._updater.totals, np.array([totals._replace(loss=0, scored=0)]))
         return totals
 
     def result(self) -> dict[str, np.ndarray]:
@@ -115,75 +105,3 @@ class Learner(DifferentiableSession):
         ]
         program.append(Pointwise(stores, losses.rows, 1))
         return Plan(trace, [program], self._shown(signals, backward))
-
-    def _update_program(self) -> list[Op]:
-        graph = Graph(Capacity(), self.backend.partial_rows)
-        controls = Controls(*map(load, self._controls.view.split(len(Controls._fields))))
-        scale, allowed = self._judge_gradient(graph, controls.max_grad_norm)
-        for group, span in self.weights.groups.items():
-            weight, gradient = self.weights.rows(span).view, self.gradients.rows(span).view
-            if group.statistic:
-                changes, cleared = {weight: load(gradient)}, []
-            elif not group.fixed:
-                rule = RULES[self._net.rule]
-                memories = [self.memories[name].rows(span).view for name in rule.memories]
-                direction, remembered = rule.step(
-                    self._net,
-                    controls,
-                    group.matrix,
-                    load(weight),
-                    load(gradient) * scale,
-                    list(map(load, memories)),
-                )
-                changes = dict(zip(memories, remembered, strict=True))
-                changes[weight] = load(weight) - controls.rate * group.rate * direction
-                if self._net.average:
-                    average = self.memories["average"].rows(span).view
-                    shift = changes[weight] - load(average)
-                    changes[average] = load(average) + controls.average_share * shift
-                cleared = [Store(gradient, ZERO)]
-            else:
-                continue
-            stores = [Store(view, where(allowed, new, load(view))) for view, new in changes.items()]
-            graph.pointwise(stores + cleared, Rows.FIXED, ROW, len(span))
-        return graph.ops
-
-    def _judge_gradient(self, graph: Graph, limit: Expr) -> tuple[Expr, Expr]:
-        """What to multiply the summed gradient by, and whether to use it at all."""
-        sums = _vector("squares", 2 * ROW).view.split(2)
-        rows = max(
-            (span.stop for group, span in self.weights.groups.items() if not group.fixed), default=0
-        )
-        if rows:
-            gradient = load(self.gradients.rows(range(rows)).view)
-            huge = where(abs(gradient) <= _HUGE, 0, gradient * _SHRINK)
-            squares = dict(zip(sums, (gradient * gradient, huge * huge), strict=True))
-            gathering, fold = graph.sum_over_rows(squares, ROW)
-            graph.pointwise(gathering, Rows.FIXED, ROW, rows)
-            graph.ops.append(fold)
-        loss, scored = self.tally.view.split(2)
-        total_loss, total_scored, last_norm, refused = self._totals_so_far.view.split(4)
-        per_row = 1 / where(load(scored) > 0, load(scored), 1)
-        plain, shrunk = (row_sum(load(each)) for each in sums)
-        norm = where(plain < LARGEST, sqrt(plain) * per_row, sqrt(shrunk) * per_row / _SHRINK)
-        # NaN fails every comparison, so it counts as too large.
-        failures = where(shrunk + abs(load(loss)) + load(refused) * LARGEST < LARGEST, 0, 1)
-        if self._net.max_grad_norm:
-            factor = per_row * where(norm > limit, limit / norm, 1)
-        else:  # one such gradient is a spike, and is dropped; two in a row are divergence
-            factor = where(norm < _LONGEST_USABLE, per_row, 0)
-            repeated = where(load(last_norm) < _LONGEST_USABLE, failures, 1)
-            failures = where(norm < _LONGEST_USABLE, failures, repeated)
-        scale = _vector("scale", 1).view
-        verdict = {
-            scale: factor,
-            total_loss: load(total_loss) + load(loss),
-            total_scored: load(total_scored) + load(scored),
-            last_norm: norm,
-            refused: load(refused) + failures,
-            loss: ZERO,
-            scored: ZERO,
-            **dict.fromkeys(sums, ZERO),
-        }
-        graph.pointwise([Store(view, value) for view, value in verdict.items()], Rows.ONE, ROW)
-        return load(scale), load(refused) <= 0

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from netrunner.backends import chunks
 from netrunner.backends.base import NO_ROWS, Executable, Extent, Repeat
-from netrunner.backends.chunks import CHUNK_ROWS, Chunking, in_chunks
+from netrunner.backends.chunks import Chunking, in_chunks
 from netrunner.backends.cpu import sharing
 from netrunner.backends.cpu.calls import CallMaker
 from netrunner.backends.cpu.layouts import SLICES, Split
@@ -64,9 +65,9 @@ class _Compiled(Executable):
         program = sharing.with_gathers_joined(without_copies(program), threads)
         relay = relay_of(program, threads)
         self._threads, self._capacity = threads, sharing.capacity_of(program)
-        chunking = Chunking(relay.program, [], {}) if relay else in_chunks(program)
+        chunking = Chunking(relay.program, [], set()) if relay else in_chunks(program)
         self._stretches = chunking.stretches
-        self._maker = CallMaker(chunking.program, tools, threads, backend.array, chunking.heights)
+        self._maker = CallMaker(chunking, tools, threads, backend.array)
         self._main, self._packing = CallTable(tools.team, threads), CallTable(tools.team, threads)
         if relay:
             self._add(relay.before)
@@ -85,14 +86,17 @@ class _Compiled(Executable):
         for op in ops:
             if op in self._stretches:
                 calls = [
-                    (self._maker.call(each), sharing.split_of(each, CHUNK_ROWS, self._threads))
+                    (
+                        self._maker.call(each),
+                        sharing.split_of(each, chunks.CHUNK_ROWS, self._threads),
+                    )
                     for each in primitives([op])
                 ]
-                self._main.add_chunks(calls, CHUNK_ROWS)
+                self._main.add_chunks(calls, chunks.CHUNK_ROWS)
             elif isinstance(op, Loop):
                 shared = sharing.share_loop(op, self._capacity, self._threads)
                 calls = [(self._maker.call(each, ahead), split) for each, split, ahead in shared]
-                self._main.add_loop(calls, op.reverse)
+                self._main.add_loop(calls, op.reverse, self._capacity.streams)
             else:
                 rows = sharing.most_rows(op, self._capacity)
                 split = sharing.split_of(op, rows, self._threads)

@@ -6,24 +6,24 @@ from netrunner.backends.base import Extent
 from netrunner.backends.cpu.layouts import LINE_WORDS, SLICES
 from netrunner.backends.host import aligned_zeros
 
-_WINDOW_NANOSECONDS = 10_000_000  # of running, between one judgement and the next
-_AGREEING_WINDOWS = 2  # a core that is held up once is not a slow core
+_WINDOW_COST = 10**9  # the work between judgements, in the units of sharing.py: about 10 ms
+_AGREEING_WINDOWS = 3  # a core that is held up once is not a slow core
 
 
 class Balance:
-    """Moves slices, one at a time, from the thread that waits least to the one that waits most."""
+    """Moves slices, one at a time, from the thread that takes longest to one with time to spare."""
 
     def __init__(self, threads: int) -> None:
         self.cuts = np.arange(threads + 1, dtype=np.int64) * SLICES
-        self.waits = aligned_zeros(threads * LINE_WORDS, np.int64)
-        self._elapsed = self._agreeing = 0
+        self.busy = aligned_zeros(threads * LINE_WORDS, np.int64)
+        self._cost = self._agreeing = 0
 
-    def count(self, nanoseconds: int) -> None:
-        """Call after each run, with the time that it took."""
-        self._elapsed += nanoseconds
-        if self._elapsed >= _WINDOW_NANOSECONDS:
-            self._judge((self._elapsed - self.waits[::LINE_WORDS]).clip(1))
-            self._elapsed = self.waits[:] = 0
+    def count(self, cost: int) -> None:
+        """Call after each run, with each thread's share of its cost."""
+        self._cost += cost
+        if self._cost >= _WINDOW_COST:
+            self._judge(self.busy[::LINE_WORDS])
+            self._cost = self.busy[:] = 0
 
     def _judge(self, busy: np.ndarray) -> None:
         shares = np.diff(self.cuts)

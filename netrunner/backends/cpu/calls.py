@@ -1,18 +1,19 @@
 """Gives a program's tensors their memory, and turns each operation into a native call."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from netrunner.backends.chunks import Chunking
 from netrunner.backends.cpu.blocking import Blocking
 from netrunner.backends.cpu.layouts import JOB, LINE
 from netrunner.backends.cpu.toolbox import Toolbox, without_constants
 from netrunner.backends.host import aligned_zeros
 from netrunner.backends.scratch import plan_scratch
 from netrunner.graph.kernel import kernel_of
-from netrunner.graph.ops import Gather, Op, Outer, Pointwise, Primitive, Product
+from netrunner.graph.ops import Gather, Outer, Pointwise, Primitive, Product
 from netrunner.graph.tensor import NumberType, Rows, Tensor, View
 
 
@@ -37,17 +38,15 @@ class CallMaker:
 
     def __init__(
         self,
-        program: list[Op],
+        chunking: Chunking,
         tools: Toolbox,
         threads: int,
         kept: Callable[[Tensor], np.ndarray],
-        chunked: Mapping[Tensor, int],
     ) -> None:
-        """A tensor in `chunked` has only so many rows, which each chunk uses in turn."""
-        self._tools, self._threads, self._kept, self._chunked = tools, threads, kept, chunked
+        self._tools, self._threads, self._kept, self._chunked = tools, threads, kept, chunking.short
         self._held: list[np.ndarray] = []
         self._offsets, size = plan_scratch(
-            program, lambda each: chunked.get(each, each.height) * _stride(each)
+            chunking.program, lambda each: chunking.height(each) * _stride(each), chunking.stretches
         )
         self._scratch = self._allocate(size)
         self._operands = self._per_thread(Blocking(tools.target, NumberType.INT16).scratch_bytes)

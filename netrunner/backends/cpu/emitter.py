@@ -120,8 +120,10 @@ class Value:
     def first(self) -> Value:
         return Value(self.emit, self.emit.builder.extract_element(self.raw, WORD(0)))
 
-    def apply(self, intrinsic: str) -> Value:
-        return self.emit.call(f"llvm.{intrinsic}.{intrinsic_suffix(self.type)}", self.type, self)
+    def apply(self, intrinsic: str, *others: Value) -> Value:
+        return self.emit.call(
+            f"llvm.{intrinsic}.{intrinsic_suffix(self.type)}", self.type, self, *others
+        )
 
     # An integer is also an address.
 

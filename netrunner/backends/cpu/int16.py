@@ -13,7 +13,6 @@ from netrunner.backends.cpu.ir_types import FLOAT, SHORT, WORD, vector
 
 _LARGEST, _LONGEST = 32_700, 46_000  # both leave room for rounding
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest whole number in the low bits
-_EXPONENT = 0x7F800000
 _SQUARES_FIT = (1e-15, 1e15)
 
 
@@ -76,8 +75,8 @@ def row_factors(
 ) -> tuple[Value, Value]:
     """Addresses of a factor for each row of a weight gradient's left operand, and of its right.
 
-    They cancel, and bring the left rows to one size. Otherwise a huge gradient that meets zeros,
-    as layer norm's does at a fresh state, would crowd out the rows that count.
+    They cancel, and move half of each left row's size to the right. Otherwise a huge gradient that
+    meets zeros, as layer norm's does at a fresh state, would crowd out the rows that count.
     """
     emit, lanes = left.emit, 2 * blocking.target.lanes
     lefts, rights = (emit.stack_bytes(8 * OUTER_WORDS) for _ in range(2))
@@ -88,10 +87,10 @@ def row_factors(
             sizes.add((left + row * stride + 4 * at).load(vector(FLOAT, lanes), mask))
 
         emit.over_vectors(0, width, lanes, measure)
-        power = (sizes.largest.get().folded(Value.at_least) & _EXPONENT).convert("bitcast", FLOAT)
-        power = (power < 1e37).choose(power, 1.0)
-        (lefts + 4 * row).store(1.0 / power.at_least(2.0**-126))
-        (rights + 4 * row).store(power)
+        largest = sizes.largest.get().folded(Value.at_least).convert("bitcast", FLOAT)
+        root = (largest < 1e37).choose(largest, 1.0).apply("sqrt")
+        (lefts + 4 * row).store(1.0 / root.at_least(1e-19))
+        (rights + 4 * row).store(root)
     return lefts, rights
 
 

@@ -41,11 +41,11 @@ SLICES = 4
 CALL = _record("function job columns granule sums split wait")
 # A stage runs its calls once a time step if it is a `loop`, and otherwise on `chunk` rows at a
 # time. In a relay it has an `owner`, the one thread that runs it, and covers a stretch of steps.
-STAGE = _record("calls count rows chunk loop reverse wait owner stretch")
+STAGE = _record("calls count rows chunk loop reverse wait owner stretch timed")
 RELAY_STRETCHES = 16
 # `cuts` holds each thread's first slice and `stream_edges` each slice's first stream; both have
-# one more entry for the end. Threads add the nanoseconds that they wait to `waits`, a line each.
-RUN = _record("stages count counts steps streams rows threads cuts stream_edges waits")
+# one more entry for the end. `busy` has a line a thread: its nanoseconds in `timed` stages.
+RUN = _record("stages count counts steps streams rows threads cuts stream_edges busy")
 
 # An operand `moves` if it has rows for every step. A sum is cut into `blocks` of `block` values,
 # which lie `block_bytes` apart in a panel.

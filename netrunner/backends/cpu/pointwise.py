@@ -6,6 +6,7 @@ numbers and for per-thread scratch.
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 from llvmlite import ir
@@ -60,9 +61,23 @@ class _Renderer:
             known = self.invariants(lambda at: not lines[at].by_column, known)
             narrow = [each for each in outputs if self.kernel.operands[each.operand].spread]
             wide = [each for each in outputs if each not in narrow]
-            self.over_columns(lambda: self.store(wide, known))
+            with self.unless_unchanged(wide, known):
+                self.over_columns(lambda: self.store(wide, known))
             for output in narrow:
                 self.place(output.operand).store(known[output.line].first())
+
+    def unless_unchanged(
+        self, outputs: list[Output], known: Values
+    ) -> AbstractContextManager[None]:
+        """Skips a row if every output is `where(test, new, old)`, for one test of the whole row."""
+        lines, tests = self.kernel.lines, set()
+        for output in outputs:
+            line = lines[output.line]
+            old = lines[line.args[2]] if line.op == "where" else line
+            keeps = line.op == "where" and (old.op, old.value) == ("load", output.operand)
+            tests.add(line.args[0] if keeps and not output.summed else -1)
+        test = known.get(tests.pop()) if len(tests) == 1 else None
+        return nullcontext() if test is None else self.emit.when(test.first())
 
     def one_column_block(self) -> None:
         lines, outputs = self.kernel.lines, self.kernel.outputs

@@ -1,7 +1,5 @@
 """The table that a team of threads walks."""
 
-from time import perf_counter_ns
-
 import numpy as np
 
 from netrunner.backends.base import Extent
@@ -39,22 +37,24 @@ class CallTable:
         self._orders = np.zeros(1, RUN)
         self._address = self._orders.ctypes.data
         self._extent: Extent | None = None
-        self._threads = 1
+        self._threads, self._thread_cost = 1, 0
         self._balances: dict[int, Balance] = {}  # by the number of threads
 
     def add(self, call: Call, split: Split, rows: Rows = Rows.ONE, height: int = 1) -> None:
         if self._ends_alone and split is Split.NONE:
             self._stages[-1]["wait"] = False
-        self._append([(call, split, False)], rows=_RUN_TIME_ROWS.get(rows, height))
+        timed = split in (Split.ROWS, Split.RECTANGLES) and self._divides_finely(height)
+        self._append([(call, split, False)], rows=_RUN_TIME_ROWS.get(rows, height), timed=timed)
         self._ends_alone = split is Split.NONE
 
-    def add_loop(self, calls: list[tuple[Call, Split]], reverse: bool) -> None:
+    def add_loop(self, calls: list[tuple[Call, Split]], reverse: bool, streams: int) -> None:
         following = [split for _, split in calls[1:] + calls[:1]]
         body = [
             (call, split, split is not then or split not in (Split.NONE, Split.STREAMS))
             for (call, split), then in zip(calls, following, strict=True)
         ]
-        self._append(body, loop=True, reverse=reverse)
+        timed = all(split is Split.STREAMS for _, split in calls) and self._divides_finely(streams)
+        self._append(body, loop=True, reverse=reverse, timed=timed)
 
     def add_chunks(self, calls: list[tuple[Call, Split]], rows: int) -> None:
         self._append([(call, split, True) for call, split in calls], chunk=rows, wait=False)
@@ -77,12 +77,13 @@ class CallTable:
     def run(self, extent: Extent) -> None:
         if extent is not self._extent:
             self._prepare(extent)
-        if self._threads == 1:
-            self._team.run(self._address, 1)
-            return
-        start = perf_counter_ns()
         self._team.run(self._address, self._threads)
-        self._balances[self._threads].count(perf_counter_ns() - start)
+        if self._threads > 1:
+            self._balances[self._threads].count(self._thread_cost)
+
+    def _divides_finely(self, rows: int) -> bool:
+        """Whether a thread's time on so many rows tells the speed of its core."""
+        return rows >= 2 * SLICES * self._most_threads
 
     def _append(self, calls: list[tuple[Call, Split, bool]], **fields: int) -> None:
         table = np.array([(*call, split, wait) for call, split, wait in calls], CALL)
@@ -97,8 +98,9 @@ class CallTable:
     def _prepare(self, extent: Extent) -> None:
         costs, stages = self._costs, self._stages
         varying = costs[Rows.STEP] * extent.rows + costs[Rows.STREAM] * extent.streams
-        worthwhile = (varying + costs[Rows.ONE]) // sharing.THREAD_COST
-        self._threads = max(1, min(self._most_threads, worthwhile))
+        cost = varying + costs[Rows.ONE]
+        self._threads = max(1, min(self._most_threads, cost // sharing.THREAD_COST))
+        self._thread_cost = cost // self._threads
         stages["wait"][-1:] = False  # a run always ends in a meeting
         self._counts = np.ascontiguousarray(extent.counts, np.int64)
         sizes = (len(self._counts), extent.streams, extent.rows, self._threads)
@@ -108,7 +110,7 @@ class CallTable:
         self._edges = (
             stream_edges(extent, self._threads * SLICES) if self._threads > 1 else balance.cuts
         )
-        shares = (each.ctypes.data for each in (balance.cuts, self._edges, balance.waits))
+        shares = (each.ctypes.data for each in (balance.cuts, self._edges, balance.busy))
         self._orders[0] = (
             stages.ctypes.data,
             len(stages),

@@ -87,17 +87,19 @@ class Tile:
                         self._write_row(out + stride * row, row, adding, last_mask)
 
     def _write_row(self, out: Value, row: int, adding: bool, last_mask: Value | None) -> None:
-        values, left = [total.get() for total in self._sums[row]], self._left
-        if self._blocking.scaled:
-            unit = (left.address + left.stride * row).load(FLOAT).splat(self._lanes)
-            values = [
-                value.convert("sitofp", FLOAT) * units.load(self._floats) * unit
-                for value, units in zip(values, self._weights, strict=True)
-            ]
-        for part, value in enumerate(values):
-            place = out + 4 * self._lanes * part
-            mask = last_mask if part == len(values) - 1 else None
-            place.store(value + place.load(self._floats, mask) if adding else value, mask)
+        left, sums = self._left, self._sums[row]
+        for part, (total, weights) in enumerate(zip(sums, self._weights, strict=True)):
+            place, value = out + 4 * self._lanes * part, total.get()
+            mask = last_mask if part == len(sums) - 1 else None
+            before = place.load(self._floats, mask) if adding else None
+            if self._blocking.scaled:
+                value = value.convert("sitofp", FLOAT) * weights.load(self._floats)
+                unit = (left.address + left.stride * row).load(FLOAT).splat(self._lanes)
+                # Fused by name, so that every shape of tile rounds alike.
+                value = value * unit if before is None else value.apply("fma", unit, before)
+            elif before is not None:
+                value = value + before
+            place.store(value, mask)
 
 
 def multiply_add(blocking: Blocking, total: Value, a: Value, b: Value) -> Value:

@@ -28,8 +28,8 @@ def _note_core(team: Value, thread: Value) -> Value:
 
 def _spin(
     team: Value, thread: Value, threads: Value, address: Value, seen: Value, patience: int
-) -> Value:
-    """Until the word at `address` changes or patience ends. Gives its first look at the clock."""
+) -> None:
+    """Until the word at `address` changes or patience ends."""
     emit, since = team.emit, Variable(team.like(0))
     with emit.repeat() as stop_if:
         with emit.loop(0, team.like(_SPINS)):
@@ -42,11 +42,10 @@ def _spin(
             same_core = shared_load(mailbox(team, other, CORE)).compare("==", core)
             with emit.when(same_core & other.compare("!=", thread)):
                 system.give_way(emit)
-    return since.get()
 
 
-def meet(team: Value, thread: Value, threads: Value, waited: Value) -> None:
-    """Returns when every thread has arrived, and adds the time that took at `waited`."""
+def meet(team: Value, thread: Value, threads: Value) -> None:
+    """Returns when every thread has arrived."""
     emit, arrived, round_ = team.emit, team + 8 * ARRIVED, team + 8 * ROUND
     _note_core(team, thread)
     current = shared_load(round_)
@@ -55,16 +54,10 @@ def meet(team: Value, thread: Value, threads: Value, waited: Value) -> None:
             shared_add(arrived, 0 - threads)
             shared_add(round_, 1)
         with early:
-            since = _spin(team, thread, threads, round_, current, _MEETING_NANOSECONDS)
-            with emit.when(since > 0):
-                waited.store(waited.load(INDEX) + system.nanoseconds(emit) - since)
-            asleep = Variable(team.like(0))
+            _spin(team, thread, threads, round_, current, _MEETING_NANOSECONDS)
             with emit.repeat() as stop_if:
                 stop_if(shared_load(round_).compare("!=", current))
-                waited.store(waited.load(INDEX) + asleep.get())
-                before = system.nanoseconds(emit)
                 system.nap(emit, _NAP_MICROSECONDS)
-                asleep.set(system.nanoseconds(emit) - before)
 
 
 def await_ticket(team: Value, thread: Value, served: Value) -> Value:

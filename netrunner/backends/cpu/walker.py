@@ -19,13 +19,13 @@ from netrunner.backends.cpu.layouts import (
     RowCount,
     Split,
 )
-from netrunner.backends.cpu.system import denormals_flushed, shared_add
+from netrunner.backends.cpu.system import denormals_flushed, nanoseconds, shared_add
 from netrunner.backends.cpu.waiting import await_ticket, mailbox, meet
 
 
 def render(prefix: str) -> str:
     module = ir.Module()
-    with function(module, prefix + "meet", 4) as emit:
+    with function(module, prefix + "meet", 3) as emit:
         meet(*emit.arguments)
     with function(module, prefix + "walk", 3) as emit:
         _Walker(emit, prefix + "meet").walk()
@@ -62,20 +62,26 @@ class _Walker:
         self.run = run = self.orders.record(RUN)
         self.first_slice, self.end_slice = (run.cuts.entry(self.thread + at) for at in (0, 1))
         self.slices = run.threads * SLICES
-        self.waited = run.waits + self.thread * (8 * LINE_WORDS)
+        self.busy = run.busy + self.thread * (8 * LINE_WORDS)
 
     def walk(self) -> None:
         emit, run = self.emit, self.run
         with denormals_flushed(emit), emit.loop(0, run.count) as index:
             stage = (run.stages + index * STAGE.itemsize).record(STAGE)
             with emit.when((stage.owner < 0) | self.is_soloist(stage)):
+                self.clock(stage, -1)
                 self.run_stage(stage)
+                self.clock(stage, 1)
             self.meet_if(stage.wait > 0)
         self.meet_if(run.threads > 1)
 
+    def clock(self, stage: SimpleNamespace, sign: int) -> None:
+        with self.emit.when((stage.timed > 0) & (self.run.threads > 1)):
+            self.busy.store(self.busy.load(INDEX) + nanoseconds(self.emit) * sign)
+
     def meet_if(self, condition: Value) -> None:
         with self.emit.when(condition & (self.run.threads > 1)):
-            arguments = (self.team, self.thread, self.run.threads, self.waited)
+            arguments = (self.team, self.thread, self.run.threads)
             self.emit.call(self.meeting, ir.VoidType(), *arguments)
 
     def is_soloist(self, stage: SimpleNamespace) -> Value:
