@@ -64,11 +64,11 @@ def compare(shape, precision, limits, every_form):
     trials = {name: seconds_each(form) for name, form in forms.items()}
     best = min(trials, key=trials.get)
     laps = [(seconds_each(step), seconds_each(forms[best])) for _ in range(ROUNDS)]
-    own, theirs = (f"{1e3 * median(times):.3f}" for times in zip(*laps, strict=True))
+    our_time, theirs = (f"{1e3 * median(times):.3f}" for times in zip(*laps, strict=True))
     ratio = median(peer / mine for mine, peer in laps)
     target = TARGETS[shape] if precision == "bf16" else ""
     floor = max(shape.training_flops / limits[0], shape.steps * limits[1])
-    print_row(shape, f"{1e3 * floor:.2f}", own, theirs, best, f"{ratio:.2f}", target)
+    print_row(shape, f"{1e3 * floor:.2f}", our_time, theirs, best, f"{ratio:.2f}", target)
     for name, seconds in trials.items() if every_form else []:
         print_row("", "", "", f"{1e3 * seconds:.3f}", name, "", "")
 

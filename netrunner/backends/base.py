@@ -54,6 +54,10 @@ class Backend(ABC):
     def write(self, tensor: Tensor, values: np.ndarray) -> None:
         """Fill the first rows of a kept tensor from [rows, width] numbers of any type."""
 
+    def write_steps(self, tensor: Tensor, values: np.ndarray) -> None:
+        """`write`, from [steps, streams, width] numbers with any strides."""
+        self.write(tensor, values.reshape(-1, tensor.width))
+
     @abstractmethod
     def read(self, tensor: Tensor, rows: int | None = None) -> np.ndarray:
         """The first rows of a kept tensor. The array may change at the next run or write."""

@@ -23,19 +23,22 @@ class HostBackend(Backend):
         self._arrays: WeakKeyDictionary[Tensor, np.ndarray] = WeakKeyDictionary()
 
     def array(self, tensor: Tensor) -> np.ndarray:
-        found = self._arrays.get(tensor)
-        if found is None:
+        array = self._arrays.get(tensor)
+        if array is None:
             size = tensor.height * tensor.width
             if tensor.within:
                 whole, start = tensor.within
                 flat = self.array(whole).reshape(-1)[start : start + size]
             else:
                 flat = aligned_zeros(size, np.uint16 if tensor.half else self.dtype)
-            found = self._arrays[tensor] = flat.reshape(tensor.height, tensor.width)
-        return found
+            array = self._arrays[tensor] = flat.reshape(tensor.height, tensor.width)
+        return array
 
     def write(self, tensor: Tensor, values: np.ndarray) -> None:
         self.array(tensor)[: len(values)] = values
+
+    def write_steps(self, tensor: Tensor, values: np.ndarray) -> None:
+        self.array(tensor)[: values.size // tensor.width].reshape(values.shape)[...] = values
 
     def read(self, tensor: Tensor, rows: int | None = None) -> np.ndarray:
         return self.array(tensor)[:rows]

@@ -85,7 +85,9 @@ class Batch:
     """Arrays with a row for each step are packed; those with one for each stream are sorted."""
 
     packing: Packing
-    inputs: np.ndarray  # whole-number ids [rows], or floats [rows, features]
+    # Whole-number ids [rows], or floats [rows, features]. For equal lengths also a view of floats
+    # as [steps, streams, features], which saves a copy.
+    inputs: np.ndarray
     # For each output row: class ids [n] or [n, groups], or floats [n, outputs].
     # A negative id or a NaN is not scored.
     targets: np.ndarray | None = None
@@ -103,7 +105,8 @@ class Batch:
         """Each stream's whole input as one row."""
         if not self.packing.even:
             raise ShapeError("[linear_path] and `window` need sequences of one length")
-        return self.packing.unpack(self.inputs).reshape(self.packing.extent.streams, -1)
+        rows = self.inputs.reshape(self.packing.extent.rows, -1)
+        return self.packing.unpack(rows).reshape(self.packing.extent.streams, -1)
 
     @property
     def continues_backward(self) -> np.ndarray:

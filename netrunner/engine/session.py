@@ -132,7 +132,9 @@ class Session:
         for column in self.network.shape.label_columns:
             ids = batch.inputs if column.feed == "input" else batch.static
             assert ids is not None
-            _check_ids(f"column {column.position}'s label", ids[:, column.position], column.labels)
+            _check_ids(
+                f"column {column.position}'s label", ids[..., column.position], column.labels
+            )
         if targets is not None and "targets" in self._plan.trace.feeds:
             self.network.objective.check_targets(targets, form.classes)
         self._feed_timing(batch)
@@ -173,6 +175,9 @@ class Session:
         shape = (_count(tensor, extent), tensor.width)
         if values is None:
             raise ShapeError(f"the network needs '{name}', of shape {shape}")
+        if values.ndim == 3 and values.shape == (len(extent.counts), extent.streams, shape[1]):
+            self.backend.write_steps(tensor, values)
+            return
         column = values[:, None] if values.ndim == 1 else values
         if column.shape != shape:
             raise ShapeError(f"'{name}' has shape {values.shape}, but the network needs {shape}")

@@ -19,7 +19,7 @@ _COSTLY = ("exp", "log", "tanh", "sigmoid", "uniform")
 @dataclass(frozen=True)
 class Operand:
     rows: Rows
-    spread: bool  # one column, seen by every column of the operation
+    broadcast: bool  # one column, seen by every column of the operation
     half: bool
 
 
@@ -105,7 +105,7 @@ def kernel_of(op: Pointwise) -> tuple[Kernel, list[View]]:
         by_column = each.op == "column" or any(lines[arg].by_column for arg in args)
         if each.op == "load":
             value = views.index(each.value)
-            by_row, by_column = each.rows is not Rows.ONE, not operands[value].spread
+            by_row, by_column = each.rows is not Rows.ONE, not operands[value].broadcast
         elif each.op in REDUCTIONS:
             by_row, by_column = each.op in ROW_REDUCTIONS, each.op in COLUMN_REDUCTIONS
         depth = max((lines[arg].depth for arg in args), default=0) + (each.op in REDUCTIONS)

@@ -151,3 +151,15 @@ def test_writes_of_any_size_land_in_order(device):
         expected[:rows] = values = random.standard_normal((rows, 1001))
         backend.write(tensor, values)
     assert np.array_equal(backend.read(tensor), expected)
+
+
+def test_int16_runs_as_tf32_and_says_so(emulated):
+    backend = CudaBackend(emulated, "int16")
+    assert backend.precision == "tf32"
+    assert "int16 is for CPUs" in backend.notes[0]
+
+
+def test_sparse_updates_conform(device):
+    layers = [{"embedding": {"output": 5}}, "softmax"]
+    net = {"inputs": 40, "sparse_updates": 1, "decay": 0.1, "average": 0.5}
+    check(make_case({"net": net, "layers": layers}, [4, 2], symbols=True), device, "float32")

@@ -59,7 +59,7 @@ class _Renderer:
                 totals = self.sweep(sweep, known, self.over_columns)
                 known |= {at: self.across_lanes(at, total) for at, total in totals.items()}
             known = self.invariants(lambda at: not lines[at].by_column, known)
-            narrow = [each for each in outputs if self.kernel.operands[each.operand].spread]
+            narrow = [each for each in outputs if self.kernel.operands[each.operand].broadcast]
             wide = [each for each in outputs if each not in narrow]
             with self.unless_unchanged(wide, known):
                 self.over_columns(lambda: self.store(wide, known))
@@ -154,7 +154,7 @@ class _Renderer:
             return (self.addresses[-2] + 4 * int(line.value)).load(FLOAT).splat(self.lanes)
         if line.op == "load":
             place = self.place(int(line.value))
-            if self.kernel.operands[int(line.value)].spread:
+            if self.kernel.operands[int(line.value)].broadcast:
                 return place.load(FLOAT).splat(self.lanes)
             return place.load(self.floats, self.mask)
         if line.op == "column":
@@ -181,7 +181,7 @@ class _Renderer:
         if operand.rows is not Rows.ONE:
             row = self.row + self.step_start if operand.rows is Rows.STEP else self.row
             address = address + (self.slice if summed else row) * self.strides[index]
-        return address if operand.spread else address + self.column * (2 if operand.half else 4)
+        return address if operand.broadcast else address + self.column * (2 if operand.half else 4)
 
     def stash_place(self, at: int) -> Value:
         slot = self.column * len(self.stash_slots) + self.stash_slots[at] * self.lanes

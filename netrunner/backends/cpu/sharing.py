@@ -65,7 +65,7 @@ def split_of(op: Primitive, rows: int, threads: int) -> Split:
         kernel, _ = kernel_of(op)
         if kernel.reduces_columns:
             return Split.COLUMNS
-        per_row = any(kernel.operands[output.operand].spread for output in kernel.outputs)
+        per_row = any(kernel.operands[output.operand].broadcast for output in kernel.outputs)
         return Split.ROWS if kernel.reduces_rows or per_row or rows >= threads else Split.COLUMNS
     if isinstance(op, Product) and rows < 4 * _FEW_ROWS * threads and op.out.width >= 64 * threads:
         return Split.COLUMNS

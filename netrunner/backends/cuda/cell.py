@@ -57,18 +57,18 @@ class CellText:
         return "\n".join(lines) + "\n"
 
     def _methods(self) -> dict[str, list[str]]:
-        spread = [each.spread for each in self._kernel.operands]
+        broadcast = [each.broadcast for each in self._kernel.operands]
         slots = {n: f"slots[{at}][threadIdx.x]" for at, n in enumerate(self.streamed)}
         return {
             "void begin(const Seat& seat)": [
                 f"in{n}[0] = *({self._row(n)});"
-                if spread[n]
+                if broadcast[n]
                 else f"in{n} = seat.get({self._row(n)});"
                 for n in self._held
             ],
             "void prefetch(const Seat& seat, Step step, Pair (*slots)[CELL_THREADS])": [
                 f"start_copy<4>(&{slot}, {self._row(n)});"
-                if spread[n]
+                if broadcast[n]
                 else f"seat.prefetch({slot}, {self._row(n)});"
                 for n, slot in slots.items()
             ],

@@ -64,7 +64,7 @@ class Listing:
         arguments = [f"v{each}" for each in line.args]
         if line.op == "load":
             operand = int(line.value)
-            value = f"in{operand}[{0 if self.kernel.operands[operand].spread else 'i'}]"
+            value = f"in{operand}[{0 if self.kernel.operands[operand].broadcast else 'i'}]"
         elif line.op in _POSITIONS:
             value = _POSITIONS[line.op]
         elif line.op == "uniform":

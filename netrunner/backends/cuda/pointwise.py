@@ -37,7 +37,7 @@ class PointwiseKernel:
             op.rows is not Rows.ONE and any(each.rows is Rows.ONE for each in written)
         )
         self._whole_rows = not self._whole_columns and (
-            kernel.reduces_rows or any(each.spread for each in written)
+            kernel.reduces_rows or any(each.broadcast for each in written)
         )
         aligned = all(is_aligned(view, 4) for view in views if view.width == op.width)
         self._pack = 4 if aligned and op.width % 4 == 0 and not self._whole_columns else 1
@@ -101,7 +101,7 @@ class PointwiseKernel:
         rows += f" top += gridDim.y * {self._depth})"
         jump = self._lanes * self._pack if self._whole_rows else self._width
         walk = f"for (int column = first_column; column < {self._width}; column += {jump})"
-        fixed = {n for n, each in enumerate(self._kernel.operands) if each.spread}
+        fixed = {n for n, each in enumerate(self._kernel.operands) if each.broadcast}
         body = ["const Long row = top + slot, absolute_row = first_row + row;"]
         body += self._sweeps("row < count", walk, fixed, f"1, {self._lanes}")
         return block(rows, body)
@@ -111,11 +111,11 @@ class PointwiseKernel:
         walk = unroll + "for (Long row = slot, absolute_row = first_row + slot; row < count;"
         walk += f" row += {self._depth}, absolute_row += {self._depth})"
         fixed = {n for n, each in enumerate(self._kernel.operands) if each.rows is Rows.ONE}
-        spread = f"{self._lanes}, {self._lanes * self._depth}"
+        threads = f"{self._lanes}, {self._lanes * self._depth}"
         inside = f"column < {self._width}"
-        return ["const int column = first_column;", *self._sweeps(inside, walk, fixed, spread)]
+        return ["const int column = first_column;", *self._sweeps(inside, walk, fixed, threads)]
 
-    def _sweeps(self, inside: str, walk: str, fixed: set[int], spread: str) -> list[str]:
+    def _sweeps(self, inside: str, walk: str, fixed: set[int], threads: str) -> list[str]:
         """Walk once for each sweep of reductions, then once to store.
 
         The `fixed` operands are the same all along the walk, and are loaded before it.
@@ -136,7 +136,7 @@ class PointwiseKernel:
             lines.append("sync_block();")
         for sweep in kernel.sweeps:
             lines += listing.start(sweep) + walking(listing.reduced(sweep), listing.fold(sweep))
-            lines += [f"v{at} = across<{listing.reduction(at)}, {spread}>(v{at});" for at in sweep]
+            lines += [f"v{at} = across<{listing.reduction(at)}, {threads}>(v{at});" for at in sweep]
         return lines + walking([each.line for each in kernel.outputs], self._results())
 
     def _results(self) -> list[str]:
@@ -151,17 +151,17 @@ class PointwiseKernel:
         for n in (each.operand for each in outputs if not each.summed):
             operand = self._kernel.operands[n]
             guard = "if (row == 0) " * (operand.rows is Rows.ONE)
-            guard += "if (column == 0) " * operand.spread
-            value = f"Pack<1>{{out{n}[0]}}" if operand.spread else f"out{n}"
+            guard += "if (column == 0) " * operand.broadcast
+            value = f"Pack<1>{{out{n}[0]}}" if operand.broadcast else f"out{n}"
             lines.append(f"{guard}store({self._place(n, 'row')}, {value});")
         return lines
 
     def _load(self, n: int) -> str:
-        pack = 1 if self._kernel.operands[n].spread else self._pack
+        pack = 1 if self._kernel.operands[n].broadcast else self._pack
         return f"load<{pack}>({self._place(n, 'row')})"
 
     def _place(self, n: int, row: str, column: str = "column") -> str:
         operand = self._kernel.operands[n]
         row = "absolute_row" if operand.rows is Rows.STEP else row
         down = f" + {row} * {stride(self.views[n].tensor)}ll" * (operand.rows is not Rows.ONE)
-        return f"p{n}{down}" + f" + {column}" * (not operand.spread)
+        return f"p{n}{down}" + f" + {column}" * (not operand.broadcast)

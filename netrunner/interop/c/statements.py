@@ -86,7 +86,7 @@ def _pointwise(op: Pointwise, element: Element) -> str:
     kernel, views = kernel_of(op)
 
     def at_column(operand: int) -> str:
-        return element(views[operand], "0" if kernel.operands[operand].spread else "j")
+        return element(views[operand], "0" if kernel.operands[operand].broadcast else "j")
 
     def name(at: int) -> str:
         line = kernel.lines[at]
