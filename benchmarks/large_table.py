@@ -15,8 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from netrunner.config import config_from_dict
-from netrunner.data import open_data, series_training, table  # noqa: F401
-from netrunner.data.reading.database import connect
+from netrunner.data import open_data
+from netrunner.data.series import codec as _series  # noqa: F401
+from netrunner.data.table import codec as _table  # noqa: F401
+from netrunner.tables.sources.database import connect
 
 ROWS = """
     SELECT timestamp '2000-01-01' + to_minutes(i) AS time, round(sin(i / 229.2) + random(), 3) AS y,
@@ -45,7 +47,7 @@ def peak_bytes():
 
 
 def measure(kind, path):
-    connect()
+    connect().sql("SELECT 1").fetchall()
     before, started = peak_bytes(), time.perf_counter()
     start(kind, path)
     print(json.dumps([time.perf_counter() - started, peak_bytes() - before]))

@@ -10,15 +10,15 @@ import tempfile
 from collections import Counter
 from time import perf_counter
 
-from netrunner.api.training import run, train
-from netrunner.training.loop import TrainingLoop
-from netrunner.training.saving import Saver
+from netrunner.api import training
+from netrunner.training.fit import Fitting
+from netrunner.training.run.saving import Saver
 
 PARTS = {
-    "updates": (TrainingLoop, "_update_until"),
-    "validation": (TrainingLoop, "_validate"),
-    "final report": (run, "_report"),
-    "checkpoints": (Saver, "save"),
+    "updates": (Fitting, "_update_until"),
+    "validation": (Fitting, "_validate"),
+    "final report": (training, "_report"),
+    "checkpoints": (Saver, "_save"),
     "waiting for the plot": (Saver, "finish_drawing"),
 }
 
@@ -38,7 +38,7 @@ def main(config, *overrides):
     for part, (owner, name) in PARTS.items():
         setattr(owner, name, timed(part, getattr(owner, name)))
     with tempfile.TemporaryDirectory() as folder:
-        train(config, out=folder, overrides=overrides, device="cpu")
+        training.train(config, out=folder, overrides=overrides, device="cpu")
         total = perf_counter() - starts[0]
     spent["logging and the rest"] = total - spent.total()
     for part, seconds in spent.most_common():

@@ -7,14 +7,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from netrunner.support.errors import NetrunnerError, ShapeError
+from netrunner.support.errors import DivergedError, NetrunnerError, ShapeError
 
 if TYPE_CHECKING:
-    from netrunner.api import Gradients, Model, Pass, Result, Stream, build, load
+    from netrunner.api.gradients import Gradients, Pass
+    from netrunner.api.initializing import init
+    from netrunner.api.loading import build, load
+    from netrunner.api.model import Model
+    from netrunner.api.prediction import Result
+    from netrunner.api.stream import Stream
     from netrunner.api.trainer import Trainer
     from netrunner.api.training import train
 
 __all__ = [
+    "DivergedError",
     "Gradients",
     "Model",
     "NetrunnerError",
@@ -24,17 +30,20 @@ __all__ = [
     "Stream",
     "Trainer",
     "build",
+    "init",
     "load",
     "train",
 ]
-_HOMES = {"train": "api.training", "Trainer": "api.trainer"}
+_HOMES = {"Gradients": "gradients", "Pass": "gradients", "Result": "prediction", "Model": "model"}
+_HOMES |= {"Stream": "stream", "Trainer": "trainer", "train": "training", "init": "initializing"}
+_HOMES |= {"build": "loading", "load": "loading"}
 
 
 def __getattr__(name: str) -> Any:
     """Each name is imported when it is first used, so that `--help` need not wait for NumPy."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"{__name__}.api.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

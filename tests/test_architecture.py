@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -28,29 +29,54 @@ TIERS = [
 TIER_OF = {part: tier for tier, parts in enumerate(TIERS) for part in parts}
 
 
-def imported_parts(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        names = []
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {module_name(path): path for path in (ROOT / "netrunner").rglob("*.py")}
+
+
+def imports_of(module):
+    """Wherever they stand, in a function or under TYPE_CHECKING too."""
+    imported = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
         if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
+            imported |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        for name in names:
-            if name.startswith("netrunner."):
-                yield name.split(".")[1]
+            assert not node.level, f"{module} has a relative import"
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            imported |= {name if name in MODULES else node.module for name in names}
+    return imported & MODULES.keys()
+
+
+IMPORTS = {module: imports_of(module) for module in MODULES}
+
+
+def part_of(module):
+    return [*module.split("."), "__init__"][1]
 
 
 def test_imports_run_one_way():
-    wrong = []
-    for path in (ROOT / "netrunner").rglob("*.py"):
-        own = Path(path.relative_to(ROOT / "netrunner").parts[0]).stem
-        wrong += [
-            f"{path.relative_to(ROOT)} imports {part}"
-            for part in imported_parts(path)
-            if part != own and TIER_OF[part] >= TIER_OF[own]
-        ]
+    wrong = [
+        f"{module} imports {other}"
+        for module, others in IMPORTS.items()
+        for other in others
+        if part_of(other) != part_of(module) and TIER_OF[part_of(other)] >= TIER_OF[part_of(module)]
+    ]
     assert not wrong
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert set(TopologicalSorter(IMPORTS).static_order()) == set(MODULES)
+
+
+def test_tables_know_no_network_and_data_runs_no_model():
+    def used_by(part):
+        return {other for module in MODULES if part_of(module) == part for other in IMPORTS[module]}
+
+    assert set(map(part_of, used_by("tables"))) == {"tables", "support", "options"}
+    running = {each for each in used_by("data") if part_of(each) in ("engine", "backends")}
+    assert running == {"netrunner.engine.batch"}
 
 
 def loaded_by(*arguments):

@@ -22,14 +22,14 @@ def numbers(name: str, values: ArrayLike) -> np.ndarray:
     return array
 
 
-def misfit(name: str, given: tuple[int, ...], wanted: object) -> ShapeError:
+def wrong_shape(name: str, given: tuple[int, ...], wanted: object) -> ShapeError:
     return ShapeError(f"'{name}' has shape {given}, but the network needs {wanted}")
 
 
 def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     array = numbers(name, values)
     if array.shape != shape:
-        raise misfit(name, array.shape, shape)
+        raise wrong_shape(name, array.shape, shape)
     return array
 
 

@@ -13,7 +13,7 @@ def reordered(
     network: Network, arrays: Mapping[str, np.ndarray], order: Sequence[str] | None, inward: bool
 ) -> dict[str, np.ndarray]:
     """From our order to `order`, or back if `inward`. It must name every gate of these arrays."""
-    found = dict(arrays)
+    result = dict(arrays)
     for name, array in arrays.items():
         ours = list(network.parameters[name].gates)
         if order is None or len(ours) < 2:
@@ -23,5 +23,5 @@ def reordered(
             cause = f"'{name}' has the gates {ours}, but the order given is {list(order)}"
             raise ShapeError(cause, "name each of them once")
         source, target = (theirs, ours) if inward else (ours, theirs)
-        found[name] = reorder_gates(array, source, target)
-    return found
+        result[name] = reorder_gates(array, source, target)
+    return result

@@ -54,17 +54,17 @@ class Pass:
         final = in_stream_order(checked_state(network, state or {}, given.count), chunk)
         if session.awaiting is not chunk.batch:  # another pass has used the session since
             self._forward()
-        found = session.backward(finite("output", rows), final)
-        static = self._unsort(found["static"]) if "static" in found else None
+        fed = session.backward(finite("output", rows), final)
+        static = self._unsort(fed["static"]) if "static" in fed else None
         return Gradients(
             {
                 name: values
                 for name, values in session.gradients.fetch().items()
                 if network.parameters[name].kind != "statistic"
             },
-            self._by_step(found["inputs"]) if "inputs" in found else None,
+            self._by_step(fed["inputs"]) if "inputs" in fed else None,
             static[0] if static is not None and given.single else static,
-            {name: self._unsort(found[name]) for name in network.state_widths},
+            {name: self._unsort(fed[name]) for name in network.state_widths},
         )
 
     def _forward(self) -> np.ndarray:

@@ -1,10 +1,10 @@
 """The two ways to get a model: from a weight file, or fresh from a config."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from netrunner.api.model import Model
-from netrunner.config.reading import ConfigSource, as_config, override_list
+from netrunner.config.overrides import Overrides, parse_overrides
+from netrunner.config.reading import ConfigSource, as_config
 from netrunner.data import open_data
 from netrunner.network.wiring import Network
 from netrunner.support.files import FilePath
@@ -31,7 +31,7 @@ def load(
 def build(
     config: ConfigSource,
     *,
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     seed: int | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -41,8 +41,8 @@ def build(
 
     If the config names training data, that is read for its sizes, vocabulary and scalers.
     """
-    described, codec = as_config(config, override_list(overrides, seed)), None
-    if described.data and described.data.train:
+    described, codec = as_config(config, parse_overrides(overrides, seed)), None
+    if described.has_source("train"):
         data = open_data(described)
         described, codec = data.config, data.codec
     network = Network(described, codec.shape if codec else None)

@@ -3,37 +3,40 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netrunner.api import prediction
 from netrunner.api.arrays import checked_state, finite, shaped
 from netrunner.api.gates import reordered
 from netrunner.api.gradients import Pass
-from netrunner.api.prediction import Result
+from netrunner.api.locks import lock_held_over_forks
+from netrunner.api.prediction import Result, is_one_call, predict, predict_at_once
 from netrunner.api.sequences import Extras, Inputs, Outputs, Sequences
 from netrunner.api.stream import Stream
 from netrunner.backends import open_backend
-from netrunner.data.base import takes_symbols
-from netrunner.data.generation import Sampler
-from netrunner.data.text import TextCodec
+from netrunner.config.overrides import is_frame
+from netrunner.data.codec import takes_symbols
+from netrunner.data.sources import name_of
+from netrunner.data.text.codec import TextCodec
 from netrunner.engine.arena import Arena
 from netrunner.engine.backpropagator import Backpropagator
 from netrunner.engine.predictor import Predictor
+from netrunner.evaluation.generation import Sampler, continue_text
+from netrunner.evaluation.prediction import Columns, predict_columns
+from netrunner.evaluation.scoring import evaluate
 from netrunner.support.errors import DataError, NetrunnerError, ShapeError, suggest
 from netrunner.support.files import FilePath, reading_errors
-from netrunner.support.terminal import note
+from netrunner.support.terminal import note, note_once_each
 from netrunner.weights import SavedModel, write_weights
 
 if TYPE_CHECKING:
-    from netrunner.data.predictions import Predictions
+    from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
 
-Table = FilePath | Mapping[str, Any]
+Table = Any  # a path, a folder or a pattern; a mapping of columns; a pandas, polars or Arrow frame
 GivenState = Mapping[str, ArrayLike] | None
-_PRECISIONS = ("float32", "bf16", "tf32", "float64")
+_PRECISIONS = ("float32", "int16", "bf16", "tf32", "float64")
 
 
 class Model:
@@ -59,7 +62,7 @@ class Model:
         self.codec = saved.codec or TextCodec.implied(self.network)
         self.symbols = takes_symbols(self.network, self.codec)
         self._stored_codec, self._scores, self._arrays = saved.codec, saved.scores, saved.arrays
-        self._device, self._lock = (device, precision, threads), Lock()
+        self._device, self._lock = (device, precision, threads), lock_held_over_forks()
         self._arena: Arena | None = None
         self._predictor: Predictor | None = None
         self._sampler: Sampler | None = None
@@ -92,34 +95,49 @@ class Model:
     def takes_tables(self) -> bool:
         return self.codec is not None and self.codec.kind not in ("text", "arrays")
 
-    def predict(self, inputs: Inputs | Table | None = None, **options: Any) -> Outputs:
+    def predict(
+        self, inputs: Inputs | Table | None = None, raw: bool = False, **options: Any
+    ) -> Outputs:
         """What `netrunner predict` gives.
 
-        Arrays go through the network as they are, with the options of `run`. To a text model, a
-        string is a prompt, with the options of `generate`. A table goes to `predict_table`.
+        Arrays go through the network as they are, with the options of `run`; a model of tables
+        takes them only with `raw`. To a text model, a string is a prompt, with the options of
+        `generate`. A table goes to `predict_table`.
         """
-        if not options and prediction.is_one_call(inputs, self.network):
-            with self._lock:
-                predictor = self._predictor_for(inputs.size // inputs.shape[-1])
-                return prediction.predict_at_once(predictor, inputs)
         if inputs is None:
             return self.generate(**options)
-        if isinstance(inputs, str) and isinstance(self.codec, TextCodec):
-            return self.generate(inputs, **options)
-        if isinstance(inputs, str | PathLike | Mapping) or hasattr(inputs, "columns"):
-            return self.predict_table(cast(Table, inputs), **options)
+        if type(inputs) is not np.ndarray:
+            if isinstance(inputs, str) and isinstance(self.codec, TextCodec):
+                return self.generate(inputs, **options)
+            if isinstance(inputs, str | PathLike) or is_frame(inputs):
+                return self.predict_table(inputs, **options)
+        if self.takes_tables and not raw:
+            raise ShapeError(
+                "this model takes columns by name, and an array would skip their scaling",
+                "pass the DataFrame or a mapping of columns; for the network alone, add raw=True",
+            )
+        if not options and is_one_call(inputs, self.network):
+            with self._lock:
+                return predict_at_once(self._predictor_for(inputs.size // inputs.shape[-1]), inputs)
         return self._predict(inputs, False, **options).output
 
-    def predict_table(self, table: Table) -> "Predictions":
-        """Columns by name, from a file, a mapping of columns or a DataFrame."""
-        from netrunner.data.column_codec import ColumnCodec
+    def predict_table(self, table: Table, probabilities: bool = True) -> Columns:
+        """Columns by name, from a file, a folder, a mapping of columns or a DataFrame.
 
-        if not isinstance(self.codec, ColumnCodec):
-            raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
-        source = Path(table) if isinstance(table, str | PathLike) else table
-        rows = self._rows_in(source) if isinstance(source, Path) else 0
+        Without `probabilities`, classes come as labels alone.
+        """
+        codec, inputs = self.prediction_inputs(table)
         with self._lock:
-            return self.codec.predict(self.arena(rows), source)
+            predictor = self._predictor_for(inputs.examples.most_rows(inputs.examples.count))
+            return predict_columns(predictor, codec, inputs, probabilities)
+
+    def prediction_inputs(self, table: Table) -> tuple["ColumnCodec", "PredictionInputs"]:
+        if not self.takes_tables:
+            raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
+        codec = cast("ColumnCodec", self.codec)
+        inputs = codec.prediction_inputs(table, self.network.config)
+        note_once_each(inputs.notes)
+        return codec, inputs
 
     def run(
         self,
@@ -150,24 +168,30 @@ class Model:
             )
         with self._lock:
             self._sampler = self._sampler or Sampler(self.arena())
-            pieces = self.codec.generate(self._sampler, prompt, length, temperature, top_k, seed)
+            pieces = continue_text(
+                self._sampler, self.codec, prompt, length, temperature, top_k, seed
+            )
             return prompt + "".join(pieces)
 
     def evaluate(
-        self, data: FilePath, start: int | str | None = None, window: int | None = None
+        self, data: Table, start: int | str | None = None, window: int | None = None
     ) -> dict[str, Any]:
         """What `netrunner eval --json` prints. `start` is its `--from`."""
-        path, codec = Path(data), self.codec
-        if codec is None:
+        if self.codec is None:
             fix = "score the output of predict, or train them here on a config with [data]"
             raise NetrunnerError("these weights don't say what kind of data they take", fix)
-        if window is not None and (window < 1 or codec.kind != "text"):
+        if window is not None and (window < 1 or self.codec.kind != "text"):
             raise NetrunnerError(
                 "a window is a number of symbols, for a text model", "leave it out"
             )
-        first = None if start is None else str(start)
-        with reading_errors(path, DataError):
-            return codec.evaluate(self.arena(self._rows_in(path)), path, first, window)
+        if is_frame(data) and not self.takes_tables:
+            raise ShapeError(f"a model of {self.codec.kind} is scored on a file", "give its path")
+        source, first = (
+            data if is_frame(data) else Path(data),
+            None if start is None else str(start),
+        )
+        with self._lock, reading_errors(name_of(source), DataError):
+            return evaluate(self.arena(self._rows_in(source)), self.codec, source, first, window)
 
     def stream(self, state: GivenState = None) -> Stream:
         """For stepping through sequences as they arrive. Each stream has a state of its own."""
@@ -230,9 +254,9 @@ class Model:
         saved.scores = self._scores if unchanged else {}
         return saved
 
-    def _rows_in(self, path: Path) -> float:
+    def _rows_in(self, source: Table) -> float:
         """Roughly: enough to choose a device by."""
-        size = path.stat().st_size if path.is_file() else 0
+        size = source.stat().st_size if isinstance(source, Path) and source.is_file() else 0
         return size / (1 if self.symbols else 4 * self.network.inputs)
 
     def _predict(
@@ -247,7 +271,7 @@ class Model:
         initial = checked_state(self.network, state or {}, given.count)
         with self._lock:  # a server's threads may share a model
             predictor = self._predictor_for(len(given.rows))
-            return prediction.predict(predictor, given, initial, last, keep_state)
+            return predict(predictor, given, initial, last, keep_state)
 
     def _predictor_for(self, rows: int) -> Predictor:
         self._predictor = self._predictor or Predictor(self.arena(rows))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netrunner.api.arrays import checked_static, finite, misfit, numbers, shaped
+from netrunner.api.arrays import checked_static, finite, numbers, shaped, wrong_shape
 from netrunner.engine.batch import Batch, Packing, even_packing
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ShapeError
@@ -147,7 +147,9 @@ def _is_list(inputs: Inputs, symbols: bool) -> bool:
 def _leading_axes(inputs: np.ndarray, ids: bool, width: int) -> tuple[int, ...]:
     axes = inputs.shape if ids else inputs.shape[:-1]
     if ids and len(axes) not in (1, 2):
-        raise misfit("inputs", inputs.shape, "ids as (steps,) or (sequences, steps)")
+        raise wrong_shape("inputs", inputs.shape, "ids as (steps,) or (sequences, steps)")
     if not ids and (len(axes) not in (1, 2) or inputs.shape[-1] != width):
-        raise misfit("inputs", inputs.shape, f"(steps, {width}) or (sequences, steps, {width})")
+        raise wrong_shape(
+            "inputs", inputs.shape, f"(steps, {width}) or (sequences, steps, {width})"
+        )
     return axes

@@ -10,9 +10,9 @@ from netrunner.api.arrays import (
     checked_state,
     checked_static,
     finite,
-    misfit,
     numbers,
     shaped,
+    wrong_shape,
 )
 from netrunner.api.sequences import are_ids
 from netrunner.engine.arena import Arena
@@ -82,7 +82,7 @@ class Stream:
                 values[slice(None) if streams is None else streams] = 0  # type: ignore[index]
             except IndexError:
                 wanted = f"indices below {len(values)}, or a mask of shape ({len(values)},)"
-                raise misfit("streams", np.asarray(streams).shape, wanted) from None
+                raise wrong_shape("streams", np.asarray(streams).shape, wanted) from None
         self.state = state
 
     def _safe(self, inputs: np.ndarray) -> bool:
@@ -101,7 +101,7 @@ class Stream:
         single = inputs.shape == row
         if not (single or (inputs.ndim and len(inputs) and inputs.shape[1:] == row)):
             wanted = f"{row} or (streams, {network.inputs})"
-            raise misfit("inputs", inputs.shape, "one id, or (streams,)" if ids else wanted)
+            raise wrong_shape("inputs", inputs.shape, "one id, or (streams,)" if ids else wanted)
         rows = finite("inputs", numbers("inputs", inputs)).reshape(-1, *row)
         count, carry = len(rows), np.ones(len(rows))
         if continues is not None:

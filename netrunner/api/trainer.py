@@ -5,12 +5,13 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netrunner.api import Model
 from netrunner.api.arrays import numbers, shaped
+from netrunner.api.model import Model
 from netrunner.api.sequences import Chunk, Extras, Inputs, Sequences
 from netrunner.engine.learner import Learner
 from netrunner.support.errors import ConfigError, DivergedError, NetrunnerError, ShapeError
-from netrunner.training.schedule import learning_rate
+from netrunner.training.update import Updater
+from netrunner.training.world import World
 
 _NEED_A_LENGTH = ("cosine", "poly", "sgdr")
 
@@ -24,8 +25,9 @@ class Trainer:
     def __init__(self, model: Model) -> None:
         self.model, self._net = model, model.network.config.net
         self._learner = Learner(model.arena())
+        self._updater = Updater(self._learner, model.step, self._net.max_batches, World())
         self._order = np.zeros(0, np.int64)  # the caller's index of each stream in the last call
-        self._calls = self._rows = 0
+        self._rows = 0  # accumulated since the last update
         self._version = model.arena().version
 
     @property
@@ -35,10 +37,7 @@ class Trainer:
         if not net.max_batches and (net.policy in _NEED_A_LENGTH or net.cooldown):
             fix = "set max_batches in [net], or pass a rate to each update"
             raise ConfigError("the schedule needs to know how many updates there will be", fix)
-        update = self.model.step + 1
-        if net.policy == "cosine" or net.cooldown:  # past their end, these would turn back
-            update = min(update, net.max_batches)
-        return learning_rate(net, update, net.max_batches)
+        return self._updater.rate(self.model.step + 1)
 
     def step(
         self,
@@ -75,8 +74,8 @@ class Trainer:
             self._reorder_state(chunk.sequences)
         if not self._rows and self._version != learner.weights.version:
             learner.clear_gradients()  # takes up rolling statistics that were set meanwhile
-        learner.accumulate(chunk.batch, self._net.seed * 7919 + self._calls)
-        self._order, self._calls = chunk.sequences, self._calls + 1
+        self._updater.accumulate(chunk.batch)
+        self._order = chunk.sequences
         self._rows += len(chunk.places)
 
     def update(self, rate: float | None = None) -> float:
@@ -86,7 +85,7 @@ class Trainer:
         rate = self.rate if rate is None else rate
         if not 0 <= rate < np.inf:
             raise NetrunnerError(f"the rate is {rate}", "give a number from 0 up")
-        self._learner.update(rate)
+        self._updater.update(rate)
         totals, rows = self._learner.take_totals(), self._rows
         self._rows, self._version = 0, self._learner.weights.version
         if totals.refused:

@@ -2,17 +2,21 @@
 
 import os
 import shlex
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from netrunner.api.loading import load
+from netrunner.api.model import Model
 from netrunner.backends import open_backend
 from netrunner.backends.base import Backend
-from netrunner.config.reading import ConfigSource, as_config, override_list
+from netrunner.config.overrides import Overrides, parse_overrides
+from netrunner.config.reading import ConfigSource, as_config
+from netrunner.data.sources import data_sources, name_of
 from netrunner.engine.arena import Arena
+from netrunner.evaluation.scoring import score
 from netrunner.network.summary import format_layer_table, operations_per_step
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import FilePath
@@ -20,22 +24,22 @@ from netrunner.support.resources import usable_cores
 from netrunner.support.wording import counted
 from netrunner.training.checkpoint import Setup
 from netrunner.training.checks import check_memory
-from netrunner.training.folder import RESOLVED_CONFIG, RunFolder
-from netrunner.training.job import Job, Origin, prepare_job
-from netrunner.training.loop import TrainingLoop
-from netrunner.training.painter import shared_painter
-from netrunner.training.request import (
+from netrunner.training.fit import Callback, Fitting, fit
+from netrunner.training.joining import join_world
+from netrunner.training.run.display import open_display
+from netrunner.training.run.folder import RESOLVED_CONFIG, RunFolder
+from netrunner.training.run.interrupts import Interrupts
+from netrunner.training.run.job import Job, Origin, prepare_job
+from netrunner.training.run.locating import (
     config_path,
     folder_to_resume,
     portable_overrides,
     restored_overrides,
     same_file,
 )
-from netrunner.training.saving import Saver
-from netrunner.training.world import World, join_world
-
-if TYPE_CHECKING:
-    from netrunner.api import Model
+from netrunner.training.run.painter import shared_painter
+from netrunner.training.run.saving import Saver
+from netrunner.training.world import World
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,8 @@ class Run:
     leads: bool = True
 
     @cached_property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         """The best weights, ready to predict."""
-        from netrunner.api import load
-
         return load(self.best)
 
 
@@ -66,7 +68,7 @@ def train(
     weights: FilePath | None = None,
     *,
     out: FilePath | None = None,
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     resume: bool = False,
     seed: int | None = None,
     device: str = "auto",
@@ -77,12 +79,13 @@ def train(
 ) -> Run:
     """Train as `netrunner train` does. `config` is a path, a Config, or a dict laid out as YAML.
 
-    `weights` are fine-tuned, or with `resume` continued. Each override reads `SECTION.KEY=VALUE`.
+    `weights` are fine-tuned, or with `resume` continued. `overrides` are like
+    ["net.batch=32"] or {"net.batch": 32}, where "data.train" may be a DataFrame.
     `quiet` prints nothing, and `plot=False` leaves out loss.png and the process that draws it.
     """
     world = join_world(quiet)
     with world.failing_together(), ExitStack() as held:
-        changes = override_list(overrides, seed)
+        changes = parse_overrides(overrides, seed)
         source, start = config_path(config), Path(weights) if weights else None
         folder = RunFolder(Path(out)) if out else None
         if resume and start is None:
@@ -94,9 +97,9 @@ def train(
 
         origin = Origin.read(start, resume, dialect) if start else None
         earlier = origin.setup if origin else None
-        own = restored_overrides(earlier.overrides, source.parent) if earlier else []
+        stored = restored_overrides(earlier.overrides, source.parent) if earlier else []
         resolved = source.name == RESOLVED_CONFIG  # which already has the run's own overrides
-        description = as_config(config, changes if resolved else own + changes)
+        description = as_config(config, changes if resolved else stored + changes)
         painter = shared_painter() if plot and world.leads else None
         job = prepare_job(description, origin, world)
         del origin
@@ -110,7 +113,7 @@ def train(
         check_memory(job.network, job.data, backend)
         _refuse_disagreement(job, backend, world)
         job.state.setup = Setup(
-            overrides=portable_overrides(own + changes, source.parent),
+            overrides=portable_overrides(stored + changes, source.parent),
             dialect=job.dialect,
             device=backend.kind,
             threads=threads,
@@ -124,35 +127,50 @@ def train(
             folder = _claim(folder, source.stem, world, held)
         saver = Saver(job, folder, world, painter, source)
         held.callback(saver.finish_drawing)
-        _carry_out(TrainingLoop(job, backend, saver, world), backend)
+        _carry_out(job, backend, saver, world)
         return _result(job, folder, world, _report(job, backend, device, threads, world))
 
 
-def _carry_out(loop: TrainingLoop, backend: Backend) -> None:
-    job, world, progress = loop.job, loop.world, loop.progress
-    folder = loop.saver.folder
-    if loop.finished:
-        world.say("{}: {}".format(*_finished_advice(job)))
-        loop.train()  # only saves: the run may have been ended by shortening it
-        return
-    ranks = f", {world.share.ranks} ranks" if world.share.ranks > 1 else ""
-    every = loop.validate_every
-    checks = f", validating every {every:,}" if 0 < every < job.total else ""
-    world.say(
-        format_layer_table(job.network, job.data.codec.shape.symbols),
-        *backend.notes,
-        f"device: {backend.description}, {backend.precision}{ranks}",
-        f"training for {job.total:,} updates{checks}, into {folder.path}",
-    )
+class _Announcer(Callback):
+    """Says what is about to be trained."""
+
+    def __init__(self, job: Job, backend: Backend, folder: RunFolder) -> None:
+        self._job, self._backend, self._folder = job, backend, folder
+
+    def on_start(self, fitting: Fitting) -> None:
+        job, backend, world = self._job, self._backend, fitting.world
+        if fitting.finished:  # it is only saved: the run may have been ended by shortening it
+            return world.say("{}: {}".format(*_finished_advice(job)))
+        ranks = f", {world.share.ranks} ranks" if world.share.ranks > 1 else ""
+        every = fitting.validate_every
+        checks = f", validating every {every:,}" if 0 < every < job.total else ""
+        return world.say(
+            format_layer_table(job.network, job.data.codec.shape.symbols),
+            *backend.notes,
+            f"device: {backend.description}, {backend.precision}{ranks}",
+            f"training for {job.total:,} updates{checks}, into {self._folder.path}",
+        )
+
+
+def _carry_out(job: Job, backend: Backend, saver: Saver, world: World) -> None:
+    """On Ctrl-C or SIGTERM, saves and then raises KeyboardInterrupt."""
+    progress, folder, first_step = job.state.progress, saver.folder, job.state.progress.step
     try:
-        loop.train()
+        with (
+            Interrupts() as interrupts,
+            open_display(job.total, job.data.unit, world.speaks) as display,
+        ):
+            callbacks = [interrupts, _Announcer(job, backend, folder), saver, display]
+            fitting = fit(job.network, job.data, backend, callbacks, job.state, world)
+        if not fitting.finished:
+            raise KeyboardInterrupt
     except KeyboardInterrupt:
-        saved = f"step {loop.saved_at:,} in {folder.path}"
+        saved = f"step {saver.saved_at:,} in {folder.path}"
         world.say(f"interrupted at step {progress.step:,}; --resume goes on from {saved}")
         raise
-    if loop.out_of_patience:
+    if fitting.out_of_patience and progress.step > first_step:
         world.say(f"stopped early: no new best in {counted(progress.since_best, 'validation')}")
-    if progress.best_loss is not None:
+    if progress.best_loss is not None and progress.step > first_step:
         world.say(f"best validation loss {progress.best_loss:.4g}, at step {progress.best_step:,}")
 
 
@@ -198,18 +216,22 @@ def _claim(folder: RunFolder | None, name: str, world: World, held: ExitStack) -
 
 def _report(job: Job, backend: Backend, device: str, threads: int, world: World) -> dict[str, Any]:
     report = {}
-    if job.state.best and world.leads:
+    if job.state.best and job.data.has_validation and world.leads:
         if backend.precision != "float32":
             backend = open_backend(device, "float32", threads, _work(job))
         best = Arena(job.network, backend)
         best.load(job.state.best)
-        report = job.data.final_report(best)
+        report = score(
+            best, job.data.codec, job.data.held_back, name_of(data_sources(job.data.config)[-1])
+        )
     return world.gather(report)[0]
 
 
 def _result(job: Job, folder: RunFolder, world: World, report: dict[str, Any]) -> Run:
     progress, kind = job.state.progress, job.data.codec.kind
-    example = {"text": [], "arrays": ["INPUT.npy"]}.get(kind, [os.path.relpath(job.data.files[0])])
+    source = data_sources(job.data.config)[0]
+    table = os.path.relpath(source) if isinstance(source, Path) else "INPUT.csv"
+    example = {"text": [], "arrays": ["INPUT.npy"]}.get(kind, [table])
     return Run(
         folder.path,
         folder.best,

@@ -1,8 +1,10 @@
 """The command line. A command's module is imported only when that command is wanted."""
 
 import os
+import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -42,7 +44,8 @@ def main(arguments: list[str] | None = None) -> None:
         if getattr(sys, name) is None:  # closed, as by some job launchers
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     try:
-        status = cli.main(arguments, "netrunner", standalone_mode=False)
+        with _terminating_as_ctrl_c():
+            status = cli.main(arguments, "netrunner", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         status = 2
@@ -59,6 +62,20 @@ def main(arguments: list[str] | None = None) -> None:
         status = 2
     _drop_unwritable_output()
     sys.exit(status or 0)
+
+
+@contextmanager
+def _terminating_as_ctrl_c() -> Iterator[None]:
+    """So that a file that is half written is removed. A signal that nohup ignores stays ignored."""
+    numbers = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    numbers = [each for each in numbers if signal.getsignal(each) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _drop_unwritable_output() -> None:

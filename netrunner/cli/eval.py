@@ -9,7 +9,7 @@ from netrunner.cli import options
 
 @click.command("eval")
 @click.argument("weights", type=options.INPUT_FILE)
-@click.argument("data", type=options.INPUT_FILE)
+@click.argument("data", type=options.DATA)
 @options.as_json
 @click.option(
     "--from",
@@ -30,8 +30,8 @@ def command(
       netrunner eval runs/towns/best.weights data/towns.txt --from 450000
       netrunner eval runs/sales/best.weights sales.csv --from 2024-01-01 --json
     """
-    from netrunner.api import load
-    from netrunner.data.report import format_report
+    from netrunner.api.loading import load
+    from netrunner.evaluation.report import format_report
 
     report = load(weights, **loading).evaluate(data, start, window)
     click.echo(json.dumps(report, indent=2) if as_json else format_report(report))

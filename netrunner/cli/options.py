@@ -7,6 +7,7 @@ import click
 
 Command = Callable[..., None]
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+DATA = click.Path(allow_dash=True, path_type=Path)  # which may be a folder or a pattern
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
 device = click.option(

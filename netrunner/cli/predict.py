@@ -13,12 +13,12 @@ from netrunner.cli import options
 from netrunner.cli.outputs import refuse_overwriting
 from netrunner.support.errors import DataError, NetrunnerError, ShapeError
 from netrunner.support.files import replacing
-from netrunner.support.terminal import write_text
+from netrunner.support.terminal import note, write_text
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from netrunner.api import Model
+    from netrunner.api.model import Model
 
 _STANDARD_STREAM = Path("-")
 _DEFAULT_LENGTH = 500
@@ -26,14 +26,10 @@ _DEFAULT_LENGTH = 500
 
 @click.command("predict")
 @click.argument("weights", type=options.INPUT_FILE)
-@click.argument(
-    "source",
-    metavar="[INPUT]",
-    required=False,
-    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
-)
+@click.argument("source", metavar="[INPUT]", required=False, type=options.DATA)
 @click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write here, not to the screen.")
 @click.option("--plot", type=options.OUTPUT_FILE, help="Series: draw history and forecast here.")
+@click.option("--labels-only", is_flag=True, help="Classes: leave out the probabilities.")
 @click.option("--prompt", help="Text: what to continue.")
 @click.option(
     "--length", type=click.IntRange(0), help=f"Text: symbols to add. [default: {_DEFAULT_LENGTH}]"
@@ -53,6 +49,7 @@ def command(
     source: Path | None,
     output: Path | None,
     plot: Path | None,
+    labels_only: bool,
     config: Path | None,
     dialect: str | None,
     device: str,
@@ -66,7 +63,7 @@ def command(
       netrunner predict runs/sales/best.weights sales.csv -o forecast.csv
       netrunner predict old.weights inputs.npy --config old.cfg -o outputs.npy
     """
-    from netrunner.api import load
+    from netrunner.api.loading import load
 
     output = None if output == _STANDARD_STREAM else output
     for written in (output, plot):
@@ -83,7 +80,7 @@ def command(
         fix = "these weights hold no vocabulary, so pass an INPUT file instead"
         raise NetrunnerError(cause, "leave it out" if source else fix)
     if model.takes_tables and not is_array:
-        return _predict_table(model, source, output, plot)
+        return _predict_table(model, source, output, plot, labels_only)
     if source is None or not is_array:
         raise NetrunnerError("this model takes an array of numbers", "name a .npy file as INPUT")
     return _run_on_array(model, source, output)
@@ -101,8 +98,8 @@ def _continue_text(
     length: int = _DEFAULT_LENGTH,
     **sampling: Any,
 ) -> None:
-    from netrunner.data.generation import Sampler
-    from netrunner.data.text import TextCodec
+    from netrunner.data.text.codec import TextCodec
+    from netrunner.evaluation.generation import Sampler, continue_text
 
     assert isinstance(model.codec, TextCodec)
     if source and prompt is not None:
@@ -110,13 +107,13 @@ def _continue_text(
     if source:
         raw = sys.stdin.buffer.read() if source == _STANDARD_STREAM else source.read_bytes()
         prompt = model.codec.vocabulary.text_of(raw, source)
-    pieces = model.codec.generate(Sampler(model.arena()), prompt or "", length, **sampling)
+    pieces = continue_text(Sampler(model.arena()), model.codec, prompt or "", length, **sampling)
     with _opened(output) as file:
         write_text(file, chain([prompt or ""], pieces, [] if output else ["\n"]))
 
 
 def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -> None:
-    from netrunner.data.series import SeriesCodec
+    from netrunner.data.series.codec import SeriesCodec
     from netrunner.evaluation.plots import picture_format
 
     codec = model.codec
@@ -128,17 +125,25 @@ def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -
 
 
 def _predict_table(
-    model: Model, source: Path | None, output: Path | None, plot: Path | None
+    model: Model, source: Path | None, output: Path | None, plot: Path | None, labels_only: bool
 ) -> None:
+    from netrunner.engine.predictor import Predictor
+    from netrunner.evaluation.csv_output import write_csv
+    from netrunner.evaluation.plots import plot_forecast
+    from netrunner.evaluation.prediction import gathered, predict_blocks
+
     if source is None and sys.stdin.isatty():
         raise NetrunnerError("this model takes a table", "name a CSV file as INPUT, or pipe one in")
-    predictions = model.predict_table(source or _STANDARD_STREAM)
-    with _opened(output) as file:
-        predictions.write_csv(file)
+    codec, inputs = model.prediction_inputs(source or _STANDARD_STREAM)
+    predictor = Predictor(model.arena(inputs.examples.most_rows(inputs.examples.count)))
+    blocks = predict_blocks(predictor, codec, inputs, not labels_only)
     if plot:
-        from netrunner.evaluation.plots import plot_forecast
-
-        plot_forecast(predictions.panels(), plot, predictions.time_label)
+        forecasts = gathered(blocks, inputs.result_rows)
+        blocks = iter([forecasts])
+    with _opened(output) as file:
+        write_csv(file, blocks, codec.targets)
+    if plot and inputs.panels:
+        plot_forecast(inputs.panels(forecasts), plot)
 
 
 def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
@@ -152,10 +157,12 @@ def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
         fix = "save an array of numbers with numpy.save"
         raise DataError(f"can't read it as a .npy file: {error}", fix, source) from None
     try:
-        results = model.predict(inputs)
+        results = model.predict(inputs, raw=True)
     except ShapeError as error:
         raise DataError(error.cause, error.fix, source) from None
     require_finite(results)
+    if model.takes_tables:
+        note(f"{source}: an array goes through the network alone, without the columns' scaling")
     with _opened(output) as file:
         if output and output.suffix.lower() not in (".csv", ".txt"):
             np.save(file, results)

@@ -60,7 +60,7 @@ def command(action: str, cfg: Path, weights: Path | None, **flags: Any) -> None:
     if action == "train":
         return _train(cfg, weights, flags)
 
-    from netrunner.api import build, load
+    from netrunner.api.loading import build, load
     from netrunner.interop.darknet.rnn_command import CharRnn
 
     config = read_config(cfg, flags["overrides"])
@@ -82,11 +82,12 @@ def _train(cfg: Path, weights: Path | None, flags: dict[str, Any]) -> None:
     from netrunner.api.training import train
     from netrunner.cli.train import print_result
     from netrunner.config import read_config
+    from netrunner.config.overrides import parse_overrides
     from netrunner.interop.darknet.rnn_command import training_overrides
 
-    given = list(flags["overrides"])
-    config = read_config(cfg, [each for each in given if not each.lower().startswith("data.")])
-    overrides = training_overrides(config, flags["file"], flags["tokenized"]) + given
+    given = parse_overrides(flags["overrides"])
+    config = read_config(cfg, [each for each in given if each.section != "data"])
+    overrides = [*training_overrides(config, flags["file"], flags["tokenized"]), *given]
     settings = {name: flags[name] for name in ("out", "device", "threads", "dialect")}
     resume = weights is not None and not flags["clear"]
     try:

@@ -47,7 +47,7 @@ def command(config: Path, weights: Path | None, **settings: Any) -> None:
 
 
 def print_result(run: "Run") -> None:
-    from netrunner.data.report import format_report
+    from netrunner.evaluation.report import format_report
 
     if run.leads:
         if run.report:

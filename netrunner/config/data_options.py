@@ -1,55 +1,24 @@
 """The [data] section."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from netrunner.options import AnyCase, CommaList, Flag, Options, Probability
-
-
-def _as_text(value: Any) -> Any:
-    """YAML reads a column named 2020 as a number."""
-    if isinstance(value, list | tuple):
-        return [_as_text(item) for item in value]
-    return str(value) if isinstance(value, int | float) else value
-
-
-Name = Annotated[str, BeforeValidator(_as_text)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_text), CommaList]
-
-
-class ReadingOptions(Options):
-    """What settles a table file that could be read in more than one way."""
-
-    separator: Annotated[Literal["comma", "semicolon", "tab", "pipe", "space"], AnyCase] | None = (
-        None
-    )
-    """What stands between cells, if the guess is wrong."""
-    header: int | None = Field(None, ge=0, le=1000)
-    """The line that holds the column names, if the guess is wrong. 0 means none."""
-    decimal: Annotated[Literal["point", "comma"], AnyCase] | None = None
-    """The decimal mark, where a file has only numbers like `1,234`."""
-    date_order: Annotated[Literal["dmy", "mdy"], AnyCase] | None = None
-    """Day or month first, where a file has only dates like `01/02/2024`."""
-    missing: Names = ()
-    """More marks for a missing value, such as `-999`."""
-    units_row: Annotated[Literal["skip"], AnyCase] | None = None
-    """`skip` passes over a row of units below the header."""
-    totals_row: Annotated[Literal["skip", "keep"], AnyCase] | None = None
-    """What to do with a last row that looks like totals."""
-
+from netrunner.options import AnyCase, CommaList, Flag, Probability
+from netrunner.tables.options import Name, Names, ReadingOptions
 
 _COMMON = {"type", "train", "valid", "valid_fraction"}
 _WORDS = {"symbols", "min_count", "max_words", "lowercase"}
-_COLUMNS = {"target", "features", "categorical", "task", "log", "outliers", "id"}
+_COLUMNS = {"target", "features", "categorical", "task", "log", "asinh", "outliers", "id"}
 _COLUMNS |= {"max_validation", *ReadingOptions.model_fields}
 _ORDERED = _COLUMNS | {"time", "static", "rows_per_step"}
-_WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season", "duplicates"}
+_WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
+_WINDOWS |= {"duplicates", "frequency", "gaps"}
 KEYS = {
     "text": _COMMON | _WORDS,
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
-    "sequences": _COMMON | _ORDERED | _WORDS | {"text", "noise", "shift"},
+    "sequences": _COMMON | _ORDERED | _WORDS | {"text", "noise", "shift", "max_steps"},
     "arrays": _COMMON | {"task", "symbols", "noise", "max_validation"},
 }
 
@@ -60,7 +29,7 @@ class DataOptions(ReadingOptions):
     type: Annotated[Literal["text", "table", "series", "sequences", "arrays"], AnyCase]
     """What the file holds."""
     train: str | None = None
-    """The training file, relative to the config."""
+    """The training file, relative to the config. For tables, also a folder or a pattern."""
     valid: str | None = None
     """A validation file, in place of `valid_fraction`."""
     valid_fraction: Probability = 0.1
@@ -72,25 +41,27 @@ class DataOptions(ReadingOptions):
     min_count: int = Field(2, ge=1)
     """Words seen less often in training are read as one unknown word."""
     max_words: int = Field(50_000, ge=1, lt=1 << 20)
-    """Only this many of the commonest words are kept."""
+    """Only this many of the commonest words, or labels of an input, are kept."""
     lowercase: Flag = False
     """Read words, or a `text` column, in lower case."""
     target: Names = ()
     """The columns to predict."""
     features: Names | None = None
-    """The input columns, or `none`. By default all but row counters, ids, dates and free text."""
+    """The input columns, or `none`. By default all but counters, constants, ids, dates and text."""
     categorical: Names = ()
     """Columns whose numbers are labels rather than amounts."""
     task: Annotated[Literal["classify", "regress"], AnyCase] | None = None
     """Whether numeric targets are classes. By default they are if the network ends in [softmax]."""
     log: Names = ()
     """Positive columns that the network sees as logarithms."""
+    asinh: Names = ()
+    """Inputs whose few far values are drawn in, so that they don't drown the others."""
     outliers: Names = ()
-    """Columns in which a few values far from all the others count as missing."""
+    """Columns in which brief values far from all the others count as missing."""
     id: Names = ()
     """The columns that tell series or sequences apart. A table's are copied to its predictions."""
     time: Name | None = None
-    """The column that orders the rows, or several as `year+month`. By default, the file's order."""
+    """The column that orders the rows, several as `year+month`, or `none` for the file's order."""
     static: Names = ()
     """Columns that a series or sequence has once."""
     text: Name | None = None
@@ -111,10 +82,20 @@ class DataOptions(ReadingOptions):
     """Rows in a season, for the baseline. By default the times suggest it."""
     duplicates: Annotated[Literal["first", "last", "mean", "sum"], AnyCase] | None = None
     """How to merge rows with the same id and time, which are otherwise refused."""
+    frequency: Annotated[Literal["auto", "mixed", "none"], AnyCase] = "auto"
+    """`mixed` lets each series keep its own frequency; with `none`, rows count as even steps."""
+    gaps: Annotated[Literal["missing", "zero"], AnyCase] | None = None
+    """What a time without a row means: that its targets are unknown, or that they are 0."""
+    max_steps: int | None = Field(None, ge=1)
+    """Longer sequences are thinned, texts are cut, and those with step targets train in pieces."""
     noise: float = Field(0.0, ge=0, le=100)
     """In training, the deviation of noise added to each input."""
     shift: float = Field(0.0, ge=0, le=100)
     """In training, the deviation of an offset added to each input for a whole sequence."""
+
+    @property
+    def has_columns(self) -> bool:
+        return self.type not in ("text", "arrays")
 
     @model_validator(mode="after")
     def _fits_the_type(self) -> Self:

@@ -28,6 +28,16 @@ class Config:
     folder: Path = field(default=Path(), compare=False)  # data paths are relative to it
     sections: dict[SectionKey, Section] = field(default_factory=dict, compare=False, repr=False)
     notes: tuple[str, ...] = field(default=(), compare=False)
+    # Data that a caller gave in place of the path under `train` or `valid`.
+    frames: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def data_options(self) -> DataOptions:
+        assert self.data is not None
+        return self.data
+
+    def has_source(self, key: str) -> bool:
+        return key in self.frames or bool(self.data and getattr(self.data, key))
 
     @cached_property
     def topology(self) -> Topology:

@@ -1,12 +1,14 @@
 """Configs from files, text and dictionaries, with `--set` overrides."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from netrunner.config.cfg_syntax import parse_cfg
 from netrunner.config.description import Config, SectionKey
+from netrunner.config.overrides import PATH_KEYS, Override, Overrides, is_frame, parse_overrides
 from netrunner.config.sections import Entry, Section
 from netrunner.config.validation import index_sections, validate
 from netrunner.support.decoding import decode
@@ -16,7 +18,6 @@ from netrunner.support.wording import listed
 
 MAX_CONFIG_BYTES = 1 << 20
 YAML_SUFFIXES = (".yaml", ".yml")
-PATH_KEYS = ("train", "valid")
 # Setting one of these from the command line replaces the other in the file.
 _RIVALS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"}
 
@@ -24,27 +25,20 @@ _RIVALS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"
 ConfigSource = FilePath | Mapping[str, Any] | Config
 
 
-def as_config(source: ConfigSource, overrides: Iterable[str] = ()) -> Config:
+def as_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
     """From whichever form a Python caller gives."""
-    changes = override_list(overrides)
+    changes = parse_overrides(overrides)
     if isinstance(source, Mapping):
         return config_from_dict(source, overrides=changes)
     if not isinstance(source, Config):
         return read_config(Path(source), changes)
     if not changes:
         return source
-    return config_from_dict(source.to_dict(), source.source, changes, source.folder)
+    frames = [Override("data", key, frame) for key, frame in source.frames.items()]
+    return config_from_dict(source.to_dict(), source.source, frames + changes, source.folder)
 
 
-def override_list(overrides: Iterable[str], seed: int | None = None) -> list[str]:
-    """From one override, several or a mapping of them. A seed is one more."""
-    if isinstance(overrides, Mapping):
-        overrides = [f"{key}={value}" for key, value in overrides.items()]
-    listed = [overrides] if isinstance(overrides, str) else list(overrides)
-    return listed if seed is None else [*listed, f"net.seed={seed}"]
-
-
-def read_config(path: str | Path, overrides: Iterable[str] = ()) -> Config:
+def read_config(path: str | Path, overrides: Overrides = ()) -> Config:
     """Each override reads `SECTION.KEY=VALUE`, where SECTION is net, data or a layer's index."""
     path = Path(path)
     with reading_errors(path, ConfigError), path.open("rb") as file:
@@ -56,7 +50,7 @@ def read_config(path: str | Path, overrides: Iterable[str] = ()) -> Config:
 
 
 def parse_config(
-    text: str, source: str = "config", overrides: Iterable[str] = (), folder: Path = Path()
+    text: str, source: str = "config", overrides: Overrides = (), folder: Path = Path()
 ) -> Config:
     """The text is YAML if `source` is named like it."""
     if source.lower().endswith(YAML_SUFFIXES):
@@ -69,7 +63,7 @@ def parse_config(
 def config_from_dict(
     parts: Mapping[str, Any],
     source: str = "config",
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     folder: Path = Path(),
 ) -> Config:
     """From `net`, `data` and `layers`, laid out as in YAML."""
@@ -99,24 +93,23 @@ def config_from_dict(
     return _finish(sections, source, overrides, folder)
 
 
-def _finish(sections: list[Section], source: str, overrides: Iterable[str], folder: Path) -> Config:
+def _finish(sections: list[Section], source: str, overrides: Overrides, folder: Path) -> Config:
     indexed = index_sections(sections, source)
-    for override in overrides:
+    for override in parse_overrides(overrides):
         _apply(override, indexed)
-    return validate(indexed, source, folder)
+    entries = indexed["data"].entries if "data" in indexed else {}
+    given = [key for key in PATH_KEYS if key in entries and is_frame(entries[key].value)]
+    frames = {key: entries.pop(key).value for key in given}
+    return replace(validate(indexed, source, folder), frames=frames)
 
 
-def _apply(override: str, sections: dict[SectionKey, Section]) -> None:
-    where = Location(f"--set {override}")
-    target, _, value = (part.strip() for part in override.partition("="))
-    name, _, key = target.lower().partition(".")
-    if not (key and value):
-        raise ConfigError("expected SECTION.KEY=VALUE", "write it like net.batch=32", where)
+def _apply(override: Override, sections: dict[SectionKey, Section]) -> None:
+    where, (name, key, value) = Location(f"--set {override}"), override
     if name == "data":
         sections.setdefault(name, Section(name, where))
-        if key in PATH_KEYS:
-            # Path.expanduser would raise for a file named like ~draft.txt.
-            value = str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
+    if override.is_path and isinstance(value, str):
+        # Path.expanduser would raise for a file named like ~draft.txt.
+        value = str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
     named = {
         str(each.entries["name"].value).lower(): each
         for known, each in sections.items()

@@ -42,7 +42,7 @@ class Section:
                 )
             fix = "remove one of them" + ("; darknet would use the first" if line else "")
             raise ConfigError(cause, fix, where)
-        if value == "":
+        if isinstance(value, str) and not value:
             cause = f"'{brief(key)}' has no value"
             raise ConfigError(cause, "give it one, or remove the line", where)
         self.entries[key] = Entry(value, where, line)

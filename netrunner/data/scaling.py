@@ -1,26 +1,114 @@
-"""How a codec turns users' values into a network's, for exports that must do the same.
+"""How users' values become a network's, and back.
 
+The arithmetic here runs on NumPy arrays in training, and is traced for the exports.
 `codec.scalings()` gives one Scaling, or with `separate=1` one for each target.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
+
+Values = Any  # a NumPy array, or a traced expression
+Maths = Any  # the module that has `where`, `log`, `exp` and `sqrt` for them
+Center = Literal["last", "mean"]
+
+_ASINH_UNIT = 3.0  # deviations within which asinh is nearly a straight line
+
+
+class Transform(NamedTuple):
+    """A Scaler's fields as values to compute with. None stands for a step that no element takes."""
+
+    offset: Values
+    scale: Values
+    log: Values | None
+    log_floor: Values | None
+    asinh: Values | None
+
+    def apply(self, x: Values, maths: Maths = np) -> Values:
+        if self.log is not None:
+            above = maths.where(x > self.log_floor, x, self.log_floor)
+            x = maths.where(self.log > 0, maths.log(above) + (x - above) / above, x)
+        x = (x - self.offset) / self.scale
+        if self.asinh is not None:
+            size = abs(x) / _ASINH_UNIT
+            size = _ASINH_UNIT * maths.log(size + maths.sqrt(size * size + 1))
+            x = maths.where(self.asinh > 0, maths.where(x < 0, -size, size), x)
+        return x
+
+    def undo(self, y: Values, maths: Maths = np, exact: bool = False) -> Values:
+        """For targets, which take no asinh. Unless `exact`, no logarithm comes back below 0."""
+        y = y * self.scale + self.offset
+        if self.log is None:
+            return y
+        rise = y - maths.log(self.log_floor)
+        line = self.log_floor * (1 + (rise if exact else maths.where(rise > -1, rise, -1)))
+        return maths.where(self.log > 0, maths.where(rise > 0, maths.exp(y), line), y)
 
 
 @dataclass(frozen=True)
 class Scaler:
-    """network value = ((ln(value) where `log`, else value) - offset) / scale, element by element.
+    """network value = (value - offset) / scale, element by element.
 
-    A category is one 0-or-1 element for each label, named `column=label`. Those, and calendar
-    inputs, have offset 0 and scale 1.
+    Where `log`, the value is its logarithm first; below `log_floor` that goes on as a straight
+    line. Where `asinh`, the result z becomes 3 asinh(z / 3). A category is one 0-or-1 element for
+    each label, named `column=label`. Those, and calendar inputs, have offset 0 and scale 1.
     """
 
     names: tuple[str, ...]
     offset: np.ndarray
     scale: np.ndarray
     log: np.ndarray
+    log_floor: np.ndarray
+    asinh: np.ndarray
+
+    def transform(self) -> Transform:
+        log, floor = (self.log, self.log_floor) if self.log.any() else (None, None)
+        return Transform(
+            self.offset, self.scale, log, floor, self.asinh if self.asinh.any() else None
+        )
+
+
+class Pooling(Protocol):
+    """Takes a window's values to one for each of its columns, and back."""
+
+    def mean(self, x: Values) -> Values: ...
+
+    def last(self, x: Values) -> Values: ...
+
+    def for_each_value(self, by_column: Values, others: float) -> Values:
+        """`others` is for the values that are not scaled, such as categories."""
+
+
+def scale_window(
+    x: Values, pooling: Pooling, center: Center, floors: Values | None, maths: Maths = np
+) -> tuple[Values, Values, Values | None]:
+    """The window less its level and over its deviation; and those two, for each column."""
+    mean = pooling.mean(x) if center == "mean" or floors is not None else None
+    level = mean if center == "mean" else pooling.last(x)
+    centred = x - pooling.for_each_value(level, 0)
+    if floors is None:
+        return centred, level, None
+    swings = centred if center == "mean" else x - pooling.for_each_value(mean, 0)
+    deviation = maths.sqrt(pooling.mean(swings * swings) + floors * floors)
+    return centred / pooling.for_each_value(deviation, 1), level, deviation
+
+
+class ArrayPooling(NamedTuple):
+    """For windows as [windows, columns, rows]."""
+
+    is_scaled: np.ndarray | None = None  # for each column, unless all are
+
+    def mean(self, x: np.ndarray) -> np.ndarray:
+        return np.einsum("...l->...", x) / x.shape[-1]
+
+    def last(self, x: np.ndarray) -> np.ndarray:
+        return x[..., -1]
+
+    def for_each_value(self, by_column: np.ndarray, others: float) -> np.ndarray:
+        if self.is_scaled is not None:
+            by_column = np.where(self.is_scaled, by_column, others)
+        return by_column[..., None]
 
 
 @dataclass(frozen=True)
@@ -29,12 +117,12 @@ class WindowScaler:
 
     Take a window's inputs as [steps, inputs]. For each k, the inputs with `input_columns == k`,
     step by step and left to right, are one column's history. Its level is the last of them or
-    their mean; its spread is sqrt(their variance + floors[k] ** 2), or 1 if `floors` is None.
-    They become (input - level) / spread, and the outputs with `output_columns == k` are undone
-    as output * spread + level. Inputs and outputs marked -1 are left alone.
+    their mean; its deviation is sqrt(their variance + floors[k] ** 2), or 1 if `floors` is None.
+    They become (input - level) / deviation, and the outputs with `output_columns == k` are undone
+    as output * deviation + level. Inputs and outputs marked -1 are left alone.
     """
 
-    center: Literal["last", "mean"]
+    center: Center
     floors: np.ndarray | None
     input_columns: np.ndarray
     output_columns: np.ndarray

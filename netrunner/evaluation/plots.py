@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netrunner.data.predictions import Forecast
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import replacing
 from netrunner.support.terminal import plain
@@ -16,6 +15,8 @@ from netrunner.support.terminal import plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from netrunner.data.series.forecasts import Forecast
 
 FORMATS = ("png", "svg", "pdf")
 BLUE, ORANGE = "#2a6fb0", "#d9662b"
@@ -105,7 +106,7 @@ def _thinned(steps: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.add.reduceat(steps, starts) / counts, np.add.reduceat(losses, starts) / counts
 
 
-def plot_forecast(forecasts: Sequence[Forecast], path: Path, time_label: str = "row") -> None:
+def plot_forecast(forecasts: Sequence["Forecast"], path: Path) -> None:
     """A panel for each of the first few forecasts."""
     shown = forecasts[:MAX_PANELS]
     columns = 1 if len(shown) <= 4 else 2
@@ -116,12 +117,12 @@ def plot_forecast(forecasts: Sequence[Forecast], path: Path, time_label: str = "
             _draw_forecast(axes, forecast)
             if index == 0:
                 axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.97))
-        figure.supxlabel(literal(time_label), fontsize="medium")
+        figure.supxlabel(literal(shown[0].time_label), fontsize="medium")
         if len(shown) < len(forecasts):
             figure.suptitle(f"the first {len(shown)} of {len(forecasts):,} forecasts")
 
 
-def _draw_forecast(axes: "Axes", forecast: Forecast) -> None:
+def _draw_forecast(axes: "Axes", forecast: "Forecast") -> None:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
     axes.plot(forecast.history_times, forecast.history, color=BLUE, linewidth=1.2, label="history")

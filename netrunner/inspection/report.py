@@ -7,7 +7,7 @@ from typing import Any
 from netrunner.config import Config, read_config
 from netrunner.config.reading import YAML_SUFFIXES
 from netrunner.data import codec_to_dict, open_data
-from netrunner.data.base import Codec
+from netrunner.data.codec import Codec
 from netrunner.inspection.tensors import NamedTensor, gates_of, tensors_of
 from netrunner.inspection.trouble import find_trouble
 from netrunner.interop.darknet.body import FLOAT

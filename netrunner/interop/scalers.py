@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from netrunner.data.scaling import Scaling, WindowScaler
+from netrunner.data.scaling import Scaling, Transform, scale_window
+from netrunner.graph import expr
 from netrunner.graph.builder import Symbols
-from netrunner.graph.expr import ONE, Expr, exp, load, log, sqrt, where
+from netrunner.graph.expr import Expr, load, where
 from netrunner.graph.tensor import Rows, Tensor, View
 from netrunner.layers.parts.scope import Trace
 
-Pooling = Callable[[str, Expr], Expr]  # the mean or the last of a value over the steps
+PoolSteps = Callable[[str, Expr], Expr]  # the mean or the last of a value over the steps
 
 
 class Scalers:
@@ -19,52 +20,50 @@ class Scalers:
 
     def __init__(self, trace: Trace, scalings: Sequence[Scaling]) -> None:
         self._trace, self._scalings = trace, scalings
-        self._window: tuple[Expr, Expr] | None = None  # each column's level and spread
+        self._window: tuple[Expr, Expr | None] | None = None  # each column's level and deviation
+        self._pool: PoolSteps
         self.arrays: dict[str, np.ndarray] = {}
 
     def scale(self, part: str, x: Expr) -> Expr:
         """`part` is inputs or static."""
         if not (self._scalings and getattr(self._scalings[0], part)):
             return x
-        if self._logarithmic(part):
-            x = where(self._vector(part, "log") > 0, log(x), x)
-        return (x - self._vector(part, "offset")) / self._vector(part, "scale")
+        return self._transform(part).apply(x, expr)
 
-    def scale_window(self, x: Expr, pool: Pooling) -> Expr:
+    def scale_window(self, x: Expr, pool: PoolSteps) -> Expr:
         if not (window := self._scalings and self._scalings[0].window):
             return x
-        x = load(self._trace.graph.store(x, "scaled"))
-        members = _members(window.input_columns, window)
-        averaging = self._matrix("window.average", members / np.maximum(1, members.sum(0)))
-        level = mean = self._product(pool("mean", x), averaging)
-        if window.center == "last":
-            rightmost = members & (members[::-1].cumsum(0)[::-1] == 1)
-            level = self._product(pool("last", x), self._matrix("window.last", rightmost))
-        spread = ONE
-        if window.floors is not None:
-            centred = x - self._deal(mean, "input_columns")
-            floors = self._vector("window", "floors")
-            spread = sqrt(
-                self._product(pool("mean", centred * centred), averaging) + floors * floors
-            )
-        self._window = level, spread
-        level, spread = self._level_and_spread("input_columns")
-        return (x - level) / spread
+        x, self._pool = load(self._trace.graph.store(x, "scaled")), pool
+        floors = None if window.floors is None else self._vector("window", "floors")
+        x, level, deviation = scale_window(x, self, window.center, floors, expr)
+        self._window = level, deviation
+        return x
 
     def unscale(self, y: Expr) -> Expr:
         if self._scalings and self._scalings[0].labels:
             return self._among_labels(y)
         if self._window:
-            level, spread = self._level_and_spread("output_columns")
-            y = y * spread + level
+            level, deviation = self._window
+            if deviation is not None:
+                y = y * self.for_each_value(deviation, 1, "output_columns")
+            y = y + self.for_each_value(level, 0, "output_columns")
         if not (self._scalings and self._scalings[0].outputs):
             return y
-        y = y * self._vector("outputs", "scale") + self._vector("outputs", "offset")
-        return (
-            where(self._vector("outputs", "log") > 0, exp(y), y)
-            if self._logarithmic("outputs")
-            else y
-        )
+        return self._transform("outputs").undo(y, expr)
+
+    def mean(self, x: Expr) -> Expr:
+        members = self._members("input_columns")
+        averaging = self._matrix("window.average", members / np.maximum(1, members.sum(0)))
+        return self._product(self._pool("mean", x), averaging)
+
+    def last(self, x: Expr) -> Expr:
+        members = self._members("input_columns")
+        rightmost = members & (members[::-1].cumsum(0)[::-1] == 1)
+        return self._product(self._pool("last", x), self._matrix("window.last", rightmost))
+
+    def for_each_value(self, by_column: Expr, others: float, side: str = "input_columns") -> Expr:
+        values = self._product(by_column, self._matrix(f"window.{side}", self._members(side).T))
+        return where(values > 0, values, others) if others else values  # a deviation is above 0
 
     def _among_labels(self, y: Expr) -> Expr:
         """A target with fewer labels than its softmax group shares out what the spare ones got."""
@@ -78,23 +77,24 @@ class Scalers:
         totals = self._product(y, self._matrix("labels.add", members))
         return y / self._product(totals, self._matrix("labels.deal", members.T))
 
-    def _level_and_spread(self, side: str) -> tuple[Expr, Expr]:
-        assert self._window
-        level, spread = self._window
-        if spread is not ONE:
-            spread = self._deal(spread, side)
-            spread = where(spread > 0, spread, 1)  # for those that belong to no column
-        return self._deal(level, side), spread
-
-    def _deal(self, by_column: Expr, side: str) -> Expr:
-        """Give each input or output the value of its column, or 0."""
+    def _members(self, side: str) -> np.ndarray:
+        """Whether each input or output belongs to each of the window's columns."""
         window = self._scalings[0].window
         assert window
-        members = _members(getattr(window, side), window)
-        return self._product(by_column, self._matrix(f"window.{side}", members.T))
+        count = (
+            len(window.floors)
+            if window.floors is not None
+            else window.input_columns.max(initial=0) + 1
+        )
+        return getattr(window, side)[:, None] == np.arange(count)
 
-    def _logarithmic(self, part: str) -> bool:
-        return any(getattr(scaling, part).log.any() for scaling in self._scalings)
+    def _transform(self, part: str) -> Transform:
+        transforms = [getattr(scaling, part).transform() for scaling in self._scalings]
+        used = (any(each is not None for each in field) for field in zip(*transforms, strict=True))
+        fields = zip(Transform._fields, used, strict=True)
+        return Transform(
+            *(self._vector(part, field) if needed else None for field, needed in fields)
+        )
 
     def _vector(self, part: str, field: str) -> Expr:
         rows = [getattr(getattr(scaling, part), field) for scaling in self._scalings]
@@ -117,9 +117,3 @@ class Scalers:
 
     def _product(self, x: Expr, matrix: View) -> Expr:
         return load(self._trace.graph.product(x, matrix, "scaler"))
-
-
-def _members(columns: np.ndarray, window: WindowScaler) -> np.ndarray:
-    """Whether each element belongs to each of the window's columns."""
-    count = window.input_columns.max(initial=0) + 1 if window.floors is None else len(window.floors)
-    return columns[:, None] == np.arange(count)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from netrunner.data import codec_to_dict
-from netrunner.data.base import takes_symbols
+from netrunner.data.codec import takes_symbols
 from netrunner.data.scaling import Scaling
 from netrunner.interop.folding import fold_batch_norm
 from netrunner.model.saved import SavedModel, portable
@@ -35,14 +35,14 @@ def names(saved: SavedModel) -> dict[str, list[str]]:
     """What each symbol, input and output is called. Target columns follow one another."""
     network, scalings = saved.network, _scalings(saved)
     vocabulary = getattr(saved.codec, "vocabulary", None)
-    found = {"symbol": list(vocabulary.entries) if vocabulary else []}
+    listed = {"symbol": list(vocabulary.entries) if vocabulary else []}
     for key, part in [("input", "inputs"), ("static", "static"), ("output", "outputs")]:
         scalers = filter(None, (getattr(scaling, part) for scaling in scalings))
-        found[key] = [name for scaler in scalers for name in scaler.names]
+        listed[key] = [name for scaler in scalers for name in scaler.names]
     width = network.outputs // network.objective.groups
     for labels in (labels for scaling in scalings for labels in scaling.labels):
-        found["output"] += [*labels, *[""] * (width - len(labels))]
-    return {f"{key}_name": each for key, each in found.items() if each}
+        listed["output"] += [*labels, *[""] * (width - len(labels))]
+    return {f"{key}_name": each for key, each in listed.items() if each}
 
 
 def metadata(saved: SavedModel) -> dict[str, str]:
@@ -58,5 +58,5 @@ def metadata(saved: SavedModel) -> dict[str, str]:
 
 def _scalings(saved: SavedModel) -> list[Scaling]:
     """Text has none, and arrays of numbers an empty one."""
-    scalings: list[Scaling] = getattr(saved.codec, "scalings", list)()
+    scalings = saved.codec.scalings() if saved.codec else []
     return [scaling for scaling in scalings if any(vars(scaling).values())]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from netrunner.config import Config
-from netrunner.config.reading import PATH_KEYS
-from netrunner.data.base import Codec
+from netrunner.config.overrides import PATH_KEYS
+from netrunner.data.codec import Codec
 from netrunner.network.wiring import Network
 
 
@@ -41,4 +41,4 @@ def portable(config: Config) -> Config:
         )
         for layer in config.layers
     )
-    return replace(config, net=net, data=data, layers=layers)
+    return replace(config, net=net, data=data, layers=layers, frames={})

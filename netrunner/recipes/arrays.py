@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from netrunner.data.arrays import is_one_hot, load_arrays
+from netrunner.data.arrays.files import is_one_hot, load_arrays
 from netrunner.recipes import sequences, table
 from netrunner.recipes.draft import Draft, Keys, head
 from netrunner.recipes.request import Request
 
 
 def draft(request: Request) -> Draft:
-    arrays = load_arrays(request.path)
+    arrays = load_arrays(request.source)
     x, y = arrays["x"], arrays["y"]
     symbols = request.given("symbols") or (
         x.ndim == 2 and x.dtype.kind in "iu" and "lengths" in arrays

@@ -1,13 +1,14 @@
 """A config with comments, written as cfg or YAML."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil, floor, log10
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from netrunner.config.cfg_syntax import format_value
 from netrunner.config.data_options import DataOptions
-from netrunner.data.base import FORWARD_COST, validation_cost
+from netrunner.data.training_data import FORWARD_COST, validation_cost
 
 # A default run is sized to this many floating-point operations: 20 seconds or so on two cores.
 BUDGET = 2e12
@@ -16,7 +17,7 @@ _VALIDATION_SHARE = 0.05  # of the work of a run
 _COMMENT_COLUMN = 24
 
 
-class Noted(NamedTuple):
+class Commented(NamedTuple):
     """A value, with a comment to stand beside it."""
 
     value: Any
@@ -24,7 +25,7 @@ class Noted(NamedTuple):
 
 
 Keys = dict[str, Any]
-AVERAGED = {"average": Noted(0.98, "saves a moving average of the weights, which is steadier")}
+AVERAGED = {"average": Commented(0.98, "saves a moving average of the weights, which is steadier")}
 
 
 @dataclass
@@ -37,8 +38,13 @@ class Draft:
     layers: list[tuple[str, Keys]]
     findings: list[str] = field(default_factory=list)  # to tell the user
 
-    def settle(self, given: Keys, train: str) -> None:
-        self.data |= given | {"train": Noted(train, "relative to this file" * (train[0] != "/"))}
+    def with_paths(self, paths: dict[str, str]) -> "Draft":
+        relative = "relative to this file"
+        keys = {
+            key: Commented(path, relative * (not Path(path).is_absolute()))
+            for key, path in paths.items()
+        }
+        return replace(self, data=self.data | keys)
 
     def text(self, as_yaml: bool, commands: list[str]) -> str:
         lines = [f"# {line}" for line in [self.summary, *(f"  {each}" for each in commands)]]
@@ -46,15 +52,19 @@ class Draft:
             lines += ["", f"{name}:" if as_yaml else f"[{name}]", *_lines(keys, as_yaml, "  ")]
         lines += ["", "layers:"] * as_yaml
         for name, keys in self.layers:
-            own = _lines(keys, as_yaml, "      ")
-            lines += [f"  - {name}{':' * bool(own)}", *own] if as_yaml else ["", f"[{name}]", *own]
+            options = _lines(keys, as_yaml, "      ")
+            lines += (
+                [f"  - {name}{':' * bool(options)}", *options]
+                if as_yaml
+                else ["", f"[{name}]", *options]
+            )
         return "\n".join(lines) + "\n"
 
 
 def _lines(keys: Keys, as_yaml: bool, indent: str) -> list[str]:
     lines = []
     for key, given in keys.items():
-        value, comment = given if isinstance(given, Noted) else (given, "")
+        value, comment = given if isinstance(given, Commented) else (given, "")
         if value is None or value in ([], ()):
             continue
         line = f"{indent}{key}: {_yaml(value)}" if as_yaml else f"{key}={format_value(value)}"
@@ -67,6 +77,16 @@ def _yaml(value: Any) -> str:
         return f"[{', '.join(map(_yaml, value))}]"
     word = isinstance(value, str) and value.isalpha() and value not in ("no", "yes", "on", "off")
     return value if word and value.islower() else json.dumps(value, ensure_ascii=False)
+
+
+def value_of(given: Any) -> Any:
+    return given.value if isinstance(given, Commented) else given
+
+
+def change_value(keys: Keys, key: str, value: Any) -> None:
+    """Any comment stays."""
+    given = keys.get(key)
+    keys[key] = given._replace(value=value) if isinstance(given, Commented) else value
 
 
 def rounded(count: float) -> int:
@@ -92,12 +112,12 @@ def training(
     validations = max(min(validations, int(affordable)), 2)
     return {
         "batch": batch,
-        "max_batches": Noted(total, "updates; more may help if validation is still improving"),
+        "max_batches": Commented(total, "updates; more may help if validation is still improving"),
         "optimizer": "adamw",
         "learning_rate": rate,
         "decay": decay,
         "policy": "cosine",
-        "burn_in": Noted(rounded(min(total / 20, 200)), "the rate rises in a line at first"),
+        "burn_in": Commented(rounded(min(total / 20, 200)), "the rate rises in a line at first"),
         "power": 1,
         "max_grad_norm": 1,
         "eval_every": ceil(total / validations),
@@ -111,13 +131,16 @@ def affordable_examples(updates: float, batch: int) -> int:
     return int(spare * batch / FORWARD_COST) // 100 * 100
 
 
-def patience(validations: int) -> Noted:
-    return Noted(validations, "stop after this many validations without a new best")
+def patience(validations: int) -> Commented:
+    return Commented(validations, "stop after this many validations without a new best")
 
 
 def head(groups: int | None, cost: Keys | None = None) -> list[tuple[str, Keys]]:
     """The last layers: for this many class targets, or with None for numbers."""
-    linear = ("connected", {"output": Noted("auto", "the data decides"), "activation": "linear"})
+    linear = (
+        "connected",
+        {"output": Commented("auto", "the data decides"), "activation": "linear"},
+    )
     if groups is None:
         return [linear, ("cost", cost)] if cost else [linear]
     return [linear, ("softmax", {"groups": groups if groups > 1 else None})]

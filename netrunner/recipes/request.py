@@ -6,39 +6,59 @@ from typing import Any, Self
 
 from netrunner.config import config_from_dict
 from netrunner.config.data_options import KEYS, DataOptions
+from netrunner.config.overrides import PATH_KEYS, Override
+from netrunner.data.sources import DataSource, name_of
 from netrunner.support.errors import NetrunnerError
+from netrunner.tables.sources.opening import is_named_like_a_table
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xls"}
-_COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical", "outliers"}
+# The draft writes these itself, with the table's own spellings.
+_COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical"}
 
 
 @dataclass(frozen=True)
 class Request:
-    path: Path
+    sources: dict[str, DataSource]  # under train, and perhaps valid
     options: DataOptions  # the keys of [data] that were given
     kind: str | None  # its type, if that was
 
     @classmethod
-    def of(cls, path: Path, keys: dict[str, Any]) -> Self:
+    def of(cls, source: DataSource, changes: list[Override]) -> Self:
+        keys = {change.key: change.value for change in changes}
         if "text" in keys and "horizon" in keys:
             raise NetrunnerError("a text has no horizon", "keep one of --text and --horizon")
         # The type is not known yet, so check the keys as those of the one that takes the most.
         kind = keys.get("type") or max(KEYS, key=lambda each: len(KEYS[each] & set(keys)))
-        parts = {"net": {}, "data": keys | {"type": kind}, "layers": ["softmax"]}
-        options = config_from_dict(parts, "init").data
-        assert options is not None
-        return cls(path, options, options.type if "type" in keys else None)
+        parts = {"net": {}, "data": {"type": kind}, "layers": ["softmax"]}
+        config = config_from_dict(parts, "init", changes)
+        options, sources = config.data_options, {"train": source}
+        if config.has_source("valid"):
+            sources["valid"] = (
+                config.frames["valid"] if "valid" in config.frames else Path(str(options.valid))
+            )
+        return cls(sources, options, options.type if "type" in keys else None)
+
+    @property
+    def source(self) -> DataSource:
+        return self.sources["train"]
+
+    @property
+    def name(self) -> str:
+        return name_of(self.source)
 
     def given(self, key: str) -> bool:
         return key in self.options.model_fields_set
 
     def settled(self) -> dict[str, Any]:
         """The given keys that go into the config as they are."""
-        return self.options.model_dump(exclude_unset=True, exclude={"type", *_COLUMN_KEYS})
+        return self.options.model_dump(
+            exclude_unset=True, exclude={"type", *PATH_KEYS, *_COLUMN_KEYS}
+        )
 
     @property
     def is_a_table(self) -> bool:
+        if not isinstance(self.source, Path) or not self.source.is_file():
+            return True
         if self.kind:
             return self.kind not in ("text", "arrays")
-        named_so = any(suffix.lower() in _TABLE_SUFFIXES for suffix in self.path.suffixes)
-        return named_so or any(map(self.given, {"horizon", *_COLUMN_KEYS}))
+        table_keys = KEYS["series"] | KEYS["sequences"]
+        return is_named_like_a_table(self.source) or any(map(self.given, table_keys - KEYS["text"]))

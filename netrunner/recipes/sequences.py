@@ -4,42 +4,47 @@ from math import ceil
 
 import numpy as np
 
-from netrunner.data.vocabulary import split_words
+from netrunner.data.columns.judgement import targets_change_within_groups
+from netrunner.data.columns.roles import Roles
+from netrunner.data.text.vocabulary import split_words
+from netrunner.recipes.columns import column_keys, input_width
 from netrunner.recipes.draft import (
     AVERAGED,
     BUDGET,
+    Commented,
     Draft,
     Keys,
-    Noted,
     head,
     recurrent_work,
     training,
 )
-from netrunner.recipes.survey import Survey
 
 _UNITS = 64
+_LONGEST = 2000  # steps of any one sequence
 _MOST_STEPS = 40  # in a sequence of the usual length
 
 
-def draft(found: Survey) -> Draft:
-    groups = len(found.targets) if found.classes else None
-    if found.text:
-        return _for_text(found, groups)
-    lengths = np.diff(found.edges)
-    stacked = 1 if found.per_step else ceil(np.median(lengths) / _MOST_STEPS)
-    steps = float(np.ceil(lengths / stacked).mean())
-    net, layers = recurrent(
-        len(lengths), steps, found.width(found.features) * stacked, found.per_step
-    )
+def draft(roles: Roles) -> Draft:
+    groups = len(roles.targets) if roles.classes else None
+    if roles.text:
+        return _for_text(roles, groups)
+    lengths, per_step = np.diff(roles.edges), targets_change_within_groups(roles)
+    stacked = 1 if per_step else ceil(np.median(lengths) / _MOST_STEPS)
+    every = np.ceil(lengths / stacked)
+    steps = float(every.clip(max=_LONGEST).mean())
+    net, layers = recurrent(len(lengths), steps, input_width(roles) * stacked, per_step)
     # Noise hides the exact values that a numeric target may depend on.
-    noise = 0.3 if found.classes and len(lengths) < 5000 else None
-    data = found.keys() | {
-        "rows_per_step": Noted(stacked if stacked > 1 else None, "read side by side, for speed"),
-        "noise": Noted(noise, "added to each input in training,"),
-        "shift": Noted(noise and 0.5, "and to a whole sequence, against overfitting"),
+    noise = 0.3 if roles.classes and len(lengths) < 5000 else None
+    data = column_keys(roles) | {
+        "rows_per_step": Commented(
+            stacked if stacked > 1 else None, "read side by side, for speed"
+        ),
+        "max_steps": _cut(every.max(), "train in pieces" if per_step else "are thinned evenly"),
+        "noise": Commented(noise, "added to each input in training,"),
+        "shift": Commented(noise and 0.5, "and to a whole sequence, against overfitting"),
     }
-    each = "step of a sequence" if found.per_step else "sequence"
-    summary = f"Predicts {'a class' if found.classes else 'numbers'} for each {each}."
+    each = "step of a sequence" if per_step else "sequence"
+    summary = f"Predicts {'a class' if roles.classes else 'numbers'} for each {each}."
     return Draft(summary, net, data, layers + head(groups))
 
 
@@ -54,7 +59,7 @@ def recurrent(
         ("pool", {"type": ["mean", "max"]}),
     ]
     if per_step:  # looking ahead would score well, and be of no use on rows as they arrive
-        forward = Noted(0, "1 lets each step's prediction use later steps too")
+        forward = Commented(0, "1 lets each step's prediction use later steps too")
         layers = [("lstm", {"output": 96, "bidirectional": forward})]
     return training(updates, batch, rate=0.005, decay=0.05, held=count / 10) | AVERAGED, layers
 
@@ -79,16 +84,24 @@ def symbolic(count: int, steps: float, words: bool, pooled: bool = True) -> tupl
     return training(updates, batch, rate=0.005, decay=0.05, held=count / 10) | AVERAGED, layers
 
 
-def _for_text(found: Survey, groups: int | None) -> Draft:
-    texts = found.file.sample(found.text or "") or [""]
+def _for_text(roles: Roles, groups: int | None) -> Draft:
+    texts = roles.table.sample(roles.text or "") or [""]
     # Names, codes and scripts without spaces are better read letter by letter.
     words = np.mean([len(text.split()) for text in texts]) >= 3
-    steps = float(np.mean([len(split_words(text) if words else text) for text in texts]))
-    net, layers = symbolic(found.frame.rows, max(steps, 1), bool(words))
-    data = found.keys() | {
+    steps = float(
+        np.mean([min(len(split_words(text) if words else text), _LONGEST) for text in texts])
+    )
+    longest = max(roles.frame.labels(roles.text or "").names, key=len)
+    net, layers = symbolic(roles.frame.rows, max(steps, 1), bool(words))
+    data = column_keys(roles) | {
         "symbols": "words" if words else "chars",
         "lowercase": 1 if words else None,
-        "min_count": Noted(2, "rarer symbols are read as one unknown symbol"),
+        "max_steps": _cut(len(split_words(longest) if words else longest), "are cut short"),
+        "min_count": Commented(2, "rarer symbols are read as one unknown symbol"),
     }
-    summary = f"Predicts {'a class' if found.classes else 'numbers'} from each row's text."
+    summary = f"Predicts {'a class' if roles.classes else 'numbers'} from each row's text."
     return Draft(summary, net, data, layers + head(groups))
+
+
+def _cut(longest: float, fate: str) -> Commented:
+    return Commented(_LONGEST if longest > _LONGEST else None, f"longer sequences {fate}")

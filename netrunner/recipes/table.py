@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from netrunner.recipes.draft import BUDGET, Draft, Keys, Noted, head, training
-from netrunner.recipes.survey import Survey
+from netrunner.data.columns.roles import Roles
+from netrunner.recipes.columns import column_keys, input_width
+from netrunner.recipes.draft import BUDGET, Commented, Draft, Keys, head, training
 
 
-def draft(found: Survey) -> Draft:
-    net, layers, data = connected(found.frame.rows, found.width(found.features))
-    layers += head(len(found.targets) if found.classes else None)
-    summary = f"Predicts {'classes' if found.classes else 'numbers'} from each row of a table."
-    return Draft(summary, net, found.keys() | data, layers)
+def draft(roles: Roles) -> Draft:
+    net, layers, data = connected(roles.frame.rows, input_width(roles))
+    layers += head(len(roles.targets) if roles.classes else None)
+    summary = f"Predicts {'classes' if roles.classes else 'numbers'} from each row of a table."
+    return Draft(summary, net, column_keys(roles) | data, layers)
 
 
 def connected(rows: int, inputs: int) -> tuple[Keys, list[tuple[str, Keys]], Keys]:
@@ -26,5 +27,5 @@ def connected(rows: int, inputs: int) -> tuple[Keys, list[tuple[str, Keys]], Key
     return (
         net,
         [hidden, *dropout, hidden],
-        {"valid_fraction": Noted(fraction, "held back at random")},
+        {"valid_fraction": Commented(fraction, "held back at random")},
     )

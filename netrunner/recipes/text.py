@@ -2,9 +2,9 @@
 
 from netrunner.recipes.draft import (
     BUDGET,
+    Commented,
     Draft,
     Keys,
-    Noted,
     head,
     patience,
     recurrent_work,
@@ -16,7 +16,7 @@ _ALPHABET = 100  # about, to size the run
 
 
 def draft(request: Request) -> Draft:
-    size = request.path.stat().st_size
+    size = request.source.stat().st_size
     words = request.options.symbols == "words"
     large = size >= 200_000
     units, batch, steps = (
@@ -30,25 +30,27 @@ def draft(request: Request) -> Draft:
     work = (recurrent + 6 * units * outputs) * batch * steps
     updates = rounded(min(max(20 * symbols / (batch * steps), 200), max(2.5 * BUDGET / work, 200)))
     net: Keys = {
-        "batch": Noted(batch, "places in the text that are read side by side"),
-        "time_steps": Noted(steps, "symbols that each of them reads in an update"),
-        "max_batches": Noted(updates, "updates; more may help if validation is still improving"),
+        "batch": Commented(batch, "places in the text that are read side by side"),
+        "time_steps": Commented(steps, "symbols that each of them reads in an update"),
+        "max_batches": Commented(
+            updates, "updates; more may help if validation is still improving"
+        ),
         "optimizer": "adamw",
         "learning_rate": 0.007 if deep else 0.01,
         "b2": 0.99 if deep else None,
         "decay": 0.1 if deep else 0.2,
-        "burn_in": Noted(20, "the rate rises in a line at first,"),
+        "burn_in": Commented(20, "the rate rises in a line at first,"),
         "power": 1,
-        "cooldown": Noted(0.7, "and falls to zero over this share of the run"),
+        "cooldown": Commented(0.7, "and falls to zero over this share of the run"),
         "max_grad_norm": 1,
         "patience": patience(5),
-        "precision": Noted("bf16", "float32 is used where the processor lacks it"),
+        "precision": Commented("bf16", "int16 is used where the processor lacks it"),
     }
     if not large:  # it can overfit between the default's few validations, and they are cheap
         net["eval_every"] = rounded(updates / 10)
-    held = Noted(0.1 if size < 1e6 else 0.05, "the end is held back")
+    held = Commented(0.1 if size < 1e6 else 0.05, "the end is held back")
     data = {"type": "text", "train": None, "symbols": "chars", "valid_fraction": held}
-    wide = Noted(1, "only one input is on at a time, so its weights start large")
+    wide = Commented(1, "only one input is on at a time, so its weights start large")
     lstm = {"output": units, "layer_norm": None if words else 1}
     layers: list[tuple[str, Keys]] = [("lstm", lstm | {"init_range": wide})] + [
         ("lstm", lstm)

@@ -7,15 +7,20 @@ The trial sees the training rows only: it fits the first of them and scores the 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
-from netrunner.data.cadence import Calendar
-from netrunner.data.columns import Column, fill_missing
-from netrunner.data.outliers import outside, plausible_range
-from netrunner.data.timeline import Timeline
-from netrunner.recipes.draft import Keys, Noted
-from netrunner.recipes.survey import Survey
+from netrunner.data.columns.column import Column
+from netrunner.data.columns.encoding import fill_missing
+from netrunner.data.columns.roles import Roles
+from netrunner.data.scaling import ArrayPooling, scale_window
+from netrunner.data.series.calendar import Calendar
+from netrunner.data.series.timeline import Timeline
+from netrunner.data.series.window_fitting import FLOOR_SHARE
+from netrunner.recipes.columns import has_far_values
+from netrunner.recipes.draft import Commented, Keys
 
 _WINDOWS = 4000
 _LEAST_LAGS, _MOST_LAGS = 8, 192
@@ -29,7 +34,7 @@ _HANDICAPS = {"none": 0.98, "last": 1.0, "mean": 1.01}
 @dataclass(frozen=True)
 class Choice:
     look_back: int
-    center: str = "last"
+    center: Literal["last", "mean", "none"] = "last"
     rescale: bool = True
     logs: tuple[str, ...] = ()
     calendar: tuple[str, ...] = ()
@@ -37,21 +42,21 @@ class Choice:
     def keys(self) -> Keys:
         why = {"none": "the level keeps returning"}.get(self.center, "follows a moving level")
         return {
-            "log": Noted(list(self.logs), "swings grow with the level"),
-            "center": Noted(self.center, why),
+            "log": Commented(list(self.logs), "swings grow with the level"),
+            "center": Commented(self.center, why),
             "rescale": None if self.center == "none" else int(self.rescale),
         }
 
 
 class Trial:
     def __init__(
-        self, found: Survey, timeline: Timeline, fraction: float, look_back: int, horizon: int
+        self, roles: Roles, timeline: Timeline, fraction: float, look_back: int, horizon: int
     ) -> None:
-        self._found, self._lags = found, min(look_back, _MOST_LAGS)
+        self._targets, self._lags = roles.targets, min(look_back, _MOST_LAGS)
         self._look_back, self._horizon = look_back, horizon
         cuts, random = timeline.tail(fraction), np.random.default_rng(0)
         counts = np.maximum(cuts - timeline.starts - self._lags - horizon + 1, 0)
-        names = found.targets[:_MOST_TARGETS]
+        names = roles.targets[:_MOST_TARGETS]
         size = min(counts.sum(), _WINDOWS // len(names))
         picks = np.sort(random.choice(counts.sum(), size, replace=False))
         series = np.searchsorted(np.cumsum(counts), picks, "right")
@@ -63,8 +68,6 @@ class Trial:
         for name in names:
             column = timeline.frame.numbers(name)
             values = column[origins[:, None] + offsets].astype(float)
-            if name in found.outliers:
-                values[outside(values, plausible_range(column[timeline.before(cuts)]))] = np.nan
             flat, starts = values.reshape(-1, 1), np.arange(0, values.size, len(offsets))
             usable = ~np.isnan(values[:, 0]) & ~np.isnan(values[:, self._lags :]).all(1)
             fill_missing(flat, [Column(name=name)], [], starts)
@@ -73,8 +76,13 @@ class Trial:
         usable = ~np.isnan(stacked).any((0, 2))
         self._windows = stacked[:, usable]
         self._fitted = (within < _FITTED_SHARE * counts[series])[usable]
-        self._times = timeline.times[origins[usable]] if timeline.time else np.zeros(usable.sum())
-        self._positive = all(np.fmin.reduce(timeline.frame.numbers(n)) > 0 for n in found.targets)
+        self._series, self._times = series[usable], np.zeros(usable.sum())
+        if timeline.time:
+            self._times = timeline.clock[origins[usable]].local / timeline.times.form.resolution
+        # Only rescaled windows suit several series, of any sizes, or one with a few far values.
+        far = any(has_far_values(timeline.frame.numbers(name)) for name in names)
+        self._one_scale = len(timeline.starts) == 1 and not far
+        self._positive = all(np.fmin.reduce(timeline.frame.numbers(n)) > 0 for n in roles.targets)
 
     def choose(self, calendar: list[str]) -> Choice:
         best = Choice(self._look_back, calendar=tuple(calendar))
@@ -97,12 +105,10 @@ class Trial:
         moved = self._positive and (levels.max(1) > 1.5 * levels.min(1)).all()
         for center in ("last", "mean"):
             yield replace(default, center=center)
-            if len(self._found.edges) == 2:  # several series may be of any sizes
+            if self._one_scale:
                 yield replace(default, center=center, rescale=False)
             if moved and (self._windows.min(2) > 0.2 * levels).all():
-                yield replace(
-                    default, center=center, rescale=False, logs=tuple(self._found.targets)
-                )
+                yield replace(default, center=center, rescale=False, logs=tuple(self._targets))
         if self._level_returns():
             yield replace(default, center="none", rescale=False)
 
@@ -115,22 +121,18 @@ class Trial:
         deviations = values - values.mean(1, keepdims=True)
         parts = np.array([part.mean(1) for part in np.array_split(deviations, 4, axis=1)])
         steady = np.ptp(parts, axis=0) < 0.6 * values.std(1)
-        far = [own[np.abs(own) > 0.7 * own.std()] > 0 for own in deviations]
-        swings = min(np.count_nonzero(np.diff(own)) for own in far)
-        return len(self._found.edges) == 2 and bool(steady.all() and swings >= 12)
+        sides = [each[np.abs(each) > 0.7 * each.std()] > 0 for each in deviations]
+        swings = min(np.count_nonzero(np.diff(each)) for each in sides)
+        return self._one_scale and bool(steady.all() and swings >= 12)
 
     def _error(self, choice: Choice) -> float:
-        """The mean absolute error, in each target's deviations."""
+        """The mean absolute error, in each series' own deviations."""
         values = np.log(self._windows) if choice.logs else self._windows
         mean, deviation = values.mean((1, 2), keepdims=True), _deviations(values)
         lags = min(choice.look_back, self._lags)
         scaled = (values[..., self._lags - lags :] - mean) / deviation
-        history = scaled[..., :lags]
-        level = history[..., -1:] if choice.center == "last" else history.mean(2, keepdims=True)
-        level = level * (choice.center != "none")
-        spread = history.std(2, keepdims=True)
-        spread = np.hypot(spread, np.quantile(spread, 0.25) / 4 + 1e-6) if choice.rescale else 1
-        normalised = (scaled - level) / spread
+        level, size = self._level_and_size(scaled[..., :lags], choice)
+        normalised = (scaled - level) / size
         known = np.column_stack([np.ones(len(self._times)), Calendar(choice.calendar)(self._times)])
         known = np.broadcast_to(known, (len(values), *known.shape))
         inputs = np.concatenate([normalised[..., :lags], known], axis=2)
@@ -139,10 +141,26 @@ class Trial:
         gram = x.T @ x
         ridge = 0.003 * np.mean(np.diag(gram)[:lags]) + 1e-9
         weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), x.T @ y)
-        guesses = ((inputs @ weights) * spread + level) * deviation + mean
+        guesses = ((inputs @ weights) * size + level) * deviation + mean
         guesses = np.exp(np.minimum(guesses, 80)) if choice.logs else guesses
-        errors = np.abs(guesses - self._windows[..., self._lags :]) / _deviations(self._windows)
+        errors = np.abs(guesses - self._windows[..., self._lags :]) / self._series_deviations
         return float(errors[:, ~self._fitted].mean())
+
+    def _level_and_size(self, history: np.ndarray, choice: Choice) -> tuple[Any, Any]:
+        if choice.center == "none":
+            return 0, 1
+        floor = FLOOR_SHARE * np.quantile(history.std(2), 0.25) or 1e-6
+        floors = floor if choice.rescale else None
+        _, level, deviation = scale_window(history, ArrayPooling(), choice.center, floors)
+        return level[..., None], 1 if deviation is None else deviation[..., None]
+
+    @cached_property
+    def _series_deviations(self) -> np.ndarray:
+        """For each window, so that a giant series counts no more than any other."""
+        parts = np.split(self._windows, np.flatnonzero(np.diff(self._series)) + 1, axis=1)
+        deviations = [_deviations(part).repeat(part.shape[1], 1) for part in parts]
+        sizes = np.concatenate(deviations, axis=1)
+        return np.where(sizes > 1e-20, sizes, _deviations(self._windows))
 
 
 def _deviations(values: np.ndarray) -> np.ndarray:

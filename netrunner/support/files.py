@@ -45,7 +45,7 @@ def writing_errors(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def reading_errors(path: Path, kind: type[NetrunnerError]) -> Iterator[None]:
+def reading_errors(path: Path | str, kind: type[NetrunnerError]) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -55,8 +55,8 @@ def available_memory() -> int:
 def _first_number(variables: tuple[str, ...], least: int = 1) -> int:
     if "SLURM_PTY_PORT" in os.environ:  # an interactive shell, which has its tasks to itself
         variables = tuple(name for name in variables if not name.startswith("SLURM"))
-    found = (re.match(r"\d+", os.environ.get(name, "")) for name in variables)
-    return max(least, next((int(number[0]) for number in found if number), least))
+    matches = (re.match(r"\d+", os.environ.get(name, "")) for name in variables)
+    return max(least, next((int(number[0]) for number in matches if number), least))
 
 
 def _allowed_cores(process: int) -> int:
@@ -88,8 +88,8 @@ def _groups(controller: str) -> Iterator[Path]:
     for line in _words(_MEMBERSHIP):
         controllers, _, path = line.partition(":")[2].partition(":")
         if not controllers or controller in controllers.split(","):
-            own = Path(path.lstrip("/"))
-            yield from (_CGROUPS / controllers / each for each in (own, *own.parents))
+            group = Path(path.lstrip("/"))
+            yield from (_CGROUPS / controllers / each for each in (group, *group.parents))
 
 
 def _words(path: Path) -> list[str]:

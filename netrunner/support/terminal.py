@@ -11,13 +11,18 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def plain(text: object) -> str:
     """Spell out control characters, so that users' text can't drive the terminal."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def note(text: object) -> None:
     """A terminal or pipe that has closed never ends a job."""
     with suppress(OSError):
         print(plain(text), file=sys.stderr, flush=True)
+
+
+def note_once_each(notes: Iterable[str]) -> None:
+    for line in dict.fromkeys(notes):
+        note(line)
 
 
 def write_text(file: BinaryIO, pieces: Iterable[str]) -> None:

@@ -1,1 +1,1 @@
-"""The training loop, schedules, checkpoints, run folders and MPI."""
+"""Training in memory (`fit`), its schedules and MPI; and in `run/`, training into a folder."""

@@ -58,7 +58,7 @@ class TrainingState:
 
     progress: Progress
     setup: Setup | None = None
-    weights: Arrays = field(default_factory=dict)  # only where the file holds their average
+    weights: Arrays = field(default_factory=dict)  # in a file, only if it holds their average
     optimizer: Arrays = field(default_factory=dict)
     carried: Arrays = field(default_factory=dict)  # for the whole batch, whatever the ranks
     best: Arrays = field(default_factory=dict)

@@ -2,13 +2,12 @@
 
 from netrunner.backends.base import Backend
 from netrunner.config import Config
-from netrunner.data.base import TrainingData
+from netrunner.data.training_data import TrainingData
 from netrunner.engine.footprint import training_footprint
 from netrunner.engine.optimizers import RULES
 from netrunner.graph.builder import Capacity, Graph
 from netrunner.graph.tensor import Rows
 from netrunner.layers.parts.scope import Mode, Trace
-from netrunner.layers.recurrent import Recurrent
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, DeviceError
 from netrunner.support.resources import available_memory, local_ranks
@@ -24,9 +23,8 @@ def check_config(config: Config) -> None:
             "add max_batches=1000 or epochs=10 to [net]",
             config.where("net", "max_batches"),
         )
-    recurrent = any(isinstance(layer, Recurrent) for layer in config.layers)
     in_time = config.data and config.data.type in ("text", "series")
-    if recurrent and in_time and "time_steps" not in net.model_fields_set:
+    if config.topology.recurrent and in_time and "time_steps" not in net.model_fields_set:
         raise ConfigError(
             "time_steps is missing, and with darknet's default of 1 a network can't learn history",
             "add time_steps=50 to [net]: the steps that it learns to look back over",
@@ -36,14 +34,11 @@ def check_config(config: Config) -> None:
 
 def check_network(network: Network, data: TrainingData, ranks: int) -> None:
     config, net = network.config, network.config.net
-    data.check(network)
+    data.codec.check(network)
     network.objective.check_trainable()
     if not any(network.rate(each.layer) for each in network.parameters.values()):
         cause = "no layer has weights that training may change"
         raise ConfigError(cause, "add one, or remove freeze and stopbackward", config.source)
-    if net.patience and not data.has_validation:
-        fix = "set valid or valid_fraction in [data], or remove patience"
-        raise ConfigError("patience needs validation data", fix, config.where("net", "patience"))
     if net.streams < ranks:
         cause = f"{ranks} ranks can't share {net.streams} sequences a call"
         raise ConfigError(cause, "raise batch or start fewer ranks", config.where("net", "batch"))
@@ -56,7 +51,7 @@ def _refuse_batch_norm(network: Network, steps: int, ranks: int) -> None:
     inputs = network.trace(Trace(Graph(Capacity()), Mode()))
     for index in {each.layer for each in network.parameters.values() if each.kind == "statistic"}:
         layer = network.layers[index]
-        one_row = isinstance(layer, Recurrent) or steps < 2 or inputs[index].rows is Rows.STREAM
+        one_row = layer.keeps_state or steps < 2 or inputs[index].rows is Rows.STREAM
         if one_row and not layer.freeze:
             least = 2 * ranks * network.config.net.subdivisions
             raise ConfigError(

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 from mpi4py import MPI
 
-from netrunner.data.base import Share
+from netrunner.data.training_data import Share
 from netrunner.engine.learner import Learner
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.terminal import note

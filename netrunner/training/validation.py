@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from netrunner.data.base import Share, TrainingData, validation_cost
+from netrunner.data.training_data import Share, TrainingData, validation_cost
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.learner import Learner
@@ -19,8 +19,8 @@ _KEPT_BYTES = 1 << 25
 
 def default_interval(data: TrainingData, total: int, world: World) -> int:
     """Updates between validations. It counts rows, not seconds, so that runs repeat."""
-    own = sum(data.batch(call).packing.extent.rows for call in range(_SAMPLED_CALLS))
-    update_rows = sum(world.gather(own)) / _SAMPLED_CALLS * data.config.net.subdivisions
+    rows = sum(data.batch(call).packing.extent.rows for call in range(_SAMPLED_CALLS))
+    update_rows = sum(world.gather(rows)) / _SAMPLED_CALLS * data.config.net.subdivisions
     valid_rows = max(world.gather(sum(batch.packing.extent.rows for batch in data.validation())))
     validations = max(1, int(total * _BUDGET / validation_cost(valid_rows, update_rows)))
     return ceil(total / validations)
@@ -42,13 +42,13 @@ class Validator:
             self._scorer.weights.load(self._learner.result())
         self._scorer.set_state({})
         sums = np.zeros(2)
-        for batch in self._kept or self._own_batches():
+        for batch in self._kept or self._batches_of_this_rank():
             losses, scored = self._scorer(batch)
             sums += losses.sum(dtype=np.float64), scored.sum()
         loss, count = np.sum(self._world.gather(sums), axis=0).tolist()
         return loss / max(1, count)
 
-    def _own_batches(self) -> Iterator[Batch]:
+    def _batches_of_this_rank(self) -> Iterator[Batch]:
         """Cutting windows can cost as much as scoring them, so a small set is kept."""
         share, per_sequence = self._world.share, self._learner.network.per_sequence
         kept, size = [], 0
@@ -78,4 +78,5 @@ def _streams_of(batch: Batch, share: Share, per_sequence: bool) -> Batch:
         part(batch.static, streams),
         part(batch.carry, streams),
         part(batch.continues, rows),
+        part(batch.weights, streams if per_sequence else rows),
     )

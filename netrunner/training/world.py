@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from netrunner.data.base import Share
+from netrunner.data.training_data import Share
 from netrunner.engine.learner import Learner
-from netrunner.support.errors import NetrunnerError
-from netrunner.support.resources import launched_ranks
 from netrunner.support.terminal import note
 
 Value = TypeVar("Value")
@@ -30,25 +28,10 @@ class World:
         return [value]
 
     def combine(self, learner: Learner, flag: bool) -> bool:
-        """Sum the ranks' gradients. Whether any raised its flag comes along in the same trip."""
+        """Sum the ranks' gradients. Whether any raised its flag is sent along with them."""
         return flag
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:
         """An exception on any rank ends them all."""
         yield
-
-
-def join_world(quiet: bool) -> World:
-    ranks = launched_ranks()
-    if ranks == 1:
-        return World(quiet)
-    try:
-        from netrunner.training.mpi import MpiWorld
-    except (ImportError, RuntimeError) as error:
-        reason = str(error).partition("\n")[0]
-        raise NetrunnerError(
-            f"{ranks} ranks were started, but MPI can't be loaded: {reason}",
-            "pip install mpi4py, and load your cluster's MPI or pip install mpich",
-        ) from None
-    return MpiWorld(quiet, ranks)

@@ -43,13 +43,15 @@ def read_weights(
     shape: DataShape | None = None,
 ) -> SavedModel:
     """A file of ours holds its own network. Any other takes it from `config`, sized by `shape`."""
-    found = examine_weights(path, config, dialect, shape)
-    if found.problem:
-        raise found.problem
-    if found.saved is None:
-        cause = f"this is not a netrunner file; if it is a {found.kind} file, it needs its network"
+    contents = examine_weights(path, config, dialect, shape)
+    if contents.problem:
+        raise contents.problem
+    if contents.saved is None:
+        cause = (
+            f"this is not a netrunner file; if it is a {contents.kind} file, it needs its network"
+        )
         raise WeightsError(cause, "pass the cfg with --config", path)
-    return found.saved
+    return contents.saved
 
 
 def examine_weights(
@@ -64,32 +66,32 @@ def examine_weights(
     if dialect and dialect not in DIALECTS:
         raise WeightsError(f"there is no dialect '{dialect}'", suggest(dialect, DIALECTS))
     with _opened(Path(path)) as file:
-        found = FileContents(_kind(file), file.seek(0, 2))
+        contents = FileContents(_kind(file), file.seek(0, 2))
         try:
-            if found.kind != "safetensors":
-                found.header = Header.read(file, path)
-            if found.kind == "netrunner":
-                contents = read_own(file, path, order)
-                found.saved, found.layout = contents.saved, contents.layout
-                found.problem = contents.damage
+            if contents.kind != "safetensors":
+                contents.header = Header.read(file, path)
+            if contents.kind == "netrunner":
+                whole = read_own(file, path, order)
+                contents.saved, contents.layout = whole.saved, whole.layout
+                contents.problem = whole.damage
                 if config:
-                    _note_unused(config, contents.saved, path)
-            elif found.header:
+                    _note_unused(config, whole.saved, path)
+            elif contents.header:
                 _refuse_other_formats(file, path)
-                found.layout = dialect or found.header.dialect
+                contents.layout = dialect or contents.header.dialect
                 if config:
                     from netrunner.interop.darknet.bare import (
                         read_bare,  # off the path of our own files
                     )
 
-                    found.saved = read_bare(file, path, config, dialect, shape, order)
+                    contents.saved = read_bare(file, path, config, dialect, shape, order)
             elif config:
                 from netrunner.interop.pytorch.state_dict import read_pytorch
 
-                found.saved = read_pytorch(Path(path), config, shape)
+                contents.saved = read_pytorch(Path(path), config, shape)
         except NetrunnerError as error:
-            found.problem = error
-    return found
+            contents.problem = error
+    return contents
 
 
 @contextmanager
@@ -114,9 +116,9 @@ def _note_unused(config: Config, saved: SavedModel, source: object) -> None:
     """Unless the config says nothing that the stored network doesn't."""
     stored = saved.network.config
     same = len(config.layers) == len(stored.layers) and all(
-        given.section == own.section
-        and all(vars(given)[key] in ("auto", vars(own)[key]) for key in given.model_fields_set)
-        for given, own in zip(config.layers, stored.layers, strict=True)
+        given.section == trained.section
+        and all(vars(given)[key] in ("auto", vars(trained)[key]) for key in given.model_fields_set)
+        for given, trained in zip(config.layers, stored.layers, strict=True)
     )
     if not same:
         unused = f"{source} holds its own network, so the layers of {config.source} are not used"

@@ -18,8 +18,9 @@ from netrunner.model.saved import Checkpoint, SavedModel
 from netrunner.network.wiring import Network
 from netrunner.support.errors import NetrunnerError, WeightsError
 from netrunner.weights.description import Description, describe
+from netrunner.weights.migration import migrated, oldest_version_for
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_DESCRIPTION_BYTES = 256 << 20
 MAGIC = b"NETRUNNR"
 _SUMMED_FOOTER = struct.Struct("<QII")
@@ -69,7 +70,7 @@ def read_own(file: BinaryIO, source: object, order: Order = "C") -> Contents:
     if footer is None:
         cause = f"this netrunner file is cut short or damaged: its {size:,} bytes end in no trailer"
         raise WeightsError(cause, _RESTORE, source)
-    if footer.version != FORMAT_VERSION:
+    if not 1 <= footer.version <= FORMAT_VERSION:
         raise _other_version(file, source, footer)
     description, saved = _read_description(file, source, footer)
     layout, header = pieces(saved.network, description.layout), Header(0, 2, MARKER)
@@ -114,7 +115,7 @@ def _chunks(saved: SavedModel) -> Iterator[bytes | memoryview]:
     for tensor, array in zip(description.tensors, extras.values(), strict=True):
         yield np.ascontiguousarray(array, tensor.little_endian).reshape(-1).view(np.uint8).data
     yield text
-    yield _SUMMED_FOOTER.pack(len(text), crc32(text), FORMAT_VERSION)
+    yield _SUMMED_FOOTER.pack(len(text), crc32(text), oldest_version_for(description.codec))
 
 
 def _placeless(network: Network) -> list[str]:
@@ -142,7 +143,7 @@ def _read_description(
     if crc32(text) != footer.description_checksum:
         raise _damaged("the checksum of its description does not match", source)
     try:
-        description = Description.model_validate(json.loads(text))
+        description = Description.model_validate(migrated(json.loads(text), footer.version))
         saved = description.build(str(source))
         _check_tensors(description, saved.network)
     except NetrunnerError as error:
@@ -161,9 +162,9 @@ def _read_description(
 def _check_tensors(description: Description, network: Network) -> None:
     """First the parameters that the body lacks, then only a checkpoint's arrays."""
     wanted = [(name, "float32", description.parameters[name]) for name in _placeless(network)]
-    found = [(tensor.name, tensor.dtype, tensor.shape) for tensor in description.tensors]
-    rest = [name for name, _, _ in found[len(wanted) :]]
-    if found[: len(wanted)] != wanted or not all(name.startswith(_CHECKPOINT) for name in rest):
+    stored = [(tensor.name, tensor.dtype, tensor.shape) for tensor in description.tensors]
+    rest = [name for name, _, _ in stored[len(wanted) :]]
+    if stored[: len(wanted)] != wanted or not all(name.startswith(_CHECKPOINT) for name in rest):
         raise ValueError("its tensors are not those of its network")
     for tensor in description.tensors:
         if not tensor.byte_count:
@@ -176,7 +177,7 @@ def _other_version(file: BinaryIO, source: object, footer: _Footer) -> WeightsEr
     reader.skip(size - _UNSUMMED)
     if reader.checksum != footer.checksum:
         return _damaged("its checksum does not match", source)
-    cause = f"the file has format version {footer.version}, and this netrunner reads version"
+    cause = f"the file has format version {footer.version}, and this netrunner reads up to version"
     return WeightsError(f"{cause} {FORMAT_VERSION}", "upgrade netrunner", source)
 
 

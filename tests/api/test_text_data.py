@@ -7,10 +7,11 @@ from numpy.testing import assert_array_equal
 
 import netrunner
 from netrunner.config import config_from_dict
-from netrunner.data import codec_from_dict, codec_to_dict, open_data, text_files
-from netrunner.data.base import Share
-from netrunner.data.symbol_array import SymbolArray
-from netrunner.data.vocabulary import UNKNOWN, Vocabulary, split_words
+from netrunner.data import codec_from_dict, codec_to_dict, open_data
+from netrunner.data.text import files as text_files
+from netrunner.data.text.symbol_array import SymbolArray
+from netrunner.data.text.vocabulary import UNKNOWN, Vocabulary, split_words
+from netrunner.data.training_data import Share
 from netrunner.network.wiring import Network
 from netrunner.support.decoding import decode
 from netrunner.support.errors import ConfigError, DataError
@@ -89,7 +90,7 @@ def test_validation_scores_each_symbol_of_the_tail_once(counting, count):
 def test_tinyshakespeare_splits_as_published(shared):
     path = shared / "datasets/tinyshakespeare/input.txt"
     data = open_data(config_from_dict(text_config(path)))
-    assert (len(data._training), len(data._held)) == (1_003_854, 111_540)
+    assert (len(data._training), len(data.held_back.symbols)) == (1_003_854, 111_540)
     assert data.codec.vocabulary.size == 65
 
 
@@ -156,7 +157,7 @@ def test_a_large_text_is_read_in_pieces_to_the_same_ids(opened, monkeypatch, sym
     monkeypatch.setattr(text_files, "_PIECE", 23)
     pieces = opened(VERSE.replace("\n", "\r\n").encode("utf-8-sig"), symbols=symbols)
     assert pieces.codec == whole.codec
-    assert_array_equal(everything(pieces._held), everything(whole._held))
+    assert_array_equal(everything(pieces.held_back.symbols), everything(whole.held_back.symbols))
     late_accents = "plain words\n" * 2000 + VERSE
     windows = opened(late_accents.encode("cp1252"), symbols=symbols, valid_fraction=0)
     assert windows.codec == opened(late_accents, symbols=symbols, valid_fraction=0).codec
@@ -181,7 +182,7 @@ def test_words_come_from_the_training_part_and_rare_ones_are_unknown(opened):
     text = "A b a b, c\n" * 9 + "once " + "late " * 7
     data = opened(text, symbols="words", lowercase=1)
     assert data.codec.vocabulary.entries == (UNKNOWN, "a", "b", "\n", ",", "c")
-    assert not everything(data._held).any()
+    assert not everything(data.held_back.symbols).any()
     assert opened(text, symbols="words", max_words=1).codec.vocabulary.entries == (UNKNOWN, "b")
 
 
@@ -227,7 +228,7 @@ def test_a_stored_vocabulary_must_make_sense(vocabulary):
 def test_a_network_that_could_see_the_next_symbol_is_refused(opened, layer):
     data = opened(VERSE, layers=[layer])
     with pytest.raises(ConfigError, match="would see the symbol"):
-        data.check(Network(data.config, data.codec.shape))
+        data.codec.check(Network(data.config, data.codec.shape))
 
 
 @pytest.mark.parametrize("symbols", ["chars", "bytes", "words"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from netrunner.data.generation import Sampler, sample
+from netrunner.evaluation.generation import Sampler, sample
 from netrunner.support.errors import DataError, NetrunnerError, WeightsError
 from tests.support.models import text_model
 

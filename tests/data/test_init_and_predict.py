@@ -38,7 +38,7 @@ def test_init_finds_the_times_the_ids_and_what_is_no_input(output, init):
     assert (data.type, data.time, data.id, data.task) == ("series", "date", ("store",), "regress")
     assert (data.features, data.categorical) == (("promo",), ("promo",))
     assert data.static == ("zone", "store")
-    assert "left out: a row counter" in said
+    assert "column1  left out" in said
     assert "left out: the same in every row" in said
 
 

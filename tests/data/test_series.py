@@ -123,8 +123,8 @@ def test_a_forecast_goes_on_at_the_pace_of_the_data(times, following, series):
 def test_a_forecast_starts_after_the_last_value_of_each_series_that_has_one(series, capsys):
     model = untrained(series([[t, "a", t % 3] for t in range(20)], ["t", "s", "y"], id="s"))
     forecast = model.predict({"t": [1, 2, 3, 1, 1], "s": "aaabc", "y": [5, 6, None, None, 7]})
-    assert (forecast["s"].tolist(), forecast["t"].tolist()) == (["a", "c"], ["3", "2"])
-    assert ":5: the first of 1 series with no target value" in capsys.readouterr().err
+    assert (forecast["s"].tolist(), forecast["t"].tolist()) == (["a", "c"], [3, 2])
+    assert "row 3: the first of 1 series with no target value" in capsys.readouterr().err
 
 
 def test_a_model_remembers_the_date_order_that_its_training_file_showed(series):
@@ -135,7 +135,7 @@ def test_a_model_remembers_the_date_order_that_its_training_file_showed(series):
 
 def test_rows_at_another_pace_than_in_training_are_refused(series):
     model = untrained(series([[day(t), t % 3] for t in range(20)]))
-    with pytest.raises(DataError, match="trained on a row every 1 day"):
+    with pytest.raises(DataError, match="is for a row every 1 day"):
         model.predict({"t": [day(7 * t) for t in range(9)], "y": [1] * 9})
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import netrunner
-from netrunner.data import codec_from_dict, codec_to_dict, sampling
-from netrunner.data.base import Share
-from netrunner.support.errors import ConfigError
+from netrunner.data import codec_from_dict, codec_to_dict
+from netrunner.data.batching import sampling, splitting
+from netrunner.data.training_data import Share
+from netrunner.support.errors import ConfigError, DataError
 from tests.support.tables import (
     KINDS,
     LAST,
@@ -69,12 +70,12 @@ def test_an_epoch_visits_every_example_once(longest_permutation, monkeypatch):
 
 def test_validation_takes_its_share_of_each_class_and_leaves_one_to_train_on():
     classes = np.repeat([0, 1, 2], [80, 20, 1])
-    held = sampling.held_back(101, 0.25, 1, classes)
+    held = splitting.held_back(101, 0.25, 1, classes)
     assert np.bincount(classes[held], minlength=3).tolist() == [20, 5, 0]
 
 
 def test_a_table_is_scaled_and_filled_from_its_training_rows_alone(tmp_path):
-    held = sampling.held_back(50, 0.2, 1, None)
+    held = splitting.held_back(50, 0.2, 1, None)
 
     def data(validation_value):
         rows = [[validation_value if held[i] else i % 7 or "", "red", i * 0.5] for i in range(50)]
@@ -136,7 +137,7 @@ def test_a_config_that_does_not_suit_its_data_is_refused(kind, layers, keys, mes
     config = example_of(kind, tmp_path)
     config["data"] |= keys
     config["layers"] = layers or config["layers"]
-    with pytest.raises(netrunner.support.errors.NetrunnerError, match=message):
+    with pytest.raises(netrunner.NetrunnerError, match=message):
         train(config, tmp_path / "run")
 
 
@@ -152,7 +153,7 @@ def test_a_config_that_does_not_suit_its_data_is_refused(kind, layers, keys, mes
 )
 def test_unusable_arrays_are_refused(arrays, message, tmp_path):
     np.savez(tmp_path / "a.npz", **arrays)
-    with pytest.raises(netrunner.support.errors.DataError, match=message):
+    with pytest.raises(DataError, match=message):
         opened(described(tmp_path / "a.npz", [LAST, LINEAR], type="arrays"))
 
 

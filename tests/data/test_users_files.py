@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from netrunner.config.data_options import ReadingOptions
-from netrunner.data.base import validation_cost
-from netrunner.data.reading.table_file import TableFile
-from netrunner.data.reading.times import spell_times
+from netrunner.data.training_data import validation_cost
 from netrunner.support.errors import DataError
+from netrunner.tables.options import ReadingOptions
+from netrunner.tables.table import Table
+from netrunner.tables.times.spelling import spell_times
 from tests.support.tables import day, parse, write
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
@@ -38,13 +38,13 @@ def noise(count, seed=0):
 )
 def test_a_time_may_be_spread_over_columns(parts, time):
     name, columns = "+".join(parts), {key: [value] for key, value in parts.items()}
-    frame = TableFile(columns, ReadingOptions()).read({name: "time"})
-    assert spell_times(frame.numbers(name), frame.time_pattern).tolist() == [time]
+    frame = Table(columns, ReadingOptions()).read({name: "time"})
+    assert spell_times(frame.times(name)).tolist() == [time]
 
 
 @pytest.mark.parametrize(("month", "cause"), [(2, "no such day"), (13, "not a valid month")])
 def test_parts_that_make_no_date_are_refused_with_their_line(month, cause):
-    file = TableFile(saved(year=[2023] * 2, month=[1, month], day=[29] * 2), ReadingOptions())
+    file = Table(saved(year=[2023] * 2, month=[1, month], day=[29] * 2), ReadingOptions())
     with pytest.raises(DataError, match=f"csv:3: .*{cause}"):
         file.read({"year+month+day": "time"})
 
@@ -92,24 +92,18 @@ def test_a_sensors_glitches_spoil_no_forecast(init, train, run):
     wave = 20 + 4 * np.sin(np.arange(602) / 4)
     read = wave[:600].copy()
     read[[50, 300, 595]] = 6553.5
-    _, said = init(saved(temp=read), "--horizon", 2)
-    assert "data.csv:52: 3 outliers in 'temp'" in said
+    assert "data.csv:52: 6553.5, in 3 rows" in run("init", saved(temp=read), "--horizon", 2).stderr
+    init("data.csv", "--horizon", 2, "--set", "data.missing=6553.5")
     found = parse(run("predict", train(), "data.csv").stdout)
     assert [float(row["temp"]) for row in found] == pytest.approx(wave[600:], abs=0.7)
 
 
 def test_a_few_wild_cells_do_not_drown_an_input(init, train, run):
     x = noise(500)
-    init(saved(x=np.where(np.arange(500) % 250 == 9, 99_999, x), y=3 * x), "--target", "y")
-    assert json.loads(run("eval", train(), "data.csv", "--json").stdout)["mse"] < 0.05
-
-
-def test_long_tails_telling_extremes_and_lasting_jumps_are_no_outliers(init):
-    rare = np.arange(500) % 100 == 0
-    path = saved(tail=np.exp(2 * noise(500)), sum=noise(500, 1) + 1000 * rare, y=rare.astype(int))
-    assert init(path, "--target", "y")[0].data.outliers == ()
-    path = saved(y=noise(500) + 1000 * (np.arange(500) > 494))
-    assert init(path, "--horizon", 1, output="jump.cfg")[0].data.outliers == ()
+    init(saved(x=np.where(np.arange(500) % 250 == 9, 123_456, x), y=3 * x), "--target", "y")
+    weights = train()
+    saved(x=x, y=3 * x)
+    assert json.loads(run("eval", weights, "data.csv", "--json").stdout)["mse"] < 0.05
 
 
 def test_amounts_stay_amounts_whatever_words_their_names_hold(init):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from matplotlib import rc_context
 
-from netrunner.evaluation.plots import Forecast, plot_forecast, plot_losses
+from netrunner.data.series.forecasts import Forecast
+from netrunner.evaluation.plots import plot_forecast, plot_losses
 from netrunner.support.errors import NetrunnerError
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from netrunner.api import Model
+from netrunner.api.model import Model
 from netrunner.interop.exporting import export
 from tests.support.exports import Onnx, assert_close, calls, random_saved, saved_of
 from tests.support.random_networks import fill_label_columns, make_case, random_state

@@ -53,7 +53,7 @@ class Exported:
         random, fresh = np.random.default_rng(1), model.weights().items()
         model.set_weights({name: v + random.normal(0, 0.05, v.shape) for name, v in fresh})
         model.save(self.weights)
-        self.predicted = model.codec.predict(model.arena(), self.data)
+        self.predicted = model.predict(self.data)
         for name in ("model.onnx", "model.h"):
             assert run("export", self.weights, "-o", folder / name).status == 0
         self.onnx, self.header = Onnx(folder / "model.onnx"), Header(folder / "model.h")

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from netrunner.api import Model
+from netrunner.api.model import Model
 from netrunner.weights import SavedModel
 from tests.support.random_branches import branching_case
 from tests.support.random_networks import fill_label_columns, random_case

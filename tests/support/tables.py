@@ -8,7 +8,7 @@ import numpy as np
 
 from netrunner.config import config_from_dict
 from netrunner.data import open_data
-from netrunner.data.base import Share
+from netrunner.data.training_data import Share
 
 LINEAR = {"connected": {"output": "auto", "activation": "linear"}}
 LAST = {"gru": {"output": 8, "last": 1, "tanh": 1, "reset_after": 1}}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from netrunner.config import parse_config
-from netrunner.data.text import TextCodec
-from netrunner.data.vocabulary import Vocabulary
+from netrunner.data.text.codec import TextCodec
+from netrunner.data.text.vocabulary import Vocabulary
 from netrunner.network.wiring import Network
 from netrunner.weights import Checkpoint, SavedModel
 

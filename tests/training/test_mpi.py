@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from netrunner.support.errors import NetrunnerError
-from netrunner.training.folder import RunFolder
+from netrunner.training.run.folder import RunFolder
 from netrunner.weights import read_weights
 from tests.support.mpi import MPIEXEC, loopback_command
 from tests.support.runs import OVERFLOWING, assert_same_metrics, train, write_other_data

@@ -14,8 +14,8 @@ from netrunner.config import read_config
 from netrunner.engine.learner import Learner
 from netrunner.support.errors import ConfigError, DeviceError, DivergedError, NetrunnerError
 from netrunner.training import checks, validation
-from netrunner.training.folder import RunFolder
-from netrunner.training.painter import Painter
+from netrunner.training.run.folder import RunFolder
+from netrunner.training.run.painter import Painter
 from netrunner.weights import read_weights
 from tests.support.runs import (
     CONFIG,
@@ -131,7 +131,6 @@ def test_default_validation_scores_few_rows_beside_those_trained_on():
         (("activation=linear\n", ""), "activation"),
         (("[data]\ntype=text\ntrain=text.txt", ""), "no training data"),
         (("[softmax]", "[softmax]\nstopbackward=1"), "no layer has weights"),
-        (("20\n\n[data]", "20\npatience=1\n[data]\nvalid_fraction=0"), "patience needs"),
     ],
 )
 def test_a_config_that_would_train_nothing_useful_is_refused_before_any_folder_is_made(
@@ -267,3 +266,7 @@ def test_a_painter_that_cannot_start_costs_only_the_picture(monkeypatch, capsys)
     monkeypatch.setattr("netrunner.api.training.shared_painter", Painter)
     assert train(plot=True).final.is_file()
     assert "loss.png was not drawn" in capsys.readouterr().err
+
+
+def test_patience_without_validation_trains_to_the_end():
+    assert train("net.patience=1", "data.valid_fraction=0").step == 20

@@ -10,13 +10,13 @@ from typing import Protocol
 import numpy as np
 
 from netrunner.config import Config
-from netrunner.data.base import Codec
-from netrunner.data.generation import Sampler, sample
-from netrunner.data.text import TextCodec, check_language_model
-from netrunner.data.vocabulary import MAX_VOCABULARY, Vocabulary
+from netrunner.data.codec import Codec
+from netrunner.data.text.codec import TextCodec, check_language_model
+from netrunner.data.text.vocabulary import MAX_VOCABULARY, Vocabulary
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
 from netrunner.engine.predictor import Predictor, Scorer
+from netrunner.evaluation.generation import Sampler, sample
 from netrunner.layers.recurrent import Recurrent
 from netrunner.network.wiring import Network
 from netrunner.support.errors import DataError, NetrunnerError

@@ -1,0 +1,72 @@
+"""Training on shuffled examples, which every type of data but text does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from netrunner.config import Config
+from netrunner.data.batching.examples import Examples
+from netrunner.data.batching.sampling import Jitter, Order
+from netrunner.data.codec import Codec
+from netrunner.data.sources import data_sources, name_of
+from netrunner.data.training_data import Share, TrainingData
+from netrunner.engine.batch import Batch
+from netrunner.graph.builder import Capacity
+from netrunner.network.wiring import rows_per_call
+from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.wording import counted
+
+
+class ExampleData(TrainingData):
+    held_back: Examples | None
+
+    def __init__(
+        self,
+        config: Config,
+        share: Share,
+        codec: Codec,
+        parts: tuple[Examples, Examples],
+        notes: Sequence[str],
+        noun: str,
+    ) -> None:
+        """`parts` are the training and the validation examples."""
+        options, net = config.data_options, config.net
+        self.codec, self._training, held = codec, *parts
+        count = self._training.count
+        if not count:
+            fix = "add rows, or lower valid_fraction"
+            raise DataError("there is nothing to train on", fix, name_of(data_sources(config)[0]))
+        sizes = f"{counted(count, noun)} to train on, {held.count:,} to validate"
+        self.held_back = held.thinned(options.max_validation) if held.count else None
+        if self.held_back and self.held_back.count < held.count:
+            sizes += f", of which {self.held_back.count:,} evenly spaced ones are scored"
+        self.notes, self._size = [*dict.fromkeys(notes), sizes], net.streams
+        if self._size > max(count, 2, share.ranks):
+            self._size = max(count, 2, share.ranks)
+            net = net.model_copy(update={"batch": self._size * net.subdivisions})
+            self.notes.append(f"that is less than a batch, so using batch={net.batch}")
+        self.config = replace(config, net=net)
+        self.calls_per_epoch = count / self._size
+        self._share, self._order = share.of(self._size), Order(count, net.seed)
+        streams = max(self._share.stop - self._share.start, 1)
+        self.capacity = Capacity(max(self._training.most_rows(streams), streams), streams)
+        self._jitter = None
+        if options.noise or options.shift:
+            if codec.shape.symbols:
+                fix = "remove it, and use symbol_dropout in [embedding]"
+                where = config.where("data", "noise" if options.noise else "shift")
+                raise ConfigError("noise can't be added to symbols", fix, where)
+            self._jitter = Jitter(options.noise, options.shift, codec.shape.inputs or 0, net.seed)
+
+    def batch(self, call: int) -> Batch:
+        start, stop = call * self._size + self._share.start, call * self._size + self._share.stop
+        batch = self._training.batch(self._order.take(start, stop))
+        if self._jitter:
+            self._jitter.add(batch, np.arange(start, stop))
+        return batch
+
+    def validation(self) -> Iterator[Batch]:
+        if self.held_back:
+            rows = rows_per_call(self.codec.shape.outputs)
+            yield from map(self.held_back.batch, self.held_back.chunks(rows))

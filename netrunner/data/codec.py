@@ -1,0 +1,90 @@
+"""What a type of data supplies to the pipeline, and what a weight file remembers of it."""
+
+from typing import Any, ClassVar, NamedTuple, Self
+
+from netrunner.config import Config
+from netrunner.data.scaling import Scaling
+from netrunner.data.sources import DataSource
+from netrunner.data.training_data import Share, TrainingData
+from netrunner.layers.parts.data_shape import DataShape
+from netrunner.network.wiring import Network
+from netrunner.support.errors import DataError
+from netrunner.support.stored import Stored
+from netrunner.support.wording import shortened
+
+
+class Split(NamedTuple):
+    """Data as a codec's `read` gives it, and which part of it trains and which validates."""
+
+    data: Any
+    training: Any
+    held_back: Any
+    validation: Any = None  # a file of its own, in place of the part that is held back
+
+
+class Codec(Stored):
+    """Decisions, vocabulary, columns and scalers: all that turns users' data into numbers and back.
+
+    `decide` makes one, and `fit` gives it what it learns from the training rows. From then on it
+    only applies what it holds, so a row's result depends on no other row.
+    """
+
+    kind: ClassVar[str]  # the [data] type
+
+    @classmethod
+    def decide(cls, config: Config, source: DataSource) -> tuple[Self, Any]:
+        """A codec that knows how to read such data but is not yet fitted, and the data."""
+        raise NotImplementedError
+
+    def adopt(self, config: Config) -> Self:
+        """For fine-tuning or resuming. It refuses keys that contradict what it holds."""
+        return self
+
+    def read(self, source: DataSource, config: Config) -> Any:
+        raise NotImplementedError
+
+    def split(self, config: Config, data: Any, validation: Any) -> Split:
+        raise NotImplementedError
+
+    def fit(self, config: Config, split: Split) -> Self:
+        """From the training part alone."""
+        raise NotImplementedError
+
+    def training_data(self, config: Config, split: Split, share: Share) -> TrainingData:
+        raise NotImplementedError
+
+    def scored_data(
+        self, source: DataSource, config: Config, start: str | None
+    ) -> tuple[Any, list[str]]:
+        """Encoded for evaluation from `start`, which is `--from`; and notes for the user."""
+        raise NotImplementedError
+
+    def check(self, network: Network) -> None:
+        """Refuse a network that can't learn this data, or that could see its own target."""
+        raise NotImplementedError
+
+    @property
+    def shape(self) -> DataShape:
+        raise NotImplementedError
+
+    def describe(self) -> dict[str, str]:
+        """A few lines for `inspect`, such as what the model `expects` and `predicts`."""
+        raise NotImplementedError
+
+    def scalings(self) -> list[Scaling]:
+        """What an export needs in order to take and give the user's units."""
+        return []
+
+
+def takes_symbols(network: Network, codec: Codec | None) -> bool:
+    """Whether whole numbers in its input are ids."""
+    return codec.shape.symbols if codec else network.topology.takes_symbols
+
+
+def first_row(start: str | None, rows: int, source: object, noun: str = "row") -> int:
+    """`--from` as a row number."""
+    digits = (start or "0").strip().replace(",", "").replace("_", "")
+    if not (digits.isdecimal() and len(digits) < 19 and int(digits) < rows):
+        fix = f"give the position of a {noun}, from 0 to {rows - 1}"
+        raise DataError(f"can't score from '{shortened(start or '')}'", fix, source)
+    return int(digits)

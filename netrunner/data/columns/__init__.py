@@ -1,0 +1,1 @@
+"""What tables, series and sequences share: named columns, their roles and their encoding."""

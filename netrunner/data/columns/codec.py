@@ -1,0 +1,228 @@
+"""What the codecs of tables, series and sequences share: named columns in and out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from netrunner.config import Config
+from netrunner.data.batching.examples import Examples
+from netrunner.data.columns.column import MAX_CATEGORIES, MAX_CLASSES, Column, LabelType
+from netrunner.data.columns.encoding import ColumnEncoder, scaler_of
+from netrunner.data.columns.grouping import static_frame
+from netrunner.data.columns.judgement import judge_columns
+from netrunner.data.columns.later_files import LaterFiles, remembered_reading
+from netrunner.data.columns.roles import KeyConflict, Roles
+from netrunner.data.scaling import Scaler, Scaling
+from netrunner.data.sources import DataSource
+from netrunner.data.target_codec import TargetCodec, wants_classes
+from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.wording import counted, listed, shortened
+from netrunner.tables.cells import text_of
+from netrunner.tables.frame import Frame
+from netrunner.tables.names import name_key
+from netrunner.tables.options import ReadingOptions
+
+_LABEL_TYPES: dict[type, LabelType] = {bool: "bool", int: "int", float: "float"}
+
+
+@dataclass
+class PredictionInputs:
+    """The examples to run, and the columns that stand before their results."""
+
+    examples: Examples
+    keys: dict[str, np.ndarray]  # ids and times, for each row of the result
+    notes: list[str]
+    rows: np.ndarray | None = None  # the output row for each row of the result, if not in order
+    panels: Callable[[Any], Any] | None = None  # from the results, what a plot of forecasts shows
+
+    @property
+    def result_rows(self) -> int:
+        return len(next(iter(self.keys.values()))) if self.keys else self.examples.count
+
+
+class ColumnCodec(TargetCodec):
+    reading: ReadingOptions = ReadingOptions()
+    ids: tuple[str, ...] = ()
+    time: str | None = None
+    features: tuple[Column, ...] = ()
+    statics: tuple[Column, ...] = ()
+    # Whether series and sequences train in the order of their ids, whatever the file's order.
+    sorts_ids: bool = True
+
+    @classmethod
+    def decide(cls, config: Config, source: DataSource) -> tuple[Self, Any]:
+        try:
+            roles = judge_columns(source, config.data_options, cls.kind, wants_classes(config))  # type: ignore[arg-type]
+            roles.frame.notes += [
+                f"'{shortened(name)}'{_role_of(roles, name)}: {reason}"
+                for name, reason in roles.reasons.items()
+            ]
+            shared = {key: _columns(roles, key) for key in ("target", "features", "static")}
+            codec = cls(
+                targets=shared["target"],
+                features=shared["features"],
+                statics=shared["static"],
+                ids=tuple(roles.ids),
+                time=roles.time,
+                reading=remembered_reading(roles),
+                **cls.decided_fields(config, roles),
+            )
+        except KeyConflict as error:
+            raise ConfigError(error.cause, error.fix, config.where("data", error.key)) from None
+        return codec, codec.arrange(roles.frame)
+
+    @classmethod
+    def decided_fields(cls, config: Config, roles: Roles) -> dict[str, Any]:
+        """Those of this type's own. It raises KeyConflict if the roles don't suit the type."""
+        raise NotImplementedError
+
+    def arrange(self, frame: Frame) -> Any:
+        """What `read` gives for these rows."""
+        return frame
+
+    def prediction_inputs(self, source: DataSource, config: Config) -> PredictionInputs:
+        raise NotImplementedError
+
+    @property
+    def ids_group_rows(self) -> bool:
+        """Rather than only being copied to the predictions."""
+        return True
+
+    @property
+    def text_column(self) -> str | None:
+        return None
+
+    def read(self, source: DataSource, config: Config | None) -> Any:
+        return self.arrange(
+            self.later_files.read(source, config.data if config else None, with_targets=True)
+        )
+
+    def read_to_score(self, source: DataSource, config: Config) -> Any:
+        return self.read(source, None)  # the training file's own keys, such as header, don't apply
+
+    @cached_property
+    def later_files(self) -> LaterFiles:
+        columns = (self.targets, self.features, self.statics)
+        return LaterFiles(
+            self.reading, *columns, self.ids, self.ids_group_rows, self.time, self.text_column
+        )
+
+    @cached_property
+    def feature_encoder(self) -> ColumnEncoder:
+        return ColumnEncoder(self.features)
+
+    @cached_property
+    def static_encoder(self) -> ColumnEncoder:
+        return ColumnEncoder(self.statics)
+
+    def fitted(self, config: Config, key: str, frame: Frame, training: np.ndarray) -> list[Column]:
+        """One field's columns. `training` is true for the rows that may be looked at."""
+        options, fitted = config.data_options, []
+        given = options.model_fields_set
+        most = options.max_words if "max_words" in given else MAX_CATEGORIES
+        least_rows = options.min_count if "min_count" in given else 1
+        for column in getattr(self, key):
+            if not (training & ~frame.absent(column.name)).any():
+                fix = "check the file" if key == "targets" else "list the features without it"
+                cause = f"column '{shortened(column.name)}' has no value to train on"
+                raise DataError(cause, fix, frame.source)
+            if column.kind == "number":
+                fitted.append(column.fit_numbers(frame, training))
+            elif key == "targets":
+                fitted.append(column.fit_classes(frame, training))
+            else:
+                fitted.append(
+                    column.fit_labels(frame, training, min(most, MAX_CLASSES), least_rows)
+                )
+        return fitted
+
+    def encode_targets(self, frame: Frame) -> np.ndarray:
+        """NaN where they are missing, or everywhere if the frame has none."""
+        if self.targets[0].name not in frame.columns:
+            return np.full((frame.rows, len(self.targets)), np.nan, np.float32)
+        targets = self.target_encoder.encode(frame)
+        note_missing_targets(frame, int(np.isnan(targets).sum()))
+        return targets
+
+    def static_frame(self, frame: Frame, edges: np.ndarray) -> Frame:
+        return static_frame(frame, [column.name for column in self.statics], edges)
+
+    def encode_statics(self, frame: Frame, edges: np.ndarray) -> np.ndarray | None:
+        return self.static_encoder.filled(self.static_frame(frame, edges)) if self.statics else None
+
+    def refuse_changes(self, config: Config, stored: Mapping[str, Any]) -> None:
+        """Stored weights fit only the columns and windows that they were trained on."""
+        options = config.data_options
+        lists = {"target": self.targets, "features": self.features, "static": self.statics}
+        for key, columns in lists.items():
+            given, trained = getattr(options, key), [column.name for column in columns]
+            ignored = ["none", *(column.name for column in self.targets if key != "target")]
+            if given and _pieces(given) - _pieces(ignored) != _pieces(trained) - _pieces(ignored):
+                _refuse_change(config, key, listed(trained) or "none")
+        for key, value in stored.items():
+            if key in options.model_fields_set and getattr(options, key) != value:
+                _refuse_change(config, key, value)
+
+    def scaling(self, inputs: Scaler | None) -> Scaling:
+        labels = tuple(column.labels for column in self.targets if self.classes)
+        outputs = None if self.classes else scaler_of(self.targets)
+        return Scaling(inputs, scaler_of(self.statics) if self.statics else None, outputs, labels)
+
+    def describe_targets(self) -> str:
+        if not self.classes:
+            return listed(column.name for column in self.targets)
+        return "; ".join(
+            f"'{shortened(column.name)}', one of {listed(column.labels)}" for column in self.targets
+        )
+
+
+def note_missing_targets(frame: Frame, count: int) -> None:
+    if count:
+        values = counted(count, "missing target value")
+        frame.notes.append(f"{frame.source}: {values}, left out of the loss and the score")
+
+
+def _role_of(roles: Roles, name: str) -> str:
+    phrases = {"target": " is the target", "id": " is an id", "time": " is the time"}
+    phrase = next((text for key, text in phrases.items() if name in roles.named[key]), "")
+    return " is left out" if name in roles.left_out else phrase
+
+
+def _columns(roles: Roles, key: str) -> tuple[Column, ...]:
+    """As yet unfitted."""
+    columns = []
+    for name in roles.named[key]:
+        if roles.is_label(name):
+            columns.append(
+                Column(name=name, kind="label", label_type=_label_type(roles.frame, name))
+            )
+            continue
+        transforms = {each: name in roles.named[each] for each in ("log", "asinh")}
+        limits = (0, 0) if name in roles.named["outliers"] else None  # until they are fitted
+        columns.append(Column(name=name, unit=roles.frame.units[name], limits=limits, **transforms))
+    return tuple(columns)
+
+
+def _label_type(frame: Frame, name: str) -> LabelType:
+    given = frame.given.get(name, np.zeros(0))
+    types = (
+        {type(value) for value in given.tolist() if text_of(value)}
+        if given.dtype == object
+        else {type(value) for value in given[:1].tolist()}
+    )
+    return _LABEL_TYPES.get(types.pop(), "text") if len(types) == 1 else "text"
+
+
+def _pieces(names: Sequence[str]) -> set[str]:
+    return {name_key(piece) for name in names for piece in name.split(",")}
+
+
+def _refuse_change(config: Config, key: str, stored: object) -> None:
+    raise ConfigError(
+        f"the weights were trained with another {key}: {stored}",
+        "set it to that, or train without those weights",
+        config.where("data", key),
+    )

@@ -1,0 +1,1 @@
+"""`type=sequences`: rows grouped by an id, or a column of text."""

@@ -1,0 +1,201 @@
+"""How sequences are read, split, fitted and encoded."""
+
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from netrunner.config import Config
+from netrunner.data.batching.examples import Examples, SequenceExamples, Subset
+from netrunner.data.batching.splitting import split_at_random
+from netrunner.data.codec import Split, first_row
+from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
+from netrunner.data.columns.encoding import scaler_of
+from netrunner.data.columns.grouping import group_rows
+from netrunner.data.columns.roles import KeyConflict, Roles
+from netrunner.data.scaling import Scaling
+from netrunner.data.sequences.grouped import Grouped
+from netrunner.data.sources import DataSource
+from netrunner.data.text.vocabulary import NOUNS, Vocabulary, name_symbols
+from netrunner.layers.parts.data_shape import DataShape
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ConfigError
+from netrunner.support.wording import counted, listed
+from netrunner.tables.frame import Frame
+
+_POOL_FIX = "add [pool], or last=1 to the last recurrent layer"
+
+
+class SequenceCodec(ColumnCodec):
+    kind = "sequences"
+    noun = "sequence"
+
+    per_step: bool = False
+    rows_per_step: int = Field(1, ge=1, le=100_000)
+    max_steps: int | None = Field(None, ge=1)
+    text: str | None = None
+    vocabulary: Vocabulary | None = None
+
+    @classmethod
+    def decided_fields(cls, config: Config, roles: Roles) -> dict[str, Any]:
+        options, per_step = config.data_options, not config.topology.per_sequence
+        if not (roles.ids or roles.text):
+            raise KeyConflict(
+                "nothing says what a sequence is", "set id=COLUMN, or text=COLUMN", "type"
+            )
+        if roles.text and per_step:
+            raise KeyConflict(
+                "a text has one target, but the network gives one a step", _POOL_FIX, "text"
+            )
+        for key in ("features", "time"):
+            if roles.text and roles.named[key]:
+                raise KeyConflict(f"a text has no {key}", "list other inputs in static", key)
+        if not (roles.text or roles.features):
+            raise KeyConflict(
+                "no column is left to predict from", "list the inputs in features", "features"
+            )
+        if options.rows_per_step > 1 and (per_step or roles.text):
+            cause = "rows_per_step needs rows of numbers, with one target for each sequence"
+            raise KeyConflict(cause, "remove the line", "rows_per_step")
+        keys = options.model_dump(include={"rows_per_step", "max_steps"})
+        return {"per_step": per_step, "text": roles.text, **keys}
+
+    @property
+    def ids_group_rows(self) -> bool:
+        return not self.text
+
+    @property
+    def text_column(self) -> str | None:
+        return self.text
+
+    def adopt(self, config: Config) -> Self:
+        stored = {"symbols": self.vocabulary.symbols} if self.vocabulary else {}
+        self.refuse_changes(config, {"rows_per_step": self.rows_per_step, **stored})
+        return self.updated(max_steps=config.data_options.max_steps or self.max_steps)
+
+    def arrange(self, frame: Frame) -> Grouped:
+        edges = np.arange(frame.rows + 1)
+        if not self.text:
+            edges = group_rows(frame, self.ids, self.time, self.sorts_ids)
+        return Grouped.of(frame, edges, [column.name for column in self.targets], self.per_step)
+
+    def split(self, config: Config, data: Grouped, validation: Grouped | None) -> Split:
+        usable, last = data.usable_and_last([column.name for column in self.targets])
+        return Split(
+            data, *split_at_random(config, usable, last if self.classes else None), validation
+        )
+
+    def fit(self, config: Config, split: Split) -> Self:
+        grouped, training, options = split.data, split.training, config.data_options
+        frame, rows, vocabulary = grouped.frame, np.repeat(training, np.diff(grouped.edges)), None
+        if self.text:
+            texts = map(str.strip, frame.labels(self.text)[rows].spelled())
+            symbols = options.symbols or "words"
+            most = options.max_words if symbols == "words" else None
+            vocabulary = Vocabulary.fit(texts, symbols, options.min_count, options.lowercase, most)
+        return self.updated(
+            targets=self.fitted(
+                config, "targets", grouped.targets, rows if self.per_step else training
+            ),
+            features=self.fitted(config, "features", frame, rows),
+            statics=self.fitted(
+                config, "statics", self.static_frame(frame, grouped.edges), training
+            ),
+            vocabulary=vocabulary,
+        )
+
+    def encode(self, data: Grouped, config: Config) -> SequenceExamples:
+        frame, edges = data.frame, data.edges
+        static = self.encode_statics(frame, edges)
+        if self.text:
+            inputs, starts, lengths = self._symbols(frame, self.text)
+        else:
+            starts, lengths = edges[:-1], np.diff(edges)
+            inputs = self.feature_encoder.filled(frame, starts)
+        return SequenceExamples(
+            *(inputs, starts, lengths),
+            self.encode_targets(data.targets),
+            self.classes,
+            self.per_step,
+            self.feature_encoder.one_hot,
+            static,
+            self.static_encoder.one_hot,
+            self.rows_per_step,
+            self.max_steps,
+        )
+
+    def training_examples(self, encoded: SequenceExamples, part: np.ndarray | None) -> Examples:
+        return encoded.in_pieces(part)
+
+    def part_from(self, data: Grouped, start: str | None) -> np.ndarray:
+        return data.first_file_rows() >= first_row(start, data.frame.rows, data.frame.source)
+
+    def prediction_inputs(self, source: DataSource, config: Config) -> PredictionInputs:
+        grouped = self.arrange(self.later_files.read(source))
+        frame, order = grouped.frame, None
+        if self.per_step:
+            rows = order = np.argsort(frame.in_file(np.arange(frame.rows)), kind="stable")
+        else:
+            sequences = np.argsort(grouped.first_file_rows(), kind="stable")
+            rows = grouped.edges[sequences]
+        names = [name for name in self.ids if name in frame.columns] or [self.text or ""]
+        names += [self.time] if self.per_step and self.time else []
+        keys = {name: frame.copied(name, rows) for name in names}
+        examples: Examples = self.encode(grouped, config)
+        examples = examples if self.per_step else Subset(examples, sequences)
+        return PredictionInputs(
+            examples, keys, frame.notes, None if frame.file_rows is None else order
+        )
+
+    @property
+    def shape(self) -> DataShape:
+        static = sum(column.width for column in self.statics) or None
+        if self.vocabulary:
+            return DataShape(self.vocabulary.size, self.outputs, symbols=True, static=static)
+        width = sum(column.width for column in self.features) * self.rows_per_step
+        return DataShape(width, self.outputs, static=static)
+
+    def describe(self) -> dict[str, str]:
+        expects = (
+            f"rows of {listed(each.name for each in self.features)} for each {listed(self.ids)}"
+        )
+        if self.text:
+            expects = f"the text in {listed([self.text])}, as {self.vocabulary}"
+        if self.statics:
+            expects += f", with {listed(column.name for column in self.statics)}"
+        each = "step" if self.per_step else "sequence"
+        return {"expects": expects, "predicts": f"for each {each}: {self.describe_targets()}"}
+
+    def scalings(self) -> list[Scaling]:
+        return [self.scaling(None if self.text else scaler_of(self.features * self.rows_per_step))]
+
+    def check(self, network: Network) -> None:
+        if network.per_sequence == self.per_step:
+            cause = f"the weights predict for each {'step' if self.per_step else 'sequence'}"
+            fix = "remove [pool] and last=1" if self.per_step else _POOL_FIX
+            raise ConfigError(cause, fix, network.config.source)
+        if (layer := network.topology.window_layer) is not None:
+            cause = "this layer needs windows of one length, as in type=series"
+            raise ConfigError(cause, "remove it", network.config.where(layer))
+        super().check(network)
+
+    def _symbols(self, frame: Frame, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each distinct text is encoded once. An empty one is a single unknown symbol."""
+        assert self.vocabulary is not None
+        column, new = frame.labels(name), Counter[str]()
+        encoded = [
+            self.vocabulary.encode(text.strip(), new)[: self.max_steps] for text in column.names
+        ]
+        if empty := int(np.array([not len(ids) for ids in encoded])[column.codes].sum()):
+            frame.notes.append(f"{frame.source}: {counted(empty, 'empty text')}, read as unknown")
+        if new:
+            unknown = f"{new.total():,} {NOUNS[self.vocabulary.symbols]} are unknown to the model"
+            frame.notes.append(f"{frame.source}: {unknown}: {name_symbols(new)}")
+        encoded = [ids if len(ids) else np.zeros(1, np.int32) for ids in encoded]
+        lengths = np.array([len(ids) for ids in encoded])
+        starts = np.cumsum(lengths) - lengths
+        return np.concatenate(encoded, dtype=np.int32), starts[column.codes], lengths[column.codes]
+
+
+CODEC = SequenceCodec

@@ -1,0 +1,42 @@
+"""A frame's rows as sequences, with a target for each sequence or for each step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netrunner.data.columns.grouping import once_per_group
+from netrunner.tables.frame import Frame
+
+
+@dataclass
+class Grouped:
+    """Sequence s is the frame's rows from edges[s] to edges[s + 1]."""
+
+    frame: Frame
+    edges: np.ndarray
+    targets: Frame  # a row for each sequence, or the frame itself for a target at each step
+
+    @classmethod
+    def of(cls, frame: Frame, edges: np.ndarray, targets: list[str], per_step: bool) -> "Grouped":
+        if per_step:
+            return cls(frame, edges, frame)
+        fix = "correct it; or for a target at each step, remove [pool] and last=1"
+        present = [name for name in targets if name in frame.columns]
+        return cls(frame, edges, once_per_group(frame, present, edges, fix))
+
+    @property
+    def notes(self) -> list[str]:
+        return self.frame.notes
+
+    def first_file_rows(self) -> np.ndarray:
+        """Where each sequence first appears."""
+        starts, file_rows = self.edges[:-1], self.frame.file_rows
+        return starts if file_rows is None else np.minimum.reduceat(file_rows, starts)
+
+    def usable_and_last(self, targets: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each sequence has a target, and the last value of its first one."""
+        usable = ~np.logical_and.reduce([self.targets.absent(name) for name in targets])
+        values = self.targets.comparable(targets[0])
+        if self.targets is not self.frame:
+            return usable, values
+        return np.logical_or.reduceat(usable, self.edges[:-1]), values[self.edges[1:] - 1]

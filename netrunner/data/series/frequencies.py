@@ -1,0 +1,142 @@
+"""Which rule each series' times follow, and the questions that only their owner can answer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netrunner.config.data_options import DataOptions
+from netrunner.data.columns.grouping import later_rows
+from netrunner.data.columns.roles import Roles
+from netrunner.data.series.timeline import Timeline
+from netrunner.support.errors import DataError
+from netrunner.support.wording import counted, shortened
+from netrunner.tables.times.frequency import Frequency
+from netrunner.tables.times.inference import Match, find_frequency
+
+_SAMPLED_ROWS = 1 << 20
+_SAMPLED_WAITS = 32  # of each series
+_MOSTLY_CONSECUTIVE = 0.55  # below this share of rows without a gap, times are simply uneven
+_FAR_STEPS = 20
+_NEAREST_ROWS = 2000
+
+
+def decide_timeline(roles: Roles) -> tuple[Timeline, tuple[Frequency, ...]]:
+    """With no rule if there are no times, or none fits them."""
+    timeline, options = Timeline(roles.frame, roles.edges, roles.ids, roles.time), roles.options
+    if roles.time is None:
+        return timeline, ()
+    times = timeline.times
+    if times.form.dated and not times.in_utc:
+        timeline.utc_offset = 0 if times.offsets is None else int(times.offsets[-1])
+    timeline.merge_duplicates(options.duplicates, roles.targets)
+    if options.frequency == "none":
+        return timeline, ()
+    groups = _by_usual_wait(timeline) if options.gaps != "zero" else []
+    rows = later_rows(timeline.edges, _SAMPLED_ROWS if len(groups) < 2 else timeline.frame.rows)
+    samples = [rows]
+    if len(groups) > 1:
+        series = np.searchsorted(timeline.edges, rows, "right") - 1
+        samples = [rows[members[series]] for members in groups]
+    clock = timeline.clock
+    matches = [
+        find_frequency(clock, each)
+        for each in samples[: None if options.frequency == "mixed" else 1]
+    ]
+    if not all(match and _accept(match, timeline, roles.targets, options) for match in matches):
+        return timeline, ()
+    return timeline, tuple(match.frequency for match in matches if match)
+
+
+def usual_waits(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
+    """Each series' median wait between rows, in seconds, and whether it keeps to that."""
+    times, counts = timeline.times, np.minimum(np.diff(timeline.edges) - 1, _SAMPLED_WAITS)
+    rows = np.maximum(timeline.ends[:, None] - np.arange(1, _SAMPLED_WAITS + 1), 1)
+    rows = rows.clip(max=len(times) - 1)
+    waits = (times.ticks[rows] - times.ticks[rows - 1]) / times.form.resolution
+    waits = np.sort(np.where(np.arange(_SAMPLED_WAITS) < counts[:, None], waits, np.nan))
+    medians = waits[np.arange(len(waits)), np.maximum(counts - 1, 0) // 2]
+    kept = np.sum(np.abs(waits / medians[:, None] - 1) < 0.15, axis=1)
+    return medians, (counts > 2) & (kept >= np.where(counts > 4, 0.7 * counts, counts))
+
+
+def rule_of_each(timeline: Timeline, frequencies: Sequence[Frequency]) -> np.ndarray:
+    """For each series, the place of its rule."""
+    if len(frequencies) < 2:
+        return np.zeros(len(timeline.starts), np.intp)
+    seconds = np.array([frequency.seconds for frequency in frequencies])
+    return np.nan_to_num(np.abs(np.log(usual_waits(timeline)[0][:, None] / seconds))).argmin(1)
+
+
+def _by_usual_wait(timeline: Timeline) -> list[np.ndarray]:
+    """Groups of series that keep to about the same wait, the one with the most rows first."""
+    medians, steady = usual_waits(timeline)
+    lengths = np.diff(timeline.edges)
+    if steady.sum() < max(0.8 * np.sum(lengths > 3), 1):
+        return []
+    distinct = np.unique(medians[steady])
+    bounds = distinct[1:][distinct[1:] > 1.4 * distinct[:-1]]
+    group = np.searchsorted(bounds, medians, "right")
+    groups = [steady & (group == each) for each in range(len(bounds) + 1)]
+    return sorted(groups, key=lambda members: -lengths[members].sum())
+
+
+def _accept(match: Match, timeline: Timeline, targets: list[str], options: DataOptions) -> bool:
+    if options.gaps:
+        return True
+    many_gaps = match.gaps >= 5 and match.consecutive_share < 0.9
+    if many_gaps and options.horizon and all(_could_omit_zeros(timeline, name) for name in targets):
+        steps = np.diff(timeline.times.ticks[: timeline.ends[0]]) / timeline.times.form.resolution
+        row = int((steps > 1.5 * match.frequency.seconds).argmax()) + 1 if len(steps) else 0
+        raise DataError(
+            f"rows come {match.frequency} but for {counted(match.gaps, 'gap')}, and "
+            f"'{shortened(targets[0])}' is never 0: does a missing row stand for 0?",
+            "if so, set gaps=zero in [data]; if its value is unknown, set gaps=missing; "
+            "if the rows are events that keep no schedule, set frequency=none",
+            timeline.frame.where(row),
+        )
+    return match.consecutive_share > _MOSTLY_CONSECUTIVE
+
+
+def _could_omit_zeros(timeline: Timeline, name: str) -> bool:
+    """As a till's log does: its amounts come close to 0, yet never reach it."""
+    values = timeline.frame.columns[name]
+    if not isinstance(values, np.ndarray):
+        return False
+    values = values[:_SAMPLED_ROWS][~np.isnan(values[:_SAMPLED_ROWS])]
+    if not len(values) or values.min() <= 0:
+        return False
+    return bool(
+        values.min() <= (10 if not (values % 1).any() else 0)
+        or values.min() < 0.4 * np.median(values)
+    )
+
+
+def refuse_mistyped_times(timeline: Timeline) -> None:
+    """A few rows far beyond all the others would take over the forecast, or the history."""
+    times, frame = timeline.times, timeline.frame
+    latest, earliest = (
+        times.ticks[timeline.ends - 1].argmax(),
+        times.ticks[timeline.starts].argmin(),
+    )
+    for series, direction in [(latest, -1), (earliest, 1)]:
+        start, end = timeline.edges[series : series + 2]
+        rows = np.array(range(start, end)[::direction][:_NEAREST_ROWS])
+        waits = np.abs(np.diff(times.ticks[rows].astype(np.float64)))
+        if len(waits) < 8:
+            continue
+        strays = int(waits[:3].argmax()) + 1
+        gap, others = waits[strays - 1], waits[strays:]
+        span = abs(float(times.ticks[end - 1]) - float(times.ticks[start])) - waits[:strays].sum()
+        lines = frame.in_file(rows).astype(np.int64)
+        in_order = len(set(np.sign(np.diff(lines[strays:])))) == 1
+        misplaced = in_order and np.sign(lines[strays] - lines[0]) != np.sign(
+            lines[-1] - lines[strays]
+        )
+        if (
+            gap > _FAR_STEPS * np.median(others)
+            and gap > 3 * others.max()
+            and (gap > span or misplaced)
+        ):
+            cause = f"the time {timeline.spell(rows[0])} lies far from the others of its series"
+            fix = f"the nearest is {timeline.spell(rows[strays])}; correct it, or delete the line"
+            raise DataError(cause, fix, frame.where(rows[0]))

@@ -1,0 +1,58 @@
+"""The files or frames that a config names as its data."""
+
+import os
+from hashlib import file_digest, sha256
+from pathlib import Path
+from typing import Any
+
+from netrunner.config import Config
+from netrunner.config.overrides import PATH_KEYS
+from netrunner.support.errors import ConfigError, DataError
+
+DataSource = Any  # a Path, which for tables may be a folder or a pattern; or a frame
+
+
+def data_sources(config: Config) -> list[DataSource]:
+    """The training data, then any validation data."""
+    if config.data is None or not config.has_source("train"):
+        raise ConfigError(
+            "there is no training data",
+            "add [data] with type and train, or pass --set data.type=text --set data.train=FILE",
+            config.where("data"),
+        )
+    return [_source(config, key) for key in PATH_KEYS if config.has_source(key)]
+
+
+def name_of(source: DataSource) -> str:
+    return str(source) if isinstance(source, Path) else "the columns given"
+
+
+def digest_of(source: DataSource) -> str:
+    """It changes when the data does. A pipe, which can't be read again, has none."""
+    if isinstance(source, Path) and source.is_file():
+        with source.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+    from netrunner.tables.sources.given import GivenColumns  # slow to import
+    from netrunner.tables.sources.opening import files_of
+
+    if not isinstance(source, Path):
+        return GivenColumns(source).digest()
+    files = [each for each in files_of(source) if each.is_file()]
+    parts = "".join(f"{each.name}:{digest_of(each)}" for each in files)
+    return sha256(os.fsencode(parts)).hexdigest() if files else ""
+
+
+def _source(config: Config, key: str) -> DataSource:
+    where, has_columns = config.where("data", key), config.data_options.has_columns
+    if key in config.frames:
+        if not has_columns:
+            cause = f"type={config.data_options.type} is read from a file, not from a frame"
+            raise ConfigError(cause, "give the file's path", where)
+        return config.frames[key]
+    # Path.expanduser would raise for a file named like ~draft.txt.
+    path = config.folder / os.path.expanduser(getattr(config.data, key))  # noqa: PTH111
+    several = has_columns and (path.is_dir() or any(mark in str(path) for mark in "*?["))
+    if not (path.is_file() or several):
+        fix = "check the path: in a config, it is relative to the config"
+        raise DataError(f"there is no file {path}", fix, where)
+    return path

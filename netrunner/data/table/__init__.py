@@ -1,0 +1,1 @@
+"""`type=table`: each row is an example."""

@@ -1,0 +1,1 @@
+"""`type=text`: a file of symbols, each predicted from those before it."""

@@ -1,0 +1,31 @@
+"""Scores any type of data, from a file or as training held it back."""
+
+from typing import Any
+
+from netrunner.data.codec import Codec
+from netrunner.data.sources import DataSource, name_of
+from netrunner.data.text.training import ScoredText
+from netrunner.engine.arena import Arena
+from netrunner.evaluation.text_scores import score_text
+from netrunner.support.terminal import note_once_each
+
+
+def evaluate(
+    weights: Arena, codec: Codec, source: DataSource, start: str | None, window: int | None
+) -> dict[str, Any]:
+    """What `eval --json` prints. `start` is `--from`."""
+    codec.check(weights.network)
+    scored, notes = codec.scored_data(source, weights.network.config, start)
+    note_once_each(notes)
+    return score(weights, codec, scored, name_of(source), window)
+
+
+def score(
+    weights: Arena, codec: Any, scored: Any, source: object, window: int | None = None
+) -> dict[str, Any]:
+    """`scored` is as the codec's `scored_data` gives it."""
+    if isinstance(scored, ScoredText):
+        return score_text(weights, *scored, window)
+    from netrunner.evaluation.scores import score_examples  # text needs none of what this imports
+
+    return score_examples(weights, scored, codec, source)

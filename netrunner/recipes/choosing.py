@@ -1,0 +1,59 @@
+"""Picks the recipe for some data, and tries its config before anyone is given it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from netrunner.config import Config, parse_config
+from netrunner.config.overrides import Override
+from netrunner.data import open_data
+from netrunner.data.columns.judgement import judge_columns
+from netrunner.data.columns.roles import KeyConflict
+from netrunner.network.wiring import Network
+from netrunner.recipes import arrays, sequences, series, table, text
+from netrunner.recipes.budget import keep_within_budget
+from netrunner.recipes.columns import describe_columns, prepare_inputs
+from netrunner.recipes.draft import Draft
+from netrunner.recipes.request import Request
+from netrunner.support.errors import NetrunnerError
+
+_DRAFT = "the config that init drafted"
+_STOPPING = ("patience", "eval_every")
+
+
+def tried_draft(request: Request) -> tuple[Draft, list[str]]:
+    """With no paths yet; and what `train` will have to say about the data."""
+    sources, notes = dict(request.sources), list[str]()
+    try:
+        if isinstance(request.source, Path) and request.source.suffix.lower() == ".npz":
+            draft = arrays.draft(request)
+        elif not request.is_a_table:
+            draft = text.draft(request)
+        else:
+            roles = judge_columns(request.source, request.options, request.kind, None)  # type: ignore[arg-type]
+            prepare_inputs(roles)
+            draft = {"table": table, "series": series, "sequences": sequences}[
+                str(roles.kind)
+            ].draft(roles)
+            draft.findings[:0], sources["train"] = describe_columns(roles), roles.table
+            del roles  # a large table would otherwise be held twice
+        draft.data |= request.settled()
+        data = open_data(_config(draft, sources))
+        data.codec.check(Network(data.config, data.codec.shape))
+    except NetrunnerError as error:
+        if isinstance(error, KeyConflict) or getattr(error.where, "source", None) == _DRAFT:
+            error.where = request.name
+        raise
+    if not data.has_validation:
+        draft.net = {key: value for key, value in draft.net.items() if key not in _STOPPING}
+    notes += keep_within_budget(draft, data, lambda: _config(draft, sources), request)
+    return draft, [*data.notes, *notes]
+
+
+def _config(draft: Draft, sources: dict[str, object]) -> Config:
+    paths = [
+        Override("data", key, str(each)) for key, each in sources.items() if isinstance(each, Path)
+    ]
+    config = parse_config(draft.text(False, []), _DRAFT, paths)
+    return replace(
+        config, frames={key: each for key, each in sources.items() if not isinstance(each, Path)}
+    )

@@ -1,0 +1,129 @@
+"""How a recipe feeds a table's columns to its network: as keys of [data], and in words."""
+
+import numpy as np
+
+from netrunner.data.columns.column import MAX_CATEGORIES
+from netrunner.data.columns.grouping import first_change
+from netrunner.data.columns.outliers import far_rows, plausible_range
+from netrunner.data.columns.roles import Roles
+from netrunner.recipes.draft import Commented, Keys
+from netrunner.support.terminal import align_columns
+from netrunner.support.wording import counted, listed, shortened
+from netrunner.tables.labels import Labels
+from netrunner.tables.names import named_like_an_id
+from netrunner.tables.times.spelling import spell_times
+from netrunner.tables.times.values import Times
+
+
+def prepare_inputs(roles: Roles) -> None:
+    """Choices about modelling, where the keys that were given leave them open."""
+    if roles.kind == "table" and not (roles.ids or roles.given("id")):
+        for name in [each for each in roles.left_out if _is_an_id(roles, each)][:2]:
+            roles.left_out.remove(name)
+            roles.assign("id", name, "it is only copied to the predictions")
+    grouped = roles.kind != "table" and len(roles.edges) > 2
+    for name in (
+        [] if roles.given("features") or roles.given("static") or not grouped else [*roles.features]
+    ):
+        # A sequence with nothing but constants still needs an input at each step.
+        spare = roles.kind == "series" and roles.options.horizon
+        if first_change(roles.frame, name, roles.edges) is None and (
+            spare or len(roles.features) > 1
+        ):
+            roles.features.remove(name)
+            roles.statics.append(name)
+    for name in roles.features + roles.statics:
+        if roles.is_label(name):
+            continue
+        values = roles.frame.numbers(name)
+        # In a series, a flag must not be centred on its last value as an amount is.
+        if roles.kind == "series" and _is_a_flag(values) and not roles.given("categorical"):
+            roles.read_as_labels(name)
+        elif has_far_values(values) and not (
+            roles.given("asinh") or name in roles.named["outliers"]
+        ):
+            roles.assign("asinh", name, "a few far values are drawn in, but kept")
+
+
+def has_far_values(values: np.ndarray) -> bool:
+    return bool(len(far_rows(values, plausible_range(values))))
+
+
+def input_width(roles: Roles) -> int:
+    return sum(
+        min(roles.levels(name), MAX_CATEGORIES) if roles.is_label(name) else 1
+        for name in roles.features
+    )
+
+
+def column_keys(roles: Roles) -> Keys:
+    """The part of [data] that names columns."""
+    inputs = [name for name in roles.features + roles.statics if name not in roles.ids]
+    table = roles.table
+    labels = filter(roles.is_label, inputs)
+    listed_so = roles.named["categorical"]
+    categorical = [name for name in labels if table.profile(name).numeric or name in listed_so]
+    keys: Keys = {"type": roles.kind, "train": None, "target": roles.targets}
+    keys["layout"] = Commented(
+        "wide" if table.is_wide else None, "each row of the file is a series"
+    )
+    keys |= {
+        "task": "classify" if roles.classes else "regress",
+        "id": roles.ids,
+        "text": roles.text,
+    }
+    if roles.kind != "table" and not roles.text:
+        keys["id"], keys["time"] = roles.ids or "none", roles.time or "none"
+    keys["static"] = roles.statics
+    if not roles.text:
+        keys["features"] = roles.features or "none"
+    keys["asinh"] = Commented(roles.named["asinh"], "a few far values are drawn in")
+    return keys | {"categorical": Commented(categorical or "none", "numbers that are only labels")}
+
+
+def describe_columns(roles: Roles) -> list[str]:
+    """A line for each column: its role, what it holds, and why if that had to be judged."""
+    role_of = dict.fromkeys(roles.features, "input") | dict.fromkeys(roles.statics, "static input")
+    role_of |= {name: "id and static input" if name in role_of else "id" for name in roles.ids}
+    role_of |= dict.fromkeys(roles.targets, "target") | dict.fromkeys(roles.named["text"], "text")
+    time_parts = roles.table.parts(roles.time) if roles.time else []
+    rows = []
+    for name in roles.table.names:
+        column = str(roles.time) if name in time_parts else name
+        role, reason = (
+            "time" if name in time_parts else role_of.get(name),
+            roles.reasons.get(column),
+        )
+        text = f"left out: {reason or 'not among the features'}"
+        if role:
+            text = f"{role}: {'; '.join(filter(None, [_holds(roles, column), reason]))}"
+        rows.append(["", shortened(name, 24), text])
+    return align_columns(rows, left=(1, 2))
+
+
+def _is_an_id(roles: Roles, name: str) -> bool:
+    nature = roles.table.profile(name).nature
+    index = roles.table.index(name) in roles.table.source.index_columns and name == "index"
+    return (
+        nature not in ("empty", "time") and (named_like_an_id(name) or nature == "id") and not index
+    )
+
+
+def _is_a_flag(values: np.ndarray) -> bool:
+    return bool(np.all((values == 0) | (values == 1) | np.isnan(values)))
+
+
+def _holds(roles: Roles, name: str) -> str:
+    if name == roles.text:
+        return f"such as {listed(roles.table.sample(name)[:1])}"
+    if (column := roles.frame.columns.get(name)) is None:
+        return ""
+    missing = int(roles.frame.absent(name).sum())
+    gaps = f", {missing:,} missing" * bool(missing)
+    if isinstance(column, Times):
+        first, last = spell_times(column[np.array([column.ticks.argmin(), column.ticks.argmax()])])
+        return f"from {first} to {last}"
+    if isinstance(column, Labels):
+        kind = "numbers read as " * roles.table.profile(name).numeric
+        return f"{kind}{counted(len(column.names), 'label')} ({listed(column.names, 3)}){gaps}"
+    return f"numbers from {np.fmin.reduce(column):.6g} to {np.fmax.reduce(column):.6g}{gaps}"

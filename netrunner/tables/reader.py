@@ -1,0 +1,211 @@
+"""Reads some of a source's columns in one pass, and says what is wrong with the first bad cell."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from netrunner.support.errors import DataError
+from netrunner.support.wording import shortened
+from netrunner.tables import number_column, time_column
+from netrunner.tables.cells import tidy
+from netrunner.tables.frame import FrameColumn
+from netrunner.tables.labels import Labels
+from netrunner.tables.number_column import LARGEST, NumberCells
+from netrunner.tables.numbers import decimal_shown, has_mark, is_missing, parse_number
+from netrunner.tables.options import ReadingOptions
+from netrunner.tables.sources.base import Request, Source, labels_of, texts_of
+from netrunner.tables.times import numeric
+from netrunner.tables.times.days import NO_TIME
+from netrunner.tables.times.text import is_date
+
+Kind = Literal["number", "time", "text"]
+
+_LONG_WHOLE_NUMBER = re.compile(r"-?[0-9]{16,19}")
+_ORDERS = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
+
+
+class ReadColumn(NamedTuple):
+    values: FrameColumn
+    unit: str = ""
+    # The first row that can't be read, and its error. A last row of totals is forgiven.
+    bad_row: int | None = None
+    error: Callable[[], DataError] | None = None
+
+
+Plan = tuple[Request, Callable[[list[Any]], ReadColumn]]
+
+
+class ColumnReader:
+    def __init__(self, source: Source, options: ReadingOptions, earlier: ReadingOptions) -> None:
+        """`earlier` is how the training file was read, which settles any doubt."""
+        self._source, self._options, self._earlier = source, options, earlier
+        self.marks = frozenset(tidy(mark).lower() for mark in options.missing)
+        self.decimal: str | None = None  # the mark that the numbers read so far have shown
+
+    def read(self, wanted: Sequence[tuple[int, Kind, str | None]]) -> list[ReadColumn]:
+        """Each column by its place, with the unit that its numbers had in training, if any."""
+        plans = [self._plan(*each) for each in wanted]
+        blocks = self._source.read([request for request, _ in plans])
+        return [finish(parts) for (_, finish), parts in zip(plans, blocks, strict=True)]
+
+    def sample(self, column: int) -> list[str]:
+        """Some of the column's cells, in order, without the missing ones."""
+        cells = texts_of(self._source.sample(column))
+        missing = {cell for cell in set(cells) if len(cell) < 40 and is_missing(cell, self.marks)}
+        return [cell.strip() for cell in cells if cell not in missing]
+
+    def cell(self, column: int, row: int) -> str:
+        for block in self._source.read([Request(column, labels_of)])[0]:
+            if row < len(block):
+                return block[row : row + 1].spelled()[0]
+            row -= len(block)
+        return ""
+
+    def _plan(self, column: int, kind: Kind, unit: str | None) -> Plan:
+        if kind == "text":
+            return Request(column, labels_of), lambda blocks: ReadColumn(Labels.joined(blocks))
+        return self._plan_numbers(column, unit) if kind == "number" else self._plan_times(column)
+
+    def _plan_numbers(self, column: int, unit: str | None) -> Plan:
+        sample = self._source.sample(column)
+        typed = isinstance(sample, np.ndarray) and sample.dtype.kind in "fiub"
+        shown = None if typed else self._decimal_in([column], 20)
+        settled = "point" if typed else shown or self._usual_decimal
+        expected = settled or (None if self._source.separator == "semicolon" else "point")
+        self.decimal = self.decimal or shown
+
+        def finish(blocks: list[NumberCells]) -> ReadColumn:
+            cells, decimal = NumberCells.joined(blocks), expected
+            written = cells.written()
+            if marked := [each for each in written if each and has_mark(each.digits)]:
+                decimal = decimal_shown(marked) or settled or self._conventional(marked[0].digits)
+                if decimal != expected and expected:  # the plain cells have a say too
+                    (again,) = self._source.read([number_column.number_request(column, None)])
+                    cells = NumberCells.joined(again)
+                    written = cells.written()
+                    decimal = decimal_shown(filter(None, written)) or settled
+                if decimal is None:
+                    raise self._ask_decimal(column, cells)
+            return self._numbers(column, cells, written, decimal or "point", unit)
+
+        return number_column.number_request(column, expected), finish
+
+    def _numbers(
+        self, column: int, cells: NumberCells, written: list, decimal: str, trained_unit: str | None
+    ) -> ReadColumn:
+        values, unit = cells.values, number_column.unit_of(cells, written)
+        name = self._source.names[column]
+        if trained_unit or (trained_unit == "" and unit in ("K", "M", "B")):
+            unit = trained_unit
+        elif trained_unit == "" and unit.endswith("%"):
+            unit = ""
+        bad = number_column.read_others(cells, written, decimal, unit, self.marks)
+        for mark in filter(None, map(parse_number, self._options.missing)):  # -999 is -999.0 too
+            readings = (mark.value(each, mark.unit) for each in (decimal, "point"))
+            values[values == next((each for each in readings if each is not None), np.nan)] = np.nan
+        if bad is None and len(huge := (np.abs(values) > LARGEST).nonzero()[0]):
+            bad = int(huge[0]), f"{values[huge[0]]:g}"
+        if bad is None:
+            return ReadColumn(values, unit)
+        row, cell = bad[0], shortened(bad[1])
+        cause = f"'{cell}' in column '{shortened(name)}' is not a number that can be used"
+        fix = f'correct it, or set missing="{cell}" in [data] if it means no value'
+        fix += "; if the column holds labels, list it in categorical"
+        if trained_unit is not None and (number := parse_number(cell)) and number.unit:
+            trained = f"in '{unit}'" if unit else "plain numbers"
+            cause = f"'{shortened(name)}' is in '{number.unit}' here, but was {trained} in training"
+            fix = "write it as in training"
+        return ReadColumn(values, unit, row, lambda: DataError(cause, fix, self._source.where(row)))
+
+    def _decimal_in(self, columns: Sequence[int], most: int) -> str | None:
+        samples = (texts_of(self._source.sample(column)[:300]) for column in columns)
+        cells = (cell for sample in samples for cell in islice(filter(has_mark, sample), most))
+        return decimal_shown(filter(None, map(parse_number, cells)))
+
+    @cached_property
+    def _usual_decimal(self) -> str | None:
+        """For a column that shows none itself."""
+        source, earlier = self._source, self._earlier
+        saved_alike = earlier.separator in (None, source.separator) or source.given is not None
+        remembered = earlier.decimal if saved_alike else None
+        if self._options.decimal or remembered:
+            return self._options.decimal or remembered
+        # The numbers of a typed column have no mark, so only text in a file has a say.
+        return self._decimal_in(range(len(source.names))[:100], 5) if source.is_text else None
+
+    def _conventional(self, digits: str) -> str | None:
+        separator = self._source.separator
+        return (
+            "point"
+            if separator == "comma" or (separator != "semicolon" and "," not in digits)
+            else None
+        )
+
+    def _ask_decimal(self, column: int, cells: NumberCells) -> DataError:
+        assert cells.others is not None
+        marked = np.array([bool(each and has_mark(each.digits)) for each in cells.written()])
+        first = int(marked[cells.others.codes].argmax())
+        cell, name = cells.others.names[cells.others.codes[first]], self._source.names[column]
+        return DataError(
+            f"'{cell.strip()}' in column '{shortened(name)}' "
+            "could hold a decimal or a thousands mark",
+            "save it without thousands marks, or set decimal=point or decimal=comma in [data]",
+            self._source.where(int(np.flatnonzero(np.isinf(cells.values))[first])),
+        )
+
+    def _plan_times(self, column: int) -> Plan:
+        sample = self.sample(column)
+        sample = sample[:: len(sample) // 100 + 1]
+        dates = list(filter(is_date, sample))
+        if sample and 2 * sum(parse_number(cell) is not None for cell in sample) > len(
+            sample
+        ) > 2 * len(dates):
+            if any(map(_LONG_WHOLE_NUMBER.fullmatch, sample)):
+                request = time_column.whole_number_request(column)
+                return request, lambda blocks: self._numbered(
+                    column, ReadColumn(np.concatenate(blocks))
+                )
+            request, finish = self._plan_numbers(column, None)
+            return request, lambda blocks: self._numbered(column, finish(blocks))
+
+        def finish_dates(blocks: list[Any]) -> ReadColumn:
+            order = self._options.date_order or self._earlier.date_order
+            times, problem = time_column.finish_dates(blocks, order)
+            if problem is None:
+                return ReadColumn(times)
+            return ReadColumn(times, "", problem.row, lambda: self._time_error(column, problem))
+
+        return time_column.date_request(column, dates[0] if dates else "", self.marks), finish_dates
+
+    def _numbered(self, column: int, numbers: ReadColumn) -> ReadColumn:
+        values = np.asarray(numbers.values)
+        present = np.isfinite(values) if values.dtype.kind == "f" else values != NO_TIME
+        number_format = self._options.time_format or self._earlier.time_format
+        number_format = number_format or numeric.guess_format(
+            values if present.all() else values[present], self._source.names[column]
+        )
+        times = numeric.times_of(values, number_format)
+        rows = [*np.flatnonzero(present & times.absent)[:1].tolist(), numbers.bad_row]
+        if (row := min((each for each in rows if each is not None), default=None)) is None:
+            return ReadColumn(times)
+        return ReadColumn(
+            times, "", row, lambda: self._time_error(column, time_column.Unreadable(row))
+        )
+
+    def _time_error(self, column: int, problem: time_column.Unreadable) -> DataError:
+        cell, name = self.cell(column, problem.row).strip(), self._source.names[column]
+        subject = f"'{shortened(cell)}' in column '{shortened(name)}'"
+        cause, fix = f"{subject} is not a time like the others", "correct it, or delete the line"
+        if problem.choices:
+            firsts = " or ".join(_ORDERS[order] for order in problem.choices)
+            cause = f"{subject} could have {firsts} first"
+            keys = " or ".join(f"date_order={order}" for order in problem.choices)
+            fix = f"write the dates like 2024-01-31, or set {keys} in [data]"
+        elif problem.odd_zone:
+            cause = f"{subject} can't be placed among the others: only some have a time zone"
+            fix = "give every time its offset from UTC, or none"
+        return DataError(cause, fix, self._source.where(problem.row))

@@ -1,0 +1,1 @@
+"""Where a table's cells come from: one module for each format."""

@@ -1,0 +1,82 @@
+"""What a run will train: its data, its network and where it starts from."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from netrunner.config import Config
+from netrunner.data import open_data
+from netrunner.data.sources import data_sources, digest_of
+from netrunner.data.training_data import TrainingData
+from netrunner.interop.darknet.forks import config_for
+from netrunner.model.fine_tuning import starting_weights
+from netrunner.network.wiring import Network
+from netrunner.training.checkpoint import Progress, Setup, TrainingState
+from netrunner.training.checks import check_config, check_network
+from netrunner.training.fit import total_updates
+from netrunner.training.run.inheriting import (
+    describe_fine_tuning,
+    refuse_changed_data,
+    refuse_changed_network,
+    resumed_state,
+)
+from netrunner.training.world import World
+from netrunner.weights import SavedModel, examine_weights, read_weights
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The weights that a run starts from."""
+
+    path: Path
+    stored: SavedModel | None  # None if the file doesn't describe itself, and needs the config
+    resume: bool
+    dialect: str | None
+    setup: Setup | None = None  # of the run that is resumed
+
+    @classmethod
+    def read(cls, path: Path, resume: bool, dialect: str | None) -> Self:
+        contents = examine_weights(path)
+        if contents.problem:
+            raise contents.problem
+        checkpoint = contents.saved.checkpoint if contents.saved and resume else None
+        setup = TrainingState.of(checkpoint, path).setup if checkpoint else None
+        return cls(path, contents.saved, resume, dialect, setup)
+
+
+@dataclass
+class Job:
+    data: TrainingData
+    network: Network
+    total: int  # updates in the whole run
+    digests: list[str]  # of the data files
+    state: TrainingState  # with no weights if they are fresh: those wait for the check on memory
+    dialect: str | None
+
+
+def prepare_job(config: Config, origin: Origin | None, world: World) -> Job:
+    check_config(config)
+    saved = origin.stored if origin else None
+    data = open_data(config, saved.codec if saved else None, world.share)
+    fitted, dialect = data.config, None
+    if origin:
+        saved = saved or read_weights(origin.path, config, origin.dialect, data.codec.shape)
+        dialect = origin.setup.dialect if origin.setup else saved.dialect
+        fitted = config_for(replace(saved, dialect=dialect), fitted)
+    network = Network(fitted, data.codec.shape)
+    world.say(*fitted.notes, *data.notes)
+    check_network(network, data, world.share.ranks)
+
+    if fitted.net.patience and not data.has_validation:
+        world.say("nothing is held back to validate on, so patience can't end the run early")
+    digests, state = list(map(digest_of, data_sources(config))), TrainingState(Progress())
+    if origin and saved and origin.resume:
+        refuse_changed_network(network, saved, origin.path)
+        if origin.setup:
+            refuse_changed_data(data, digests, saved, origin.setup, origin.path)
+        state = resumed_state(network, saved, origin.path, world.say)
+        state.weights = state.weights or saved.arrays
+    elif origin and saved:
+        state.weights = starting_weights(network, saved)
+        describe_fine_tuning(network, saved, origin.path, world.say)
+    return Job(data, network, total_updates(network, data), digests, state, dialect)
