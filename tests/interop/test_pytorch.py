@@ -167,3 +167,25 @@ def test_a_layer_with_dontload_need_not_fit(tmp_path):
     weights = netrunner.load(path, {"net": {"inputs": 5}, "layers": layers}).weights()
     assert np.array_equal(weights["0.input.bias"][:6], lstm.bias_ih_l0[:6].detach())
     assert weights["1.weights"].shape == (6, 2)
+
+
+def test_convolutions_norms_projections_and_ties_go_there_and_back(tmp_path):
+    layers = [
+        {"embedding": {"output": 3, "name": "table"}},
+        {"conv1d": {"output": 6, "size": 3, "dilation": 2, "causal": 1}},
+        {"conv1d": {"output": 4, "size": 4}},
+        "layernorm",
+        {"lstm": {"output": 7, "projection": 3}},
+        {"lstm": {"output": 7, "projection": 3}},
+        {"shortcut": {"from": -2}},
+        {"connected": {"tied": "table", "activation": "linear"}},
+    ]
+    saved = network_of(*layers)
+    (path,) = export(saved, tmp_path / "model.safetensors")
+    table, causal, centred, norm, lower, upper, head = torch_modules(path).values()
+    *_, (ids, _, expected) = calls(saved, ids=True)
+    x = centred(causal(table(torch.tensor(ids)).transpose(1, 2))[..., : ids.shape[1]])
+    x = lower(norm(x.transpose(1, 2)))[0]
+    assert_close(head(x + upper(x)[0]).detach().numpy(), expected)
+    again = netrunner.load(path, config={"net": {"inputs": 5}, "layers": layers}).weights()
+    assert all(np.array_equal(again[name], values) for name, values in saved.arrays.items())

@@ -46,7 +46,7 @@ def branching_case(seed, widest=9, causal=False):
     def cell(output, last=False):
         section, options = pick("slstm", "mingru", "lstm", "lstm", "gru"), {"output": output}
         if section == "lstm" and maybe(0.7):
-            options = {"output": width(), "projection": output, "peepholes": maybe()}
+            options = {"output": output + width(), "projection": output, "peepholes": maybe()}
         if section != "mingru" and maybe(0.2):
             options["recurrent_dropout"] = 0.3
         options |= {"reverse": not causal and maybe(0.2), "layer_norm": maybe(0.15), "last": last}

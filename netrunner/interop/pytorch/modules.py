@@ -189,6 +189,9 @@ def _recurrent(layer: Recurrent, index: int, parameters: dict[str, Parameter]) -
         for ours, theirs in _RECURRENT_NAMES.items()
     }
     if isinstance(layer, Lstm) and layer.projection:
+        if layer.projection >= layer.units:
+            cause = f"PyTorch has no module for layer {index}, whose projection is no narrower"
+            raise ConfigError(cause, "use onnx or c, which can express any layer", "projection")
         keywords["proj_size"] = layer.projection
         for direction, suffix in directions:
             links[f"weight_hr{suffix}"] = Link(parameters[f"{direction}projection.weights"])
