@@ -44,7 +44,8 @@ class CudaBackend(Backend):
 
     def compile(self, program: list[Op]) -> Executable:
         with self.lock:
-            return Program(self, program)
+            shared = _shared_by_backends(self.device)
+            return Program(program, self.device, shared, self.persistent, self.precision == "tf32")
 
     def write(self, tensor: Tensor, values: np.ndarray) -> None:
         assert len(values) <= tensor.height and values.shape[1:] == (tensor.width,)

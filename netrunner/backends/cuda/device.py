@@ -16,8 +16,8 @@ from cupy.cuda import runtime
 from netrunner.backends.cuda import driver
 from netrunner.backends.cuda.compiler import machine_code
 from netrunner.backends.cuda.cublas import Cublas
-from netrunner.backends.cuda.schedule import Work
 from netrunner.backends.cuda.source import Source
+from netrunner.backends.cuda.work import Work
 from netrunner.support.errors import DeviceError
 from netrunner.support.terminal import format_bytes
 

@@ -11,24 +11,36 @@ from netrunner.backends.cuda import ordering, schedule
 from netrunner.backends.cuda.launchers import Launchers
 from netrunner.backends.cuda.lowering import Lowering, is_loop
 from netrunner.backends.cuda.memory import Layout
+from netrunner.backends.cuda.work import Work
 from netrunner.graph.ops import Op, Outer, Scatter, tensors
 from netrunner.graph.tensor import Rows, Tensor
 
 if TYPE_CHECKING:
-    from netrunner.backends.cuda.backend import CudaBackend
+    from threading import Lock
+
+    from netrunner.backends.cuda.device import Device
+    from netrunner.backends.cuda.memory import Heap
+    from netrunner.backends.cuda.uploads import Uploads
 
 _REMEMBERED_EXTENTS = 16
 
 
 class Program(Executable):
-    def __init__(self, backend: "CudaBackend", program: list[Op]) -> None:
-        self._device, self._uploads, self._lock = backend.device, backend.uploads, backend.lock
-        self._lowered = lowered = Lowering(program, backend.device, backend.persistent)
-        self._layout = Layout(backend.heap, program)
+    def __init__(
+        self,
+        program: list[Op],
+        device: "Device",
+        shared: "tuple[Heap, Uploads, Lock]",
+        persistent: bool,
+        tf32: bool,
+    ) -> None:
+        self._device, (heap, self._uploads, self._lock) = device, shared
+        self._lowered = lowered = Lowering(program, device, persistent)
+        self._layout = Layout(heap, program)
         most_steps = max((t.height for t in tensors(program) if t.rows is Rows.STEP), default=0)
         self._starts = Tensor("starts", Rows.FIXED, most_steps + 1, 1, kept=True)
         self._reads_starts = any(map(is_loop, lowered.jobs))
-        launchers = Launchers(self._device, self._layout, self._starts, backend.precision == "tf32")
+        launchers = Launchers(self._device, self._layout, self._starts, tf32)
         self._launchers = {job: launchers.make(job) for job in lowered.jobs}
         self._device.load(launchers.sources)
         self._stale = True
@@ -76,7 +88,7 @@ class Program(Executable):
         numbers = {task: number for number, task in enumerate(waits)}
         lanes = {job: lane for lane, job in enumerate(self._launchers)}
         work = [
-            schedule.Work(
+            Work(
                 launch=partial(self._launchers[task.job], task.span),
                 lane=lanes[task.job],
                 after=sorted({numbers[each] for each in earlier}),

@@ -4,10 +4,9 @@ A time loop keeps only part of the GPU busy. Once the steps are cut into stretch
 layer's loop can run beside it, one stretch behind.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,15 +23,6 @@ from netrunner.graph.tensor import Rows
 class Task:
     job: Job
     span: Span
-
-
-class Work(NamedTuple):
-    """A task, ready for capture. Work on one lane runs in order."""
-
-    launch: Callable[[], None]
-    lane: int
-    after: Sequence[int]
-    urgent: bool
 
 
 def step_starts(extent: Extent) -> np.ndarray:
