@@ -15,9 +15,13 @@ CACHE_VARIABLE = "NETRUNNER_CACHE"
 _DIGEST_BYTES = 32
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("netrunner"))
+
+
 def cached_code(device: str, name: str, build: Callable[[], bytes]) -> bytes:
     """`name` must change whenever the code would. A damaged entry is built again."""
-    folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("netrunner")) / device
+    folder = cache_folder() / device
     path = folder / name
     with suppress(OSError):
         stored = path.read_bytes()

@@ -16,6 +16,7 @@ from netrunner.backends.cpu.ir_types import (
     INDEX,
     POINTER,
     SHORT,
+    VOID,
     WORD,
     element_of,
     intrinsic_suffix,
@@ -141,7 +142,7 @@ class Value:
             emit.builder.store(value.raw, pointer.raw, align=2)
         else:
             name = f"llvm.masked.store.{intrinsic_suffix(value.type)}.p0"
-            emit.call(name, ir.VoidType(), value, pointer, emit.constant(WORD, 2), mask)
+            emit.call(name, VOID, value, pointer, emit.constant(WORD, 2), mask)
 
     def entry(self, index: Value) -> Value:
         """Of an array of 64-bit integers."""
@@ -160,7 +161,7 @@ class Value:
     def prefetch(self, level: int) -> None:
         """Into the first or second level of cache."""
         read, locality, data = (self.emit.constant(WORD, each) for each in (0, 4 - level, 1))
-        self.emit.call("llvm.prefetch.p0", ir.VoidType(), self.pointer(), read, locality, data)
+        self.emit.call("llvm.prefetch.p0", VOID, self.pointer(), read, locality, data)
 
     def pointer(self) -> Value:
         return Value(self.emit, self.emit.builder.inttoptr(self.raw, POINTER))
@@ -183,10 +184,12 @@ class Variable:
 
 
 class Emitter:
-    """One function, whose arguments are all 64-bit integers and which returns nothing."""
+    """One function, whose arguments are all 64-bit integers."""
 
-    def __init__(self, module: ir.Module, name: str, arguments: int) -> None:
-        function = ir.Function(module, signature_of(arguments), name)
+    def __init__(
+        self, module: ir.Module, name: str, arguments: int, result: ir.Type = VOID
+    ) -> None:
+        function = ir.Function(module, signature_of(arguments, result), name)
         function.attributes.add("nounwind")
         self.module, self.builder = module, ir.IRBuilder(function.append_basic_block())
         body = function.append_basic_block()

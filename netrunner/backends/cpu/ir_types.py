@@ -3,7 +3,7 @@
 from llvmlite import ir
 
 SHORT, WORD, INDEX = map(ir.IntType, (16, 32, 64))
-FLOAT, POINTER = ir.FloatType(), ir.PointerType()
+FLOAT, POINTER, VOID = ir.FloatType(), ir.PointerType(), ir.VoidType()
 
 
 class _BFloat(ir.Type):
@@ -32,5 +32,5 @@ def intrinsic_suffix(kind: ir.Type) -> str:
     return f"v{kind.count}{name}" if isinstance(kind, ir.VectorType) else name
 
 
-def signature_of(arguments: int) -> ir.FunctionType:
-    return ir.FunctionType(ir.VoidType(), [INDEX] * arguments)
+def signature_of(arguments: int, result: ir.Type = VOID) -> ir.FunctionType:
+    return ir.FunctionType(result, [INDEX] * arguments)

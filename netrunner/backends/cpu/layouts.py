@@ -59,3 +59,9 @@ LINE_WORDS = 16
 ARRIVED, ROUND, MAILBOXES = 0, LINE_WORDS, 2 * LINE_WORDS
 CORE = 8  # within a mailbox, on a line of its own: where the thread last ran
 TICKET, SERVED, ORDERS = 0, 1, 2  # within a mailbox: runs posted, runs taken, and the latest
+
+# For allocator.py: the bytes of memory `left`, the `largest` array to hold there, the address of a
+# `template` for mkstemp, and whether files stay `named`. A header fills the line before each array.
+BUDGET = _record("left largest template named")
+ARRAY_HEADER = _record("size in_file address")
+FILE_HEADER_BYTES = 1 << 16  # a whole number of pages everywhere

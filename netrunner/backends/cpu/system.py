@@ -6,13 +6,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from llvmlite import ir
-
 from netrunner.backends.cpu.emitter import Emitter, Value
-from netrunner.backends.cpu.ir_types import INDEX, WORD
+from netrunner.backends.cpu.ir_types import INDEX, VOID, WORD
 
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
-_VOID = ir.VoidType()
 _FLUSH_DENORMALS = 0x8040
 
 
@@ -31,7 +28,7 @@ def shared_add(address: Value, amount: Value | int) -> Value:
 
 def relax(emit: Emitter) -> None:
     if _X86:
-        emit.call("llvm.x86.sse2.pause", _VOID)
+        emit.call("llvm.x86.sse2.pause", VOID)
 
 
 def give_way(emit: Emitter) -> None:
@@ -62,12 +59,12 @@ def denormals_flushed(emit: Emitter) -> Iterator[None]:
         yield
         return
     slot = emit.stack_bytes(4)
-    emit.call("llvm.x86.sse.stmxcsr", _VOID, slot.pointer())
+    emit.call("llvm.x86.sse.stmxcsr", VOID, slot.pointer())
     before = slot.load(WORD)
 
     def set_mode(mode: Value) -> None:
         slot.store(mode)
-        emit.call("llvm.x86.sse.ldmxcsr", _VOID, slot.pointer())
+        emit.call("llvm.x86.sse.ldmxcsr", VOID, slot.pointer())
 
     set_mode(before | _FLUSH_DENORMALS)
     yield

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from llvmlite import ir
 
 from netrunner.backends.cpu.emitter import Emitter, Value, Variable, function
-from netrunner.backends.cpu.ir_types import INDEX
+from netrunner.backends.cpu.ir_types import INDEX, VOID
 from netrunner.backends.cpu.layouts import (
     CALL,
     LINE_WORDS,
@@ -42,7 +42,7 @@ def _lead(emit: Emitter, walk: str) -> None:
     with emit.loop(1, orders.record(RUN).threads) as thread:
         mailbox(team, thread, ORDERS).store(orders)
         shared_add(mailbox(team, thread, TICKET), 1)
-    emit.call(walk, ir.VoidType(), team, orders, team.like(0))
+    emit.call(walk, VOID, team, orders, team.like(0))
 
 
 def _serve(emit: Emitter, walk: str) -> None:
@@ -52,7 +52,7 @@ def _serve(emit: Emitter, walk: str) -> None:
     with emit.repeat() as stop_if:
         stop_if(~await_ticket(team, thread, served.load(INDEX)))
         served.store(served.load(INDEX) + 1)
-        emit.call(walk, ir.VoidType(), team, mailbox(team, thread, ORDERS).load(INDEX), thread)
+        emit.call(walk, VOID, team, mailbox(team, thread, ORDERS).load(INDEX), thread)
 
 
 class _Walker:
@@ -82,7 +82,7 @@ class _Walker:
     def meet_if(self, condition: Value) -> None:
         with self.emit.when(condition & (self.run.threads > 1)):
             arguments = (self.team, self.thread, self.run.threads)
-            self.emit.call(self.meeting, ir.VoidType(), *arguments)
+            self.emit.call(self.meeting, VOID, *arguments)
 
     def is_soloist(self, stage: SimpleNamespace) -> Value:
         """Whether this thread makes the stage's calls that are not shared."""
