@@ -64,7 +64,7 @@ def predict_at_once(predictor: Predictor, inputs: np.ndarray) -> np.ndarray:
     """From zero state. Sorting and cutting would take longer than a short input's arithmetic."""
     sequences = finite("inputs", inputs.reshape(-1, *inputs.shape[-2:]))
     packing = even_packing(*sequences.shape[:2])
-    rows = predictor(Batch(packing, packing.pack(sequences)))
+    rows = predictor(Batch(packing, sequences.swapaxes(0, 1)))
     output = rows.copy() if predictor.network.per_sequence else packing.unpack(rows)
     return output if inputs.ndim == 3 else output[0]
 

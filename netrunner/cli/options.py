@@ -24,9 +24,15 @@ dialect = click.option(
     type=click.Choice(["pjreddie", "alexeyab", "old"], case_sensitive=False),
     help="The darknet fork that wrote a bare file, if its header misleads.",
 )
+precision = click.option(
+    "--precision",
+    type=click.Choice(["float32", "int16", "bf16", "tf32"], case_sensitive=False),
+    default="float32",
+    help="Of products: int16 is faster on most CPUs, and good to about four digits.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def loading(command: Command) -> Command:
     """The keywords of `netrunner.load`."""
-    return config(dialect(device(threads(command))))
+    return config(dialect(device(threads(precision(command)))))

@@ -54,6 +54,7 @@ def command(
     dialect: str | None,
     device: str,
     threads: int | None,
+    precision: str,
     **sampling: Any,
 ) -> None:
     """Continue a text, predict from a table, or run the network on a .npy array.
@@ -68,7 +69,7 @@ def command(
     output = None if output == _STANDARD_STREAM else output
     for written in (output, plot):
         refuse_overwriting(written, [weights, source, config])
-    model = load(weights, config, dialect, device, threads)
+    model = load(weights, config, dialect, device, threads, precision)
     sampling = {name: value for name, value in sampling.items() if value is not None}
     is_array = source is not None and source.suffix.lower() == ".npy"
     if plot:

@@ -1,20 +1,43 @@
 """The one way from a config to training data: read, split, fit and encode."""
 
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import Any
 
 from netrunner.config import Config
 from netrunner.data.codec import Codec
-from netrunner.data.sources import data_sources
+from netrunner.data.sources import DataSource, bytes_of, data_sources
 from netrunner.data.training_data import Share, TrainingData
 from netrunner.support.errors import ConfigError
+from netrunner.support.resources import available_memory, local_ranks
 
 KINDS = ("text", "table", "series", "sequences", "arrays")
+_SMALL_BYTES = 16 << 20  # for files below this, the free memory is not even looked up
+_MOST_GROWTH = 16  # of a compressed file, as it is read and encoded
+_ARRAYS_SHARE = 0.25  # of the free memory; the reader and the network need the rest
 
 
 def open_data(config: Config, codec: Codec | None = None, share: Share = Share()) -> TrainingData:  # noqa: B008
     """With a trained model's codec, every decision and scaler is that model's."""
-    training_source, *other_sources = data_sources(config)
+    sources = data_sources(config)
+    with _room_for(sources):
+        return _prepared(config, codec, share, sources)
+
+
+def _room_for(sources: list[DataSource]) -> AbstractContextManager[None]:
+    """Data that might not fit in memory is kept on the disk."""
+    size, ranks = sum(map(bytes_of, sources)), local_ranks()
+    if size < _SMALL_BYTES or size * _MOST_GROWTH < (memory := available_memory() // ranks):
+        return nullcontext()
+    from netrunner.backends.cpu.disk_arrays import arrays_on_disk  # it loads the compiler
+
+    return arrays_on_disk(int(memory * _ARRAYS_SHARE), shared=ranks > 1)
+
+
+def _prepared(
+    config: Config, codec: Codec | None, share: Share, sources: list[DataSource]
+) -> TrainingData:
+    training_source, *other_sources = sources
     kind, fitted = config.data_options.type, codec is not None
     if codec is None:
         codec, data = _codec_class(kind).decide(config, training_source)

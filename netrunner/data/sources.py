@@ -27,6 +27,17 @@ def name_of(source: DataSource) -> str:
     return str(source) if isinstance(source, Path) else "the columns given"
 
 
+def bytes_of(source: DataSource) -> int:
+    """On the disk, and so 0 for a frame."""
+    if not isinstance(source, Path):
+        return 0
+    if source.is_file():
+        return source.stat().st_size
+    from netrunner.tables.sources.opening import files_of  # slow to import
+
+    return sum(each.stat().st_size for each in files_of(source) if each.is_file())
+
+
 def digest_of(source: DataSource) -> str:
     """It changes when the data does. A pipe, which can't be read again, has none."""
     if isinstance(source, Path) and source.is_file():

@@ -46,9 +46,10 @@ def available_memory() -> int:
     limits = [psutil.virtual_memory().available, *_container_memory()]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
-        address_space, _ = process.rlimit(psutil.RLIMIT_AS)
-        if address_space != psutil.RLIM_INFINITY:
-            limits.append((address_space - process.memory_info().vms) * local_ranks())
+        sizes = process.memory_info()
+        for resource, used in [(psutil.RLIMIT_AS, sizes.vms), (psutil.RLIMIT_DATA, sizes.data)]:
+            if (limit := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
+                limits.append((limit - used) * local_ranks())
     return max(0, min(limits))
 
 

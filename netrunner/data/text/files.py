@@ -4,7 +4,7 @@ import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -25,15 +25,19 @@ from netrunner.support.decoding import decode
 from netrunner.support.errors import DataError, Location
 
 _PIECE = 1 << 16  # characters; this many stay in cache
+_JOINED_PIECES = 32  # into an array that is large enough to be kept on the disk
 
 
 def read_symbols(path: Path, vocabulary: Vocabulary, new: Counter[str]) -> SymbolArray:
     """What the vocabulary lacks is counted in `new`."""
-    if vocabulary.symbols == "bytes":
-        return SymbolArray.of(np.frombuffer(path.read_bytes(), np.uint8))
+    size = path.stat().st_size
+    if vocabulary.symbols == "bytes":  # NumPy can't read a pipe, which has no size
+        raw = np.fromfile(path, np.uint8) if size else np.frombuffer(path.read_bytes(), np.uint8)
+        return SymbolArray.of(raw)
     if vocabulary.symbols == "ids":
-        return SymbolArray(_ids(path, vocabulary.size), vocabulary.size)
-    return SymbolArray((vocabulary.encode(piece, new) for piece in _pieces(path)), vocabulary.size)
+        return SymbolArray(_ids(path, vocabulary.size), vocabulary.size, size // 2 + 1)
+    pieces = (vocabulary.encode(piece, new) for piece in _pieces(path))
+    return SymbolArray(pieces, vocabulary.size, size)
 
 
 def fit_chars(paths: Iterable[Path], lowercase: bool) -> Vocabulary:
@@ -72,8 +76,11 @@ def fit_words(
             ids = np.fromiter(map(numbers.__getitem__, words), np.uint32, len(words))
             yield ids.astype(np.min_scalar_type(len(numbers)))
 
-    pieces = list(numbered())
-    counts, left = np.zeros(len(numbers), np.int64), int(sum(map(len, pieces)) * share)
+    each, pieces = numbered(), list[np.ndarray]()
+    while several := list(islice(each, _JOINED_PIECES)):
+        pieces.append(np.concatenate(several))
+    total = sum(map(len, pieces))
+    counts, left = np.zeros(len(numbers), np.int64), int(total * share)
     for piece in pieces:
         np.add.at(counts, piece[:left], 1)
         left = max(left - len(piece), 0)
@@ -82,7 +89,7 @@ def fit_words(
     id_of_number[[numbers[word] for word in entries[1:]]] = np.arange(1, len(entries))
     renumbered = (id_of_number[pieces.pop(0)] for _ in range(len(pieces)))
     vocabulary = Vocabulary(symbols="words", entries=entries, lowercase=lowercase)
-    return vocabulary, SymbolArray(renumbered, len(entries))
+    return vocabulary, SymbolArray(renumbered, len(entries), total)
 
 
 def _ids(path: Path, size: int) -> Iterator[np.ndarray]:

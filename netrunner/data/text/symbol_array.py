@@ -9,28 +9,46 @@ import numpy as np
 _ESCAPE = 255
 
 
+class _Growing:
+    """Joining pieces would need the room twice. Room that is never written costs no memory."""
+
+    def __init__(self, dtype: np.dtype, room: int = 0) -> None:
+        self._array, self._length = np.empty(room, dtype), 0
+
+    @property
+    def values(self) -> np.ndarray:
+        """A view, which must not be kept past the next `extend`."""
+        return self._array[: self._length]
+
+    def extend(self, values: np.ndarray) -> None:
+        start, self._length = self._length, self._length + len(values)
+        if self._length > len(self._array):
+            self._array.resize(self._length * 5 // 4, refcheck=False)
+        self._array[start : self._length] = values
+
+
 class SymbolArray:
     """One accented letter in a thousand would double a text's size, so rare ids are kept apart."""
 
-    def __init__(self, pieces: Iterable[np.ndarray], size: int) -> None:
-        # A bytearray grows in place, where joining arrays would need the room twice.
-        stored, places, rare = bytearray(), bytearray(), bytearray()
-        wide, dtype = np.min_scalar_type(size - 1), np.min_scalar_type(_ESCAPE)
+    def __init__(self, pieces: Iterable[np.ndarray], size: int, room: int = 0) -> None:
+        """`room` is about the most symbols that there can be."""
+        wide, index = np.min_scalar_type(size - 1), np.dtype(np.int64)
+        stored, places, rare = _Growing(np.dtype(np.uint8), room), _Growing(index), _Growing(wide)
         for ids in pieces:
-            if dtype != wide:
+            if stored.values.dtype != wide:
                 escaped = np.flatnonzero(ids >= _ESCAPE)
-                places += (escaped.astype(np.int64) + len(stored)).data
-                rare += ids[escaped].astype(wide).data
+                places.extend(escaped + len(stored.values))
+                rare.extend(ids[escaped])
                 ids = np.minimum(ids, _ESCAPE)
-            stored += ids.astype(dtype).data
-            if len(places) + len(rare) > len(stored):  # they are not rare after all
-                widened, dtype = np.frombuffer(stored, dtype).astype(wide), wide
-                widened[np.frombuffer(places, np.int64)] = np.frombuffer(rare, wide)
-                stored, places, rare = bytearray(), bytearray(), bytearray()
-                stored += widened.data
-                del widened
-        self._stored = np.frombuffer(stored, dtype)
-        self._places, self._rare = np.frombuffer(places, np.int64), np.frombuffer(rare, wide)
+            stored.extend(ids)
+            if (
+                places.values.nbytes + rare.values.nbytes > stored.values.nbytes
+            ):  # not rare after all
+                widened = _Growing(wide, room)
+                widened.extend(stored.values)
+                widened.values[places.values] = rare.values
+                stored, places, rare = widened, _Growing(index), _Growing(wide)
+        self._stored, self._places, self._rare = stored.values, places.values, rare.values
         self._start = 0
 
     @classmethod
