@@ -40,7 +40,9 @@ def start_up(folder):
         commands, *np.median([laps, laps / laps[:, :1]], 1), strict=True
     ):
         print_row(name, f"{seconds:.2f}", f"{share:.2f}")
-    print_row("One update with nothing compiled yet", f"{cold:.1f}", "")
+    print_row(
+        "One update with nothing compiled yet", f"{cold:.1f}", f"{cold / np.median(laps[:, 0]):.2f}"
+    )
 
 
 def training_speed():

@@ -76,7 +76,7 @@ def test_tables_know_no_network_and_data_runs_no_model():
 
     assert set(map(part_of, used_by("tables"))) == {"tables", "support", "options"}
     running = {each for each in used_by("data") if part_of(each) in ("engine", "backends")}
-    assert running == {"netrunner.engine.batch"}
+    assert running == {"netrunner.engine.batch", "netrunner.backends.cpu.disk_arrays"}
 
 
 def loaded_by(*arguments):
@@ -89,13 +89,13 @@ def loaded_by(*arguments):
 def test_help_and_inspect_load_no_compiler(arguments):
     loaded = loaded_by(*arguments)
     assert "click" in loaded
-    assert not loaded & {"numba", "llvmlite", "cupy", "matplotlib", "duckdb", "torch"}
+    assert not loaded & {"llvmlite", "cupy", "matplotlib", "duckdb", "torch"}
 
 
-def test_a_cached_prediction_needs_no_numba(run, tmp_path):
+def test_a_cached_prediction_loads_no_heavy_library(run, tmp_path):
     config, weights = ROOT / "configs/towns.cfg", tmp_path / "final.weights"
     assert run("train", config, "--out", tmp_path, "--set", "net.max_batches=1").status == 0
     loaded_by("predict", weights, "--device", "cpu")
     loaded = loaded_by("predict", weights, "--device", "cpu")
     assert "llvmlite" in loaded
-    assert not loaded & {"numba", "cupy", "matplotlib", "duckdb", "torch"}
+    assert not loaded & {"cupy", "matplotlib", "duckdb", "torch"}

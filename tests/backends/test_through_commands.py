@@ -42,7 +42,8 @@ def test_int16_trains_resumes_and_predicts(run, tmp_path, monkeypatch):
     trained = run("train", config, "--out", tmp_path / "whole")
     assert "so int16 is used" in trained.stdout + trained.stderr
     run("train", config, "--out", tmp_path / "parts", "--set", "net.max_batches=3")
-    assert run("train", config, "--out", tmp_path / "parts", "--resume").status == 0
+    longer = ["--resume", "--set", "net.max_batches=6"]
+    assert run("train", config, "--out", tmp_path / "parts", *longer).status == 0
     assert_same_weights(tmp_path / "whole", tmp_path / "parts")
 
     np.save(tmp_path / "ids.npy", np.arange(40))
