@@ -28,10 +28,10 @@ class Stream:
 
     def __init__(self, weights: Arena, symbols: bool) -> None:
         network = weights.network
-        for index, layer in enumerate(network.layers):
-            if layer.sees_later_steps:
-                cause = f"this [{layer.section}] needs whole sequences, so it can't be stepped"
-                raise ConfigError(cause, "use predict", network.config.where(index))
+        if (index := network.topology.lookahead_layer) is not None:
+            section = network.layers[index].section
+            cause = f"this [{section}] needs whole sequences, so it can't be stepped"
+            raise ConfigError(cause, "use predict", network.config.where(index))
         self._weights, self._network, self._symbols = weights, network, symbols
         self._stepper = Stepper(weights)
         self._static: ArrayLike | None = None

@@ -105,12 +105,17 @@ class Trainer:
             first = next((item for item in first if np.size(item)), 0)
         kind = numbers("targets", first).dtype.kind  # type: ignore[arg-type]
         classes = bool(network.objective.softmax) and kind in "iu"
-        groups = network.objective.groups
-        row = (network.outputs,) if not classes else (groups,) if groups > 1 else ()
+        objective = network.objective
+        width = network.outputs if objective.softmax and not classes else objective.target_width
+        row = () if classes and width == 1 else (width,)
         if network.per_sequence:
             rows = given.each("targets", targets, row)[chunk.sequences]
         else:
             rows = given.joined("targets", targets, row)[chunk.places]
+        for loss, _, span in objective.parts():
+            if loss.target_kind == "labels" and (rows[:, span] < 0).any():
+                cause = "the targets of [cost] with type=logistic must lie from 0 to 1"
+                raise ShapeError(cause, "write 0 for no, and NaN for a label that is not known")
         return rows if classes else rows.astype(self._learner.backend.dtype)
 
     def _reorder_state(self, order: np.ndarray) -> None:

@@ -4,7 +4,7 @@ The arithmetic here runs on NumPy arrays in training, and is traced for the expo
 `codec.scalings()` gives one Scaling, or with `separate=1` one for each target.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -53,6 +53,7 @@ class Scaler:
     Where `log`, the value is its logarithm first; below `log_floor` that goes on as a straight
     line. Where `asinh`, the result z becomes 3 asinh(z / 3). A category is one 0-or-1 element for
     each label, named `column=label`. Those, and calendar inputs, have offset 0 and scale 1.
+    So has an embedded category, which is one element: 0 for unknown, or 1 + its place in `ids`.
     """
 
     names: tuple[str, ...]
@@ -61,6 +62,7 @@ class Scaler:
     log: np.ndarray
     log_floor: np.ndarray
     asinh: np.ndarray
+    ids: dict[int, tuple[str, ...]] = field(default_factory=dict)  # by element
 
     def transform(self) -> Transform:
         log, floor = (self.log, self.log_floor) if self.log.any() else (None, None)
@@ -132,6 +134,6 @@ class WindowScaler:
 class Scaling:
     inputs: Scaler | None  # of one step; None for symbols, which `codec.vocabulary` lists
     static: Scaler | None
-    outputs: Scaler | None  # None for classes
-    labels: tuple[tuple[str, ...], ...]  # of each softmax group, which may have unused outputs too
+    outputs: Scaler | None  # of the targets that are numbers, if any are
+    labels: tuple[tuple[str, ...], ...]  # of each class target, whose softmax group may be wider
     window: WindowScaler | None = None

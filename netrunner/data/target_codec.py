@@ -1,33 +1,36 @@
 """What the codecs of examples with targets share, which is all of them but that of text."""
 
 from functools import cached_property
+from itertools import groupby
 from typing import Any, ClassVar
 
 import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.batching.example_data import ExampleData
-from netrunner.data.batching.examples import Examples
+from netrunner.data.batching.examples import Examples, RowMap
 from netrunner.data.codec import Codec, Split
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import ColumnEncoder
 from netrunner.data.sources import DataSource
+from netrunner.data.target_checks import check_losses
 from netrunner.data.training_data import Share
+from netrunner.layers.loss import Loss
+from netrunner.network.objective import Objective
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
-from netrunner.support.wording import counted
 
 
 class TargetCodec(Codec):
-    """For data whose targets are all numbers, or all classes. What it reads has `notes`."""
+    """For data with targets: numbers, classes or both. What it reads has `notes`."""
 
     noun: ClassVar[str] = "example"
 
     targets: tuple[Column, ...]
 
     def model_post_init(self, context: Any) -> None:
-        if len({column.kind for column in self.targets}) != 1:
-            raise ValueError("there are targets, and they are all numbers or all classes")
+        if len(list(groupby(column.kind for column in self.targets))) not in (1, 2):
+            raise ValueError("there are targets, and those of a kind stand together")
 
     def encode(self, data: Any, config: Config) -> Any:
         """The data as numbers, with a `select` that takes any part that `split` gives."""
@@ -64,9 +67,18 @@ class TargetCodec(Codec):
     def target_encoder(self) -> ColumnEncoder:
         return ColumnEncoder(self.targets)
 
+    @cached_property
+    def class_targets(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.targets if column.kind == "label")
+
+    @cached_property
+    def number_targets(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.targets if column.kind == "number")
+
     @property
     def classes(self) -> bool:
-        return self.targets[0].kind == "label"
+        """Whether every target is a class."""
+        return not self.number_targets
 
     @property
     def groups(self) -> int:
@@ -74,57 +86,68 @@ class TargetCodec(Codec):
         return len(self.targets)
 
     @property
-    def outputs(self) -> int:
-        return self.groups * max(column.width for column in self.targets)
+    def class_counts(self) -> tuple[tuple[int, ...], ...]:
+        """For each of those values that is a class."""
+        repeats = max(self.groups // len(self.targets), 1)
+        return (tuple(column.counts for column in self.class_targets) * repeats)[: self.groups]
 
-    def probabilities(self, outputs: np.ndarray) -> list[np.ndarray]:
-        """[rows, labels] for each target, without the outputs that pad its group."""
-        groups = outputs.reshape(-1, len(self.targets), self.outputs // self.groups)
-        used = (groups[:, at, : column.width] for at, column in enumerate(self.targets))
+    @property
+    def outputs(self) -> int:
+        """With one for each number, and for each class target as many as the widest has labels."""
+        widest = max(column.width for column in self.targets)
+        return self.groups + len(self.class_counts) * (widest - 1)
+
+    def probabilities(self, outputs: np.ndarray, loss: Loss) -> list[np.ndarray]:
+        """[rows, labels] for each class target, without the outputs that pad its group."""
+        targets = self.class_targets
+        if loss.target_kind == "labels":  # each output is the probability of the second label
+            outputs = np.stack([1 - outputs, outputs], -1)
+        groups = outputs.reshape(-1, len(targets), max(column.width for column in targets))
+        used = (groups[:, at, : column.width] for at, column in enumerate(targets))
         shares = [each.astype(float) + 1e-38 for each in used]
         return [each / each.sum(1, keepdims=True) for each in shares]
 
-    def decode(self, rows: np.ndarray, probabilities: bool = True) -> dict[str, np.ndarray]:
-        """Columns by name, from rows of scaled numbers or of class probabilities."""
-        if not self.classes:
-            values = self.target_encoder.unscaled(rows.reshape(-1, len(self.targets)))
-            return {column.name: values[:, at] for at, column in enumerate(self.targets)}
-        chosen, chances = {}, dict[str, np.ndarray]()
-        for column, shares in zip(self.targets, self.probabilities(rows), strict=True):
-            chosen[column.name] = column.typed_labels[shares.argmax(1)]
-            if probabilities:
-                prefix = f"{column.name}=" * (len(self.targets) > 1)
-                chances.update(
-                    zip((f"P({prefix}{each})" for each in column.labels), shares.T, strict=True)
-                )
-        return chosen | chances
+    def amounts(self, outputs: np.ndarray, loss: Loss, restore: RowMap) -> np.ndarray:
+        """A [cost]'s outputs in the user's units: the number targets, for each quantile in turn."""
+        count, unscaled = len(self.number_targets), self.target_encoder.unscaled
+        if not loss.levels:
+            return unscaled(restore(outputs).reshape(-1, count))
+        levels = np.split(outputs, len(loss.levels), 1)
+        return np.hstack([unscaled(restore(each).reshape(-1, count)) for each in levels])
+
+    def decode(
+        self, outputs: np.ndarray, objective: Objective, restore: RowMap, probabilities: bool
+    ) -> dict[str, np.ndarray]:
+        """Columns by name: the best guesses, then any quantiles and probabilities."""
+        guesses, details = dict[str, np.ndarray](), dict[str, np.ndarray]()
+        for loss, span, _ in objective.parts():
+            if loss.target_kind == "numbers":
+                values = self.amounts(outputs[:, span], loss, restore)
+                names = [column.name for column in self.number_targets]
+                guesses |= dict(zip(names, loss.decode(values).T, strict=True))
+                for at, name in enumerate(names if loss.levels else ()):
+                    levels = zip(loss.levels, values[:, at :: len(names)].T, strict=True)
+                    details |= {f"{name}_q{level:g}": column for level, column in levels}
+                continue
+            chances = self.probabilities(outputs[:, span], loss)
+            for column, shares in zip(self.class_targets, chances, strict=True):
+                guesses[column.name] = column.typed_labels[shares.argmax(1)]
+                if probabilities:
+                    prefix = f"{column.name}=" * (len(self.targets) > 1)
+                    names = [f"P({prefix}{each})" for each in column.labels]
+                    details.update(zip(names, shares.T, strict=True))
+        for name, column_values in details.items():
+            while name in guesses:
+                name += "_"
+            guesses[name] = column_values
+        return guesses
 
     def check(self, network: Network) -> None:
         """Refuse a network whose last layers don't suit the targets."""
-        softmax, last = network.objective.softmax, len(network.layers) - 1
-        where = network.config.where(last)
-        if self.classes and not softmax:
-            fix = "add [softmax], or set task=regress if the targets are amounts"
-            raise ConfigError(
-                "the targets are classes, but no [softmax] ends the network", fix, where
-            )
-        if softmax and not self.classes:
-            fix = "remove it, or set task=classify if the targets are labels"
-            raise ConfigError(
-                "the targets are numbers, but [softmax] gives probabilities", fix, where
-            )
-        if softmax and softmax.groups != self.groups:
-            cause = f"[softmax] needs a group for each of {counted(self.groups, 'class target')}"
-            raise ConfigError(cause, f"set groups={self.groups}", where)
-        if network.outputs != self.outputs:
-            cause = (
-                f"the network has {network.outputs:,} outputs, but the data needs {self.outputs:,}"
-            )
-            raise ConfigError(cause, "end with [connected] and output=auto", where)
-        if self.shape.static and not any(
-            name.endswith("static.weights") for name in network.parameters
-        ):
-            fix = "add a recurrent layer, or list those columns as features"
+        check_losses(network, self.targets, self.groups)
+        gated = any(name.endswith("static.weights") for name in network.parameters)
+        if self.shape.static and not (gated or network.topology.readers("static")):
+            fix = "add a recurrent layer, [route] from `static`, or list those columns as features"
             where = network.config.where("data", "static")
             raise ConfigError("no layer reads the static columns", fix, where)
 
@@ -132,4 +155,4 @@ class TargetCodec(Codec):
 def wants_classes(config: Config) -> bool:
     """What numbers in a target mean."""
     task = config.data_options.task
-    return task == "classify" if task else config.topology.classifies
+    return task == "classify" if task else "numbers" not in config.topology.target_kinds

@@ -31,7 +31,10 @@ def write_csv(
         size = max(_CELLS_AT_ONCE // len(block), 1)
         for start in range(0, len(next(iter(block.values()))), size):
             parts = (
-                _cells(each[start : start + size], digits.get(name, _DIGITS))
+                _cells(
+                    each[start : start + size],
+                    digits.get(name) or digits.get(name.rpartition("_q")[0], _DIGITS),
+                )
                 for name, each in block.items()
             )
             _write_rows(file, zip(*parts, strict=True))

@@ -4,71 +4,100 @@ from typing import Any
 
 import numpy as np
 
-from netrunner.data.batching.examples import EvaluationBatch
+from netrunner.data.batching.examples import EvaluationBatch, RowMap
 from netrunner.data.target_codec import TargetCodec
+from netrunner.layers.loss import Loss
 from netrunner.network.objective import Objective
 
 _LARGEST_CONFUSION = 300
 
 
-class _Tally:
-    def __init__(self, codec: TargetCodec, objective: Objective) -> None:
-        self._codec, self._targets, self._objective = codec, codec.targets, objective
-        self.counts = np.zeros(len(codec.targets))  # of the values scored, for each target
-        self._loss_sum, self._rows = 0.0, 0
+class Tally:
+    """Of one way of guessing, such as the network's. Its outputs have the network's form."""
 
-    def _add_loss(self, outputs: np.ndarray, targets: np.ndarray) -> None:
-        losses, scored = self._objective.row_losses(outputs, targets)
-        self._loss_sum, self._rows = (
-            self._loss_sum + float(losses.sum()),
-            self._rows + int(scored.sum()),
-        )
+    def __init__(self, codec: TargetCodec, objective: Objective) -> None:
+        self._objective, self._loss_sum, self._rows = objective, 0.0, 0
+        self._parts = [
+            (NumberTally if loss.target_kind == "numbers" else ClassTally)(codec, loss)
+            for loss, _, _ in objective.parts()
+        ]
+        self._is_used = np.ones(objective.outputs, bool)  # the rest only pads a target's group
+        for loss, span, _ in objective.parts():
+            if loss.target_kind == "classes":
+                widths = np.array([column.width for column in codec.class_targets])[:, None]
+                self._is_used[span] = np.resize(
+                    np.arange(widths.max()) < widths, span.stop - span.start
+                )
 
     @property
-    def _loss(self) -> float:
-        return self._loss_sum / max(self._rows, 1)
-
-
-class NumberTally(_Tally):
-    def __init__(self, codec: TargetCodec, objective: Objective) -> None:
-        super().__init__(codec, objective)
-        self._squares, self._sizes = np.zeros((2, len(codec.targets)))
+    def scored(self) -> int:
+        return int(sum(part.counts.sum() for part in self._parts))
 
     def add(self, cases: EvaluationBatch, outputs: np.ndarray) -> None:
-        self._add_loss(outputs, cases.targets)
-        guessed, truth = (
-            self._codec.target_encoder.unscaled(
-                cases.restore(rows).reshape(-1, len(self._targets)), exact
-            )
-            for rows, exact in [(self._objective.decode(outputs), False), (cases.targets, True)]
-        )
+        losses, scored = self._objective.row_losses(outputs * self._is_used, cases.targets)
+        self._loss_sum += float(losses.sum())
+        self._rows += int(scored.sum())
+        for part, (_, given, wanted) in zip(self._parts, self._objective.parts(), strict=True):
+            part.add(outputs[:, given], cases.targets[:, wanted], cases.restore)
+
+    def report(self) -> dict[str, Any]:
+        report, columns = {"loss": self._loss_sum / max(self._rows, 1)}, dict[str, Any]()
+        for scores in (part.report() for part in self._parts if part.counts.any()):
+            columns |= scores.pop("columns")
+            report |= scores
+        return {**report, "columns": columns}
+
+
+class NumberTally:
+    """Of quantiles, squared errors are the mean's and absolute errors the median's."""
+
+    def __init__(self, codec: TargetCodec, loss: Loss) -> None:
+        self._codec, self._targets, self._loss = codec, codec.number_targets, loss
+        # For each target: the values scored, their errors, and how many the quantiles enclose.
+        self.counts, self._squares, self._sizes, self._covered = np.zeros((4, len(self._targets)))
+
+    def add(self, outputs: np.ndarray, targets: np.ndarray, restore: RowMap) -> None:
+        loss, count = self._loss, len(self._targets)
+        guessed = self._codec.amounts(outputs, loss, restore)
+        truth = self._codec.target_encoder.unscaled(restore(targets).reshape(-1, count), exact=True)
         present = ~np.isnan(truth)
-        errors = np.minimum(
-            np.abs(guessed - truth, where=present, out=np.zeros(truth.shape)), 1e100
-        )
+
+        def errors_of(guesses: np.ndarray) -> np.ndarray:
+            sizes = np.abs(guesses - truth, where=present, out=np.zeros(truth.shape))
+            return np.minimum(sizes, 1e100)
+
+        errors = errors_of(loss.decode(guessed))
         self.counts += np.einsum("ij->j", present, dtype=float)
         self._squares += np.einsum("ij,ij->j", errors, errors)
+        if loss.levels:
+            errors = errors_of(loss.median(guessed))
+            self._covered += ((guessed[:, :count] <= truth) & (truth <= guessed[:, -count:])).sum(0)
         self._sizes += np.einsum("ij->j", errors)
 
     def report(self) -> dict[str, Any]:
         standardised = self._squares / [column.deviation**2 for column in self._targets]
-        sums = np.stack([self.counts, self._squares, self._sizes, standardised], axis=1)
+        sums = np.stack(
+            [self.counts, self._squares, self._sizes, standardised, self._covered], axis=1
+        )
 
-        def figures(count: float, squares: float, sizes: float, scaled: float) -> dict[str, float]:
-            return {"rmse": (squares / count) ** 0.5, "mae": sizes / count, "mse": scaled / count}
+        def figures(count: float, *totals: float) -> dict[str, float]:
+            squares, sizes, scaled, covered = (total / count for total in totals)
+            coverage = {"coverage": covered} if len(self._loss.levels) > 1 else {}
+            return {"rmse": squares**0.5, "mae": sizes, "mse": scaled} | coverage
 
         rows = zip(self._targets, sums.tolist(), strict=True)
         columns = {column.name: figures(*row) for column, row in rows if row[0]}
         pooled = figures(*sums.sum(0).tolist())
-        return {"loss": self._loss, **pooled, "columns": columns}
+        return {**pooled, "columns": columns}
 
 
-class ClassTally(_Tally):
+class ClassTally:
     """A label that the model doesn't know counts as a mistake, and is left out of the loss."""
 
-    def __init__(self, codec: TargetCodec, objective: Objective) -> None:
-        super().__init__(codec, objective)
-        targets = codec.targets
+    def __init__(self, codec: TargetCodec, loss: Loss) -> None:
+        self._codec, self._loss = codec, loss
+        self._targets = targets = codec.class_targets
+        self.counts = np.zeros(len(targets))  # of the values scored, for each target
         self._seen, self._right = ([np.zeros(each.width) for each in targets] for _ in range(2))
         self._confusion = {
             index: np.zeros((column.width, column.width), np.int64)
@@ -76,13 +105,10 @@ class ClassTally(_Tally):
             if column.width <= _LARGEST_CONFUSION
         }
 
-    def add(self, cases: EvaluationBatch, outputs: np.ndarray) -> None:
-        widths = np.array([column.width for column in self._targets])
-        is_label = np.arange(widths.max()) < widths[:, None]  # the rest only pads a target's group
-        self._add_loss(outputs * np.resize(is_label, outputs.shape[1]), cases.targets)
-        truths = cases.targets.reshape(-1, len(self._targets)).T
+    def add(self, outputs: np.ndarray, targets: np.ndarray, restore: RowMap) -> None:
+        truths = targets.reshape(-1, len(self._targets)).T
         self.counts += (~np.isnan(truths)).sum(1)
-        for index, shares in enumerate(self._codec.probabilities(outputs)):
+        for index, shares in enumerate(self._codec.probabilities(outputs, self._loss)):
             rows = np.flatnonzero(truths[index] >= 0)
             truth, chosen = truths[index][rows].astype(np.intp), shares.argmax(1)[rows]
             np.add.at(self._seen[index], truth, 1)
@@ -104,7 +130,6 @@ class ClassTally(_Tally):
                 columns[column.name] |= {"labels": list(column.labels), "confusion": table}
         balanced = [scores["balanced_accuracy"] for scores in columns.values()]
         return {
-            "loss": self._loss,
             "accuracy": float(sum(map(np.sum, self._right)) / self.counts.sum()),
             "balanced_accuracy": sum(balanced) / len(balanced),
             "columns": columns,

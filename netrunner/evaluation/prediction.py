@@ -70,10 +70,7 @@ def _results(
     for picks in inputs.examples.chunks(network.rows_per_call):
         cases = inputs.examples.evaluation_batch(picks)
         rows = network_outputs(predictor, cases)
-        if codec.classes:
-            yield codec.decode(rows, probabilities)
-            continue
-        columns = codec.decode(cases.restore(network.objective.decode(rows)))
-        if not all(np.isfinite(values).all() for values in columns.values()):
+        columns = codec.decode(rows, network.objective, cases.restore, probabilities)
+        if not all(np.isfinite(columns[each.name]).all() for each in codec.number_targets):
             raise WeightsError("a prediction is not finite", "look for huge values in the input")
         yield columns

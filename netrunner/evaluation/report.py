@@ -13,6 +13,7 @@ _TITLES = {
     "rmse": "rmse",
     "mae": "mae",
     "mse": "standardised mse",
+    "coverage": "within the quantiles",
 }
 _MOST_COLUMNS = 20
 _MOST_CLASSES = 12
@@ -25,7 +26,7 @@ def format_report(report: dict[str, Any]) -> str:
     baselines = [report["baseline"], *report.get("other_baselines", [])]
     columns = report.get("columns", {})
     # An error pooled over columns in different units means little.
-    hidden = ("rmse", "mae") if len(columns) > 1 else ()
+    hidden = ("rmse", "mae") if sum("rmse" in each for each in columns.values()) > 1 else ()
     rows = [["", "model", *(baseline["name"] for baseline in baselines)]]
     for key, title in _TITLES.items():
         if key in report and key not in hidden:
@@ -43,19 +44,34 @@ def _verdict(report: dict[str, Any]) -> str:
     baseline = report["baseline"]
     scored = f"{report['scored']:,} values scored."
     naive = f"the naive baseline ({baseline['name']})"
-    if "mse" in report:
-        if report["mse"] >= baseline["mse"]:
-            return f"{scored} The model is no better than {naive}."
-        gain = 1 - (report["mse"] / baseline["mse"]) ** 0.5
-        return f"{scored} The error is {gain:.1%} below {naive}."
+    if "mse" not in report:
+        return f"{scored} {_class_verdict(report, naive)}"
+    if "accuracy" not in report:
+        return f"{scored} {_number_verdict(report, naive)}"
+    numbers, classes = (
+        _number_verdict(report, "their mean"),
+        _class_verdict(report, "the commonest"),
+    )
+    return f"{scored}\nNumbers: {numbers}\nClasses: {classes}"
+
+
+def _number_verdict(report: dict[str, Any], naive: str) -> str:
+    if report["mse"] >= report["baseline"]["mse"]:
+        return f"The model is no better than {naive}."
+    gain = 1 - (report["mse"] / report["baseline"]["mse"]) ** 0.5
+    return f"The error is {gain:.1%} below {naive}."
+
+
+def _class_verdict(report: dict[str, Any], naive: str) -> str:
+    baseline = report["baseline"]
     if "bits_per_symbol" in report:
         better = report["loss"] < baseline["loss"]
     else:
         better = report["accuracy"] > baseline["accuracy"]
     if better:
-        return f"{scored} The model beats {naive}."
-    verdict = f"{scored} The model is no better than {naive}"
-    if report["loss"] < 0.9 * baseline["loss"]:
+        return f"The model beats {naive}."
+    verdict = f"The model is no better than {naive}"
+    if report["loss"] < 0.9 * baseline["loss"] and "mse" not in report:
         return f"{verdict}\nat choosing a class, but its probabilities are: see the loss."
     return f"{verdict}."
 
@@ -77,11 +93,11 @@ def _confusion(name: str, scores: dict[str, Any]) -> str:
     rows = [["", *(shortened(label, room) for label in labels)]]
     for label, row in zip(labels, counts, strict=True):
         rows.append([shortened(label, 18), *map(str, row)])
-    return f"{shortened(name, 30)}: true classes dcolumn, predicted across\n{_aligned(rows)}"
+    return f"{shortened(name, 30)}: true classes down, predicted across\n{_aligned(rows)}"
 
 
 def _figure(key: str, value: float) -> str:
-    if key.endswith("accuracy"):
+    if key.endswith(("accuracy", "coverage")):
         return f"{value:.2%}"
     return f"{value:,.0f}" if 1e4 <= value < 1e12 else f"{value:#.4g}".rstrip(".")
 

@@ -71,7 +71,9 @@ def trace_program(source: Exportable, forward: Forward = layer_forward) -> Trace
         ops.append(Flatten(window.view, steps))
         trace.feeds |= {"inputs": steps.tensor, "window": window}
     signals = network.trace(trace, forward=forward)
-    output = trace.keep_output(scalers.unscale(network.trace_output(trace, signals)))
+    output = trace.keep_output(
+        scalers.unscale(network.trace_output(trace, signals), network.objective)
+    )
 
     states = {name: view.tensor for name, view in trace.final_states.items()}
     _leave_states_in_place(ops, trace)

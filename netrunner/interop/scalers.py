@@ -10,7 +10,9 @@ from netrunner.graph import expr
 from netrunner.graph.builder import Symbols
 from netrunner.graph.expr import Expr, load, where
 from netrunner.graph.tensor import Rows, Tensor, View
+from netrunner.layers.loss import Loss
 from netrunner.layers.parts.scope import Trace
+from netrunner.network.objective import Objective
 
 PoolSteps = Callable[[str, Expr], Expr]  # the mean or the last of a value over the steps
 
@@ -39,17 +41,28 @@ class Scalers:
         self._window = level, deviation
         return x
 
-    def unscale(self, y: Expr) -> Expr:
-        if self._scalings and self._scalings[0].labels:
-            return self._among_labels(y)
+    def unscale(self, y: Expr, objective: Objective) -> Expr:
+        if not self._scalings:
+            return y
+        graph, parts = self._trace.graph, []
+        for loss, span, _ in objective.parts():
+            repeats = len(loss.levels) or 1
+            if repeats == len(objective.heads) == 1:
+                return self._unscaled(y, loss)
+            y = load(graph.store(y))
+            outputs = y.value.columns(span.start, span.stop - span.start)
+            parts += [self._unscaled(load(each), loss) for each in outputs.split(repeats)]
+        return graph.concatenate(parts, "unscaled")
+
+    def _unscaled(self, y: Expr, loss: Loss) -> Expr:
+        if loss.target_kind != "numbers":
+            return self._among_labels(y) if loss.target_kind == "classes" else y
         if self._window:
             level, deviation = self._window
             if deviation is not None:
                 y = y * self.for_each_value(deviation, 1, "output_columns")
             y = y + self.for_each_value(level, 0, "output_columns")
-        if not (self._scalings and self._scalings[0].outputs):
-            return y
-        return self._transform("outputs").undo(y, expr)
+        return self._transform("outputs").undo(y, expr) if self._scalings[0].outputs else y
 
     def mean(self, x: Expr) -> Expr:
         members = self._members("input_columns")

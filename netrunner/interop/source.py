@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from itertools import cycle
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from netrunner.data import codec_to_dict
 from netrunner.data.codec import takes_symbols
 from netrunner.data.scaling import Scaling
 from netrunner.interop.folding import fold_batch_norm
+from netrunner.layers.loss import Loss
 from netrunner.model.saved import SavedModel, portable
 from netrunner.support.errors import WeightsError
 
@@ -36,12 +38,17 @@ def names(saved: SavedModel) -> dict[str, list[str]]:
     network, scalings = saved.network, _scalings(saved)
     vocabulary = getattr(saved.codec, "vocabulary", None)
     listed = {"symbol": list(vocabulary.entries) if vocabulary else []}
-    for key, part in [("input", "inputs"), ("static", "static"), ("output", "outputs")]:
-        scalers = filter(None, (getattr(scaling, part) for scaling in scalings))
+    for key, part in [("input", "inputs"), ("static", "static")]:
+        scalers = [getattr(scaling, part) for scaling in scalings if getattr(scaling, part)]
         listed[key] = [name for scaler in scalers for name in scaler.names]
-    width = network.outputs // network.objective.groups
-    for labels in (labels for scaling in scalings for labels in scaling.labels):
-        listed["output"] += [*labels, *[""] * (width - len(labels))]
+        for position, labels in scalers[0].ids.items() if scalers else ():
+            listed[f"{key}{position}_label"] = ["", *labels]  # by id, and 0 is unknown
+    listed["output"] = [
+        name
+        for scaling in scalings
+        for loss, span, _ in network.objective.parts()
+        for name in _output_names(saved, scaling, loss, span.stop - span.start)
+    ]
     return {f"{key}_name": each for key, each in listed.items() if each}
 
 
@@ -54,6 +61,21 @@ def metadata(saved: SavedModel) -> dict[str, str]:
         parts["data"] = codec_to_dict(saved.codec)
     texts = {key: json.dumps(part, default=np.ndarray.tolist) for key, part in parts.items()}
     return {"config": portable(saved.network.config).to_cfg()} | texts
+
+
+def _output_names(saved: SavedModel, scaling: Scaling, loss: Loss, outputs: int) -> list[str]:
+    if loss.target_kind == "numbers":
+        suffixes = [f"_q{level:g}" for level in loss.levels] or [""]
+        numbers = scaling.outputs.names if scaling.outputs else ()
+        return [name + suffix for suffix in suffixes for name in numbers]
+    if loss.target_kind == "labels":
+        targets = cycle(getattr(saved.codec, "class_targets", ()))
+        return [
+            f"{each.name}={labels[1]}"
+            for each, labels in zip(targets, scaling.labels, strict=False)
+        ]
+    width = outputs // loss.target_width(outputs)
+    return [name for labels in scaling.labels for name in [*labels, *[""] * (width - len(labels))]]
 
 
 def _scalings(saved: SavedModel) -> list[Scaling]:

@@ -84,17 +84,18 @@ class Cost(Loss):
         return self._sorted(scope, x) if len(self.levels) > 1 else x
 
     def terms(self, scope: Scope, x: Signal, targets: View, ids: bool) -> Iterator[LossTerm]:
+        # Each output trains as its own quantile. Through the sort, they would stay tangled.
+        x = self.forward(scope, x) if self.levels and not scope.training else x
         graph, truth = scope.graph, load(targets)
+        value = graph.settle(scope.dense(x), COLUMN_REDUCTIONS)
         if self.levels:
-            value = graph.settle(scope.dense(self.forward(scope, x)), COLUMN_REDUCTIONS)
             truth = graph.concatenate([truth] * len(self.levels), f"{scope.prefix}targets")
             level = scope.constant("levels", np.repeat(self.levels, targets.width))
             slope = where(value > truth, 1 - level, -level)
             loss, gradient = slope * (value - truth), self.scale * slope
         else:
-            value = graph.settle(scope.dense(x), COLUMN_REDUCTIONS)
             loss, gradient = self.loss(value, truth)
-        present = equal(truth, truth)
+        present = truth >= 0 if self.type == "logistic" else equal(truth, truth)
         scored = row_max(where(present, 1, 0))
         yield LossTerm(value, where(present, loss, 0), where(present, gradient, 0), scored)
 
@@ -113,7 +114,7 @@ class Cost(Loss):
         return error * error, self.scale * error
 
     def check_targets(self, targets: np.ndarray, outputs: int) -> None:
-        if self.type == "logistic" and ((targets < 0) | (targets > 1)).any():
+        if self.type == "logistic" and (targets > 1).any():
             cause = "the targets of [cost] with type=logistic must lie from 0 to 1"
             raise ShapeError(cause, "use NaN for a label that is not known")
 
@@ -129,11 +130,16 @@ class Cost(Loss):
         if not self.levels:
             return outputs
         edges = [0, *((low + high) / 2 for low, high in pairwise(self.levels)), 1]
-        shape = (len(outputs), len(self.levels), self.target_width(outputs.shape[1]))
-        return np.einsum("rqt,q->rt", outputs.reshape(shape), np.diff(edges))
+        return _weighted(outputs, np.diff(edges))
+
+    def median(self, outputs: np.ndarray) -> np.ndarray:
+        if not self.levels:
+            return self.decode(outputs)
+        shares = [np.interp(0.5, self.levels, each) for each in np.eye(len(self.levels))]
+        return _weighted(outputs, np.array(shares))
 
     def _sorted(self, scope: Scope, x: Signal) -> Expr:
-        """So that quantiles never cross. Training goes through the sort as well."""
+        """So that quantiles never cross, which can only lower their loss."""
         self.target_width(x.width)
         values = list(map(load, scope.graph.store(scope.dense(x)).split(len(self.levels))))
         for turn in range(len(values)):
@@ -141,3 +147,8 @@ class Cost(Loss):
                 low, high = values[at : at + 2]
                 values[at : at + 2] = where(high < low, high, low), where(high < low, low, high)
         return scope.graph.concatenate(values, f"{scope.prefix}sorted")
+
+
+def _weighted(quantiles: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    shape = (len(quantiles), len(weights), quantiles.shape[1] // len(weights))
+    return np.einsum("rqt,q->rt", quantiles.reshape(shape), weights)

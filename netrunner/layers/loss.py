@@ -59,3 +59,7 @@ class Loss(Layer):
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """The best single guess at each target, in the targets' own form."""
         return outputs
+
+    def median(self, outputs: np.ndarray) -> np.ndarray:
+        """The guess at each target whose absolute error is least."""
+        return self.decode(outputs)

@@ -87,11 +87,6 @@ class Topology:
         return [loss.target_kind for loss in self.losses]
 
     @property
-    def classifies(self) -> bool:
-        """Whether the whole output is class probabilities."""
-        return set(self.target_kinds) == {"classes"}
-
-    @property
     def branches(self) -> bool:
         return any(sources != [self.before(at)] for at, sources in enumerate(self.sources))
 

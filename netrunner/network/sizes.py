@@ -44,7 +44,9 @@ def with_sizes(config: Config, shape: DataShape) -> Config:
 
 def _auto_output(config: Config, shape: DataShape, index: int) -> int:
     """What the loss that this layer leads to needs."""
-    topology = config.topology
-    head = topology.head_of(index) or 0
-    targets = shape.outputs_by_loss[head] if shape.outputs_by_loss else shape.outputs or 0
-    return topology.losses[head].output_width(targets)
+    topology, counts = config.topology, shape.class_counts
+    loss, classes = topology.losses[topology.head_of(index) or 0], max(map(len, counts), default=0)
+    numbers = (shape.outputs or 0) - len(counts) * classes
+    if counts and (loss.target_kind != "numbers" or not numbers):
+        return loss.output_width(len(counts), classes)
+    return loss.output_width(numbers)

@@ -157,7 +157,7 @@ class Network:
 
     def _trace_feeds(self, trace: Trace) -> Signals:
         scope, given, columns = self.scope(trace, 0), trace.given, self.shape.label_columns
-        trace.has_label_columns = bool(columns)
+        trace.has_label_columns = bool(columns) and not self.shape.symbols
 
         def embedded(name: str, feed: View) -> Expr:
             chosen = [column for column in columns if column.feed == name]

@@ -6,7 +6,7 @@ from netrunner.data.columns.column import MAX_CATEGORIES
 from netrunner.data.columns.grouping import first_change
 from netrunner.data.columns.outliers import far_rows, plausible_range
 from netrunner.data.columns.roles import Roles
-from netrunner.recipes.draft import Commented, Keys
+from netrunner.recipes.draft import Commented, Keys, head
 from netrunner.support.terminal import align_columns
 from netrunner.support.wording import counted, listed, shortened
 from netrunner.tables.labels import Labels
@@ -56,11 +56,35 @@ def input_width(roles: Roles) -> int:
     )
 
 
+def heads(roles: Roles) -> list[tuple[str, Keys]]:
+    """The last layers: one branch for the classes among the targets, and one for the numbers."""
+    classes = sum(map(roles.is_label, roles.targets))
+    if not _mixes_targets(roles):
+        return head(classes or None)
+    back = ("route", {"layers": Commented(-3, "the numbers get a branch of their own")})
+    return [*head(classes), back, *head(None)]
+
+
+def predicted(roles: Roles, classes: str) -> str:
+    """For a recipe's summary."""
+    return (
+        f"{classes} and numbers"
+        if _mixes_targets(roles)
+        else classes
+        if roles.classes
+        else "numbers"
+    )
+
+
+def _mixes_targets(roles: Roles) -> bool:
+    return len(set(map(roles.is_label, roles.targets))) > 1
+
+
 def column_keys(roles: Roles) -> Keys:
     """The part of [data] that names columns."""
     inputs = [name for name in roles.features + roles.statics if name not in roles.ids]
     table = roles.table
-    labels = filter(roles.is_label, inputs)
+    labels = filter(roles.is_label, inputs + roles.targets * _mixes_targets(roles))
     listed_so = roles.named["categorical"]
     categorical = [name for name in labels if table.profile(name).numeric or name in listed_so]
     keys: Keys = {"type": roles.kind, "train": None, "target": roles.targets}
@@ -68,7 +92,7 @@ def column_keys(roles: Roles) -> Keys:
         "wide" if table.is_wide else None, "each row of the file is a series"
     )
     keys |= {
-        "task": "classify" if roles.classes else "regress",
+        "task": None if _mixes_targets(roles) else "classify" if roles.classes else "regress",
         "id": roles.ids,
         "text": roles.text,
     }

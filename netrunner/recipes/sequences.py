@@ -7,14 +7,13 @@ import numpy as np
 from netrunner.data.columns.judgement import targets_change_within_groups
 from netrunner.data.columns.roles import Roles
 from netrunner.data.text.vocabulary import split_words
-from netrunner.recipes.columns import column_keys, input_width
+from netrunner.recipes.columns import column_keys, heads, input_width, predicted
 from netrunner.recipes.draft import (
     AVERAGED,
     BUDGET,
     Commented,
     Draft,
     Keys,
-    head,
     recurrent_work,
     training,
 )
@@ -25,9 +24,8 @@ _MOST_STEPS = 40  # in a sequence of the usual length
 
 
 def draft(roles: Roles) -> Draft:
-    groups = len(roles.targets) if roles.classes else None
     if roles.text:
-        return _for_text(roles, groups)
+        return _for_text(roles)
     lengths, per_step = np.diff(roles.edges), targets_change_within_groups(roles)
     stacked = 1 if per_step else ceil(np.median(lengths) / _MOST_STEPS)
     every = np.ceil(lengths / stacked)
@@ -44,8 +42,8 @@ def draft(roles: Roles) -> Draft:
         "shift": Commented(noise and 0.5, "and to a whole sequence, against overfitting"),
     }
     each = "step of a sequence" if per_step else "sequence"
-    summary = f"Predicts {'a class' if roles.classes else 'numbers'} for each {each}."
-    return Draft(summary, net, data, layers + head(groups))
+    summary = f"Predicts {predicted(roles, 'a class')} for each {each}."
+    return Draft(summary, net, data, layers + heads(roles))
 
 
 def recurrent(
@@ -84,7 +82,7 @@ def symbolic(count: int, steps: float, words: bool, pooled: bool = True) -> tupl
     return training(updates, batch, rate=0.005, decay=0.05, held=count / 10) | AVERAGED, layers
 
 
-def _for_text(roles: Roles, groups: int | None) -> Draft:
+def _for_text(roles: Roles) -> Draft:
     texts = roles.table.sample(roles.text or "") or [""]
     # Names, codes and scripts without spaces are better read letter by letter.
     words = np.mean([len(text.split()) for text in texts]) >= 3
@@ -99,8 +97,8 @@ def _for_text(roles: Roles, groups: int | None) -> Draft:
         "max_steps": _cut(len(split_words(longest) if words else longest), "are cut short"),
         "min_count": Commented(2, "rarer symbols are read as one unknown symbol"),
     }
-    summary = f"Predicts {'a class' if roles.classes else 'numbers'} from each row's text."
-    return Draft(summary, net, data, layers + head(groups))
+    summary = f"Predicts {predicted(roles, 'a class')} from each row's text."
+    return Draft(summary, net, data, layers + heads(roles))
 
 
 def _cut(longest: float, fate: str) -> Commented:

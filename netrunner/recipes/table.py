@@ -3,14 +3,14 @@
 import numpy as np
 
 from netrunner.data.columns.roles import Roles
-from netrunner.recipes.columns import column_keys, input_width
-from netrunner.recipes.draft import BUDGET, Commented, Draft, Keys, head, training
+from netrunner.recipes.columns import column_keys, heads, input_width, predicted
+from netrunner.recipes.draft import BUDGET, Commented, Draft, Keys, training
 
 
 def draft(roles: Roles) -> Draft:
     net, layers, data = connected(roles.frame.rows, input_width(roles))
-    layers += head(len(roles.targets) if roles.classes else None)
-    summary = f"Predicts {'classes' if roles.classes else 'numbers'} from each row of a table."
+    layers += heads(roles)
+    summary = f"Predicts {predicted(roles, 'classes')} from each row of a table."
     return Draft(summary, net, column_keys(roles) | data, layers)
 
 

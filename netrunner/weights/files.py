@@ -9,7 +9,7 @@ from typing import BinaryIO, Literal
 from netrunner.config import Config
 from netrunner.interop.darknet.body import Order
 from netrunner.interop.darknet.header import DIALECTS, Header
-from netrunner.layers.parts.scope import DataShape
+from netrunner.layers.parts.data_shape import DataShape
 from netrunner.model.saved import SavedModel
 from netrunner.support.errors import NetrunnerError, WeightsError, suggest
 from netrunner.support.files import reading_errors, replacing

@@ -24,7 +24,7 @@ from netrunner.config.data_options import DataOptions
 from netrunner.config.net_options import NetOptions
 from netrunner.data import open_data
 from netrunner.layers import LAYERS
-from netrunner.layers.parts.scope import DataShape
+from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
 from netrunner.support.errors import NetrunnerError
 from netrunner.weights import SavedModel, read_weights, write_weights

@@ -132,7 +132,8 @@ def output_and_losses(loss, x, targets, training):
     if loss.type == "logistic":
         losses = functional.binary_cross_entropy_with_logits(x, targets, reduction="none")
         return x.sigmoid(), (losses * known).sum(1)
-    ordered = x.reshape(len(x), len(loss.quantiles), -1).sort(dim=1, stable=True).values
+    ordered = x.reshape(len(x), len(loss.quantiles), -1)
+    ordered = ordered if training else ordered.sort(1).values
     levels, errors = (
         torch.tensor(loss.quantiles, dtype=x.dtype)[:, None],
         targets[:, None] - ordered,

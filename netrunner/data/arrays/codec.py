@@ -83,7 +83,8 @@ class ArrayCodec(TargetCodec):
 
     @property
     def shape(self) -> DataShape:
-        return DataShape(self.inputs, self.outputs, self.symbols, steps=self.steps)
+        sizes = (self.inputs, self.outputs, self.symbols)
+        return DataShape(*sizes, steps=self.steps, class_counts=self.class_counts)
 
     def describe(self) -> dict[str, str]:
         expects = f"ids below {self.inputs:,}" if self.symbols else counted(self.inputs, "number")

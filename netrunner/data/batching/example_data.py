@@ -57,7 +57,7 @@ class ExampleData(TrainingData):
                 fix = "remove it, and use symbol_dropout in [embedding]"
                 where = config.where("data", "noise" if options.noise else "shift")
                 raise ConfigError("noise can't be added to symbols", fix, where)
-            self._jitter = Jitter(options.noise, options.shift, codec.shape.inputs or 0, net.seed)
+            self._jitter = Jitter(options.noise, options.shift, codec.shape, net.seed)
 
     def batch(self, call: int) -> Batch:
         start, stop = call * self._size + self._share.start, call * self._size + self._share.stop

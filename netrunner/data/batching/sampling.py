@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from netrunner.engine.batch import Batch
+from netrunner.layers.parts.data_shape import DataShape
 
 _ORDER, _NOISE = 1, 2  # keep these draws apart from each other and from the split's
 _LONGEST_PERMUTATION = 1 << 20
@@ -53,7 +54,9 @@ class Jitter:
     cheaper than drawing them, and the same however many processes share a batch.
     """
 
-    def __init__(self, noise: float, shift: float, width: int, seed: int) -> None:
+    def __init__(self, noise: float, shift: float, shape: DataShape, seed: int) -> None:
+        self._ids = [each.position for each in shape.label_columns if each.feed == "input"]
+        width = shape.inputs or 0
         random = np.random.default_rng([seed, _NOISE])
         pool = random.standard_normal((1 << _POOL_BITS) + width, np.float32)
         self._noise = sliding_window_view(pool * np.float32(noise), width) if noise else None
@@ -62,10 +65,12 @@ class Jitter:
     def add(self, batch: Batch, places: np.ndarray) -> None:
         """`places` are the examples' places in the run's order, which never repeat."""
         sequences, steps = batch.packing.positions
+        ids = batch.inputs[:, self._ids]
         if self._noise is not None:
             batch.inputs += self._noise[_hashed((places << 20)[sequences] + steps)]
         if self._shift is not None:
             batch.inputs += self._shift[_hashed(places)[sequences]]
+        batch.inputs[:, self._ids] = ids
 
 
 def _hashed(keys: np.ndarray) -> np.ndarray:

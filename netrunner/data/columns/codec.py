@@ -9,8 +9,8 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.batching.examples import Examples
-from netrunner.data.columns.column import MAX_CATEGORIES, MAX_CLASSES, Column, LabelType
-from netrunner.data.columns.encoding import ColumnEncoder, scaler_of
+from netrunner.data.columns.column import MAX_CATEGORIES, MAX_LABELS, Column, LabelType
+from netrunner.data.columns.encoding import ColumnEncoder, embedded_columns, scaler_of
 from netrunner.data.columns.grouping import static_frame
 from netrunner.data.columns.judgement import judge_columns
 from netrunner.data.columns.later_files import LaterFiles, remembered_reading
@@ -18,6 +18,7 @@ from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.scaling import Scaler, Scaling
 from netrunner.data.sources import DataSource
 from netrunner.data.target_codec import TargetCodec, wants_classes
+from netrunner.layers.parts.data_shape import DataShape, LabelColumn
 from netrunner.support.errors import ConfigError, DataError
 from netrunner.support.wording import counted, listed, shortened
 from netrunner.tables.cells import text_of
@@ -26,6 +27,7 @@ from netrunner.tables.names import name_key
 from netrunner.tables.options import ReadingOptions
 
 _LABEL_TYPES: dict[type, LabelType] = {bool: "bool", int: "int", float: "float"}
+_EMBEDDING_WIDTH = 16
 
 
 @dataclass
@@ -62,7 +64,7 @@ class ColumnCodec(TargetCodec):
             ]
             shared = {key: _columns(roles, key) for key in ("target", "features", "static")}
             codec = cls(
-                targets=shared["target"],
+                targets=_in_order_of_losses(shared["target"], config),
                 features=shared["features"],
                 statics=shared["static"],
                 ids=tuple(roles.ids),
@@ -122,7 +124,7 @@ class ColumnCodec(TargetCodec):
         """One field's columns. `training` is true for the rows that may be looked at."""
         options, fitted = config.data_options, []
         given = options.model_fields_set
-        most = options.max_words if "max_words" in given else MAX_CATEGORIES
+        most = options.max_words if "max_words" in given else MAX_LABELS
         least_rows = options.min_count if "min_count" in given else 1
         for column in getattr(self, key):
             if not (training & ~frame.absent(column.name)).any():
@@ -134,9 +136,11 @@ class ColumnCodec(TargetCodec):
             elif key == "targets":
                 fitted.append(column.fit_classes(frame, training))
             else:
-                fitted.append(
-                    column.fit_labels(frame, training, min(most, MAX_CLASSES), least_rows)
-                )
+                column = column.fit_labels(frame, training, most, least_rows)
+                embedded = config.topology.takes_symbols and not self.text_column
+                if embedded or len(column.labels) > MAX_CATEGORIES:
+                    column = column.updated(embedding=_EMBEDDING_WIDTH)
+                fitted.append(column)
         return fitted
 
     def encode_targets(self, frame: Frame) -> np.ndarray:
@@ -166,17 +170,35 @@ class ColumnCodec(TargetCodec):
             if key in options.model_fields_set and getattr(options, key) != value:
                 _refuse_change(config, key, value)
 
+    def shape_of(self, step: Sequence[Column], steps: int | None = None) -> DataShape:
+        """For a network that reads these columns at each step."""
+        ids = [
+            LabelColumn(feed, position, len(column.labels) + 1, column.embedding)  # type: ignore[arg-type]
+            for feed, columns in [("input", step), ("static", self.statics)]
+            for position, column in embedded_columns(columns).items()
+        ]
+        inputs, static = (sum(each.width for each in columns) for columns in (step, self.statics))
+        return DataShape(
+            inputs, self.outputs, False, static or None, steps, tuple(ids), self.class_counts
+        )
+
     def scaling(self, inputs: Scaler | None) -> Scaling:
-        labels = tuple(column.labels for column in self.targets if self.classes)
-        outputs = None if self.classes else scaler_of(self.targets)
+        labels = tuple(column.labels for column in self.class_targets)
+        outputs = scaler_of(self.number_targets) if self.number_targets else None
         return Scaling(inputs, scaler_of(self.statics) if self.statics else None, outputs, labels)
 
     def describe_targets(self) -> str:
-        if not self.classes:
-            return listed(column.name for column in self.targets)
-        return "; ".join(
-            f"'{shortened(column.name)}', one of {listed(column.labels)}" for column in self.targets
-        )
+        numbers = listed(column.name for column in self.number_targets)
+        classes = [
+            f"'{shortened(column.name)}', one of {listed(column.labels)}"
+            for column in self.class_targets
+        ]
+        return "; ".join(filter(None, [*classes, numbers]))
+
+
+def _in_order_of_losses(targets: Sequence[Column], config: Config) -> tuple[Column, ...]:
+    numbers_first = config.topology.target_kinds[0] == "numbers"
+    return tuple(sorted(targets, key=lambda column: (column.kind == "number") != numbers_first))
 
 
 def note_missing_targets(frame: Frame, count: int) -> None:

@@ -15,7 +15,8 @@ from netrunner.tables.cells import tidy
 from netrunner.tables.frame import Frame
 from netrunner.tables.labels import MISSING_LABELS, Labels, label_key
 
-MAX_CATEGORIES = 1000  # of an input, whose rarer labels are read as unknown
+MAX_CATEGORIES = 1000  # of an input that is one-hot; one with more is embedded
+MAX_LABELS = 1 << 20
 MAX_CLASSES = 10_000
 UNSEEN = -1.0  # a label that training never met; NaN is a missing value
 
@@ -27,9 +28,10 @@ _BLOCK = 1 << 16  # rows that stay in cache
 class Column(Stored):
     name: str
     kind: Literal["number", "label"] = "number"
-    labels: tuple[str, ...] = Field((), max_length=MAX_CLASSES)
+    labels: tuple[str, ...] = Field((), max_length=MAX_LABELS)
     counts: tuple[int, ...] = ()  # of each label in training
     label_type: LabelType = "text"  # in the frame that it was trained on
+    embedding: int = Field(0, ge=0, le=1024)  # if set, a label is an id for a row this wide
     log: bool = False
     log_floor: float | None = Field(None, gt=0)  # without one, values must be above 0
     asinh: bool = False
@@ -44,7 +46,7 @@ class Column(Stored):
     def _consistent(self) -> Self:
         if len(self.counts) != len(self.labels) or min(self.counts, default=0) < 0:
             raise ValueError("each label has a count")
-        if self.labels and self.kind != "label":
+        if (self.labels or self.embedding) and self.kind != "label":
             raise ValueError("only a column of labels lists any")
         if self.label_type in ("int", "float"):
             list(map(int if self.label_type == "int" else float, self.labels))
@@ -52,7 +54,8 @@ class Column(Stored):
 
     @property
     def width(self) -> int:
-        return len(self.labels) or 1
+        """The network's inputs or outputs that stand for it."""
+        return 1 if self.embedding else len(self.labels) or 1
 
     @cached_property
     def typed_labels(self) -> np.ndarray:

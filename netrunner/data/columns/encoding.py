@@ -1,6 +1,7 @@
 """Columns to rows of scaled numbers and places among labels, and scaled numbers back."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -133,13 +134,17 @@ def fill_missing(
 
 
 class OneHot:
-    """Turns each label of encoded rows into a 0-or-1 input for every label of its column."""
+    """Turns each label of encoded rows into a 0-or-1 input for every label of its column.
+
+    The label of an embedded column becomes its id instead: 0 if it is unknown, and from 1 up.
+    """
 
     def __init__(self, columns: Sequence[Column]) -> None:
         widths = [column.width for column in columns]
         self.width, self._needed = sum(widths), any(column.labels for column in columns)
         self._sources = np.repeat(np.arange(len(columns)), widths)
-        self._is_label = np.repeat([bool(column.labels) for column in columns], widths)
+        self._is_label = np.repeat([_is_one_hot(column) for column in columns], widths)
+        self._ids = np.flatnonzero(np.repeat([column.embedding for column in columns], widths))
         self._places = np.array([place for width in widths for place in range(width)], np.float32)
 
     def __call__(self, encoded: np.ndarray) -> np.ndarray:
@@ -147,12 +152,28 @@ class OneHot:
             return encoded
         expanded = encoded.take(self._sources, axis=-1)
         np.copyto(expanded, expanded == self._places, where=self._is_label)
+        if len(self._ids):
+            expanded[..., self._ids] += 1
         return expanded
 
 
+def _is_one_hot(column: Column) -> bool:
+    return bool(column.labels) and not column.embedding
+
+
+def embedded_columns(columns: Sequence[Column]) -> dict[int, Column]:
+    """By their place among the network's inputs."""
+    places = accumulate((column.width for column in columns), initial=0)
+    return {at: column for at, column in zip(places, columns, strict=False) if column.embedding}
+
+
 def scaler_of(columns: Sequence[Column]) -> Scaler:
-    """With an element for each number, and for each label."""
-    elements = [(column, label) for column in columns for label in column.labels or [None]]
+    """With an element for each number, each id and each one-hot label."""
+    elements = [
+        (column, label)
+        for column in columns
+        for label in (column.labels if _is_one_hot(column) else [None])
+    ]
     floors = [each.log_floor or _NO_LOG_FLOOR if each.log else 1 for each, _ in elements]
     return Scaler(
         tuple(each.name if label is None else f"{each.name}={label}" for each, label in elements),
@@ -161,4 +182,5 @@ def scaler_of(columns: Sequence[Column]) -> Scaler:
         np.array([column.log for column, _ in elements], bool),
         np.array(floors, np.float64),
         np.array([column.asinh for column, _ in elements], bool),
+        {at: column.labels for at, column in embedded_columns(columns).items()},
     )

@@ -172,10 +172,10 @@ def _read_codes_as_labels(roles: Roles, name: str) -> None:
 def check_values(roles: Roles) -> None:
     """Refuses keys that don't suit their columns, and asks about values that may mean none."""
     labelled = [name for name in roles.targets if roles.is_label(name)]
-    if 0 < len(labelled) < len(roles.targets) and not roles.classes:
-        cause = f"the targets mix numbers with classes ({listed(labelled)})"
+    if 0 < len(labelled) < len(roles.targets) and not roles.classes and roles.kind == "series":
+        cause = f"the targets of this series mix numbers with classes ({listed(labelled)})"
         raise KeyConflict(cause, "train a model for each kind", "target")
-    roles.classes |= bool(labelled)
+    roles.classes |= len(labelled) == len(roles.targets)
     for name in roles.targets if roles.classes else ():
         roles.read_as_labels(name)
         fractions = sum("." in label for label in roles.frame.labels(name).names)

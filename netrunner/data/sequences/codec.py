@@ -1,6 +1,7 @@
 """How sequences are read, split, fitted and encoded."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -150,11 +151,10 @@ class SequenceCodec(ColumnCodec):
 
     @property
     def shape(self) -> DataShape:
-        static = sum(column.width for column in self.statics) or None
+        shape = self.shape_of(self.features * self.rows_per_step)
         if self.vocabulary:
-            return DataShape(self.vocabulary.size, self.outputs, symbols=True, static=static)
-        width = sum(column.width for column in self.features) * self.rows_per_step
-        return DataShape(width, self.outputs, static=static)
+            return replace(shape, inputs=self.vocabulary.size, symbols=True)
+        return shape
 
     def describe(self) -> dict[str, str]:
         expects = (

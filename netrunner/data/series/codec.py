@@ -53,6 +53,8 @@ class SeriesCodec(ColumnCodec):
             self.time is None and (self.frequencies or window.calendar)
         ):
             raise ValueError("the look-back is whole steps, and only times have a frequency")
+        if self.class_targets and self.number_targets:
+            raise ValueError("the targets of a series are all numbers or all classes")
         if window.floors is not None and (len(window.floors) != columns or min(window.floors) <= 0):
             raise ValueError("each column has a floor above 0")
 
@@ -198,9 +200,7 @@ class SeriesCodec(ColumnCodec):
 
     @property
     def shape(self) -> DataShape:
-        inputs = sum(column.width for column in step_columns(self.window, self._row(0)))
-        static = sum(column.width for column in self.statics)
-        return DataShape(inputs, self.outputs, static=static or None, steps=self.window.steps)
+        return self.shape_of(step_columns(self.window, self._row(0)), self.window.steps)
 
     def describe(self) -> dict[str, str]:
         window = self.window

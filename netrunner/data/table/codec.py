@@ -68,7 +68,7 @@ class TableCodec(ColumnCodec):
 
     @property
     def shape(self) -> DataShape:
-        return DataShape(sum(column.width for column in self.features), self.outputs, steps=1)
+        return self.shape_of(self.features, steps=1)
 
     def describe(self) -> dict[str, str]:
         columns = listed(column.name for column in self.features)

@@ -17,7 +17,7 @@ from netrunner.interop.darknet.header import Header
 from netrunner.interop.darknet.misreadings import refuse_misreadings
 from netrunner.interop.darknet.reader import Reader
 from netrunner.interop.darknet.size_mismatch import diagnose
-from netrunner.layers.parts.scope import DataShape
+from netrunner.layers.parts.data_shape import DataShape
 from netrunner.model.fine_tuning import completed, is_loaded
 from netrunner.model.saved import SavedModel
 from netrunner.network.wiring import Network

@@ -11,7 +11,7 @@ from netrunner.interop.darknet.forks import TITLES, in_dialect
 from netrunner.interop.darknet.header import DIALECTS
 from netrunner.layers import LAYERS
 from netrunner.layers.dropout import Dropout
-from netrunner.layers.parts.scope import DataShape
+from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
 

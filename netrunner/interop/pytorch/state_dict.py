@@ -15,7 +15,7 @@ import numpy as np
 from netrunner.config import Config
 from netrunner.interop.pytorch.modules import Module, torch_modules
 from netrunner.layers.base import Sized
-from netrunner.layers.parts.scope import DataShape
+from netrunner.layers.parts.data_shape import DataShape
 from netrunner.model.fine_tuning import completed, is_loaded
 from netrunner.model.saved import SavedModel
 from netrunner.network.wiring import Network

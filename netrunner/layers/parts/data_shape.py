@@ -21,5 +21,4 @@ class DataShape:
     static: int | None = None  # features that a sequence has once
     steps: int | None = None  # in a window, where that is not `time_steps`
     label_columns: tuple[LabelColumn, ...] = ()
-    outputs_by_loss: tuple[int, ...] = ()  # the parts of `outputs`, if there are several losses
-    class_counts: tuple[tuple[int, ...], ...] = ()  # training examples, for each softmax group
+    class_counts: tuple[tuple[int, ...], ...] = ()  # training examples, for each class target

@@ -13,7 +13,6 @@ from netrunner.graph.expr import COLUMN, ZERO, Expr, equal, load, no_gradient, u
 from netrunner.graph.ops import Store
 from netrunner.graph.resampling import Taps
 from netrunner.graph.tensor import Rows, Tensor, View
-from netrunner.layers.parts.data_shape import DataShape as DataShape
 from netrunner.layers.parts.parameter import Parameter
 from netrunner.support.errors import ConfigError
 
