@@ -11,6 +11,8 @@ RUNS = [
     ["training", "--avx2"],
     ["training", "variants"],
     ["training", "wide", "--seed", SEED],
+    ["networks"],
+    ["networks", "--precision", "int16"],
     ["prediction"],
     ["prediction", "--seed", SEED],
     ["commands"],

@@ -5,7 +5,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netrunner.api.arrays import numbers, shaped
+from netrunner.api.arrays import finite, numbers, shaped
 from netrunner.api.model import Model
 from netrunner.api.sequences import Chunk, Extras, Inputs, Sequences
 from netrunner.engine.learner import Learner
@@ -46,21 +46,29 @@ class Trainer:
         *,
         rate: float | None = None,
         carry: ArrayLike = False,
+        weights: Inputs | None = None,
         **extras: Unpack[Extras],
     ) -> float:
         """`accumulate`, then `update`."""
         rate = self.rate if rate is None else rate
-        self.accumulate(inputs, targets, carry=carry, **extras)
+        self.accumulate(inputs, targets, carry=carry, weights=weights, **extras)
         return self.update(rate)
 
     def accumulate(
-        self, inputs: Inputs, targets: Inputs, *, carry: ArrayLike = False, **extras: Unpack[Extras]
+        self,
+        inputs: Inputs,
+        targets: Inputs,
+        *,
+        carry: ArrayLike = False,
+        weights: Inputs | None = None,
+        **extras: Unpack[Extras],
     ) -> None:
         """Add a batch's gradient to the next update.
 
         Targets are shaped like the output or, for a softmax, are class ids without its last axis.
         NaN and negative ids are not scored. With `carry`, for all sequences or for each, the
-        state goes on from the call before, with no gradient across calls.
+        state goes on from the call before, with no gradient across calls. `weights`, shaped like
+        the output without its last axis, multiply each row's loss.
         """
         network, learner = self.model.network, self._learner
         given = Sequences(network, self.model.symbols, inputs, **extras)
@@ -68,6 +76,12 @@ class Trainer:
             raise ShapeError("'inputs' holds no steps to learn from")
         chunk = given.chunk(np.arange(given.count))
         chunk.batch.targets = self._targets(given, chunk, targets)
+        if weights is not None:
+            chunk.batch.weights = finite(
+                "weights", self._by_row(given, chunk, "weights", weights, ())
+            )
+            if (chunk.batch.weights < 0).any():
+                raise ShapeError("'weights' holds a negative value", "give weights from 0 up")
         flags = np.full(given.count, carry) if np.ndim(carry) == 0 else carry
         chunk.batch.carry = shaped("carry", flags, (given.count,))[chunk.sequences] != 0
         if chunk.batch.carry.any() and not np.array_equal(chunk.sequences, self._order):
@@ -108,15 +122,20 @@ class Trainer:
         objective = network.objective
         width = network.outputs if objective.softmax and not classes else objective.target_width
         row = () if classes and width == 1 else (width,)
-        if network.per_sequence:
-            rows = given.each("targets", targets, row)[chunk.sequences]
-        else:
-            rows = given.joined("targets", targets, row)[chunk.places]
+        rows = self._by_row(given, chunk, "targets", targets, row)
         for loss, _, span in objective.parts():
             if loss.target_kind == "labels" and (rows[:, span] < 0).any():
                 cause = "the targets of [cost] with type=logistic must lie from 0 to 1"
                 raise ShapeError(cause, "write 0 for no, and NaN for a label that is not known")
         return rows if classes else rows.astype(self._learner.backend.dtype)
+
+    def _by_row(
+        self, given: Sequences, chunk: Chunk, name: str, values: Inputs, row: tuple[int, ...]
+    ) -> np.ndarray:
+        """Values for each output row, in the batch's order."""
+        if self.model.network.per_sequence:
+            return given.each(name, values, row)[chunk.sequences]
+        return given.joined(name, values, row)[chunk.places]
 
     def _reorder_state(self, order: np.ndarray) -> None:
         """Streams are sorted by length, so a sequence's place can change from call to call."""

@@ -59,9 +59,11 @@ class Kernel:
     @cached_property
     def sweeps(self) -> list[list[int]]:
         """The reductions, grouped so that each group needs only the groups before it."""
-        found = [(line.depth, at) for at, line in enumerate(self.lines) if line.op in REDUCTIONS]
-        depths = sorted({depth for depth, _ in found})
-        return [[at for depth, at in found if depth == wanted] for wanted in depths]
+        reductions = [
+            (line.depth, at) for at, line in enumerate(self.lines) if line.op in REDUCTIONS
+        ]
+        depths = sorted({depth for depth, _ in reductions})
+        return [[at for depth, at in reductions if depth == wanted] for wanted in depths]
 
     @cached_property
     def stashed(self) -> list[int]:

@@ -13,8 +13,8 @@ CELLS = {
 
 
 def language_model(cell, units, lengths, layers=1, symbols=11, **options):
-    section, own = CELLS[cell]
-    body = [{section: {"output": units} | own | options}] * layers
+    section, keys = CELLS[cell]
+    body = [{section: {"output": units} | keys | options}] * layers
     head = [{"connected": {"output": symbols, "activation": "linear"}}, "softmax"]
     net = {"inputs": symbols, "optimizer": "adamw", "eps": 0.01, "max_grad_norm": 1}
     return make_case({"net": net, "layers": body + head}, lengths, symbols=True)

@@ -84,3 +84,13 @@ def test_classes_labels_and_numbers_are_learned_together():
         wrong[0, column] = value
         with pytest.raises(ShapeError, match=cause):
             trainer.step(x, wrong)
+
+
+def test_a_rows_weight_counts_as_repeating_it():
+    x, y = np.random.default_rng(0).standard_normal((2, 3, 1))
+    results = []
+    for rows, weights in [([0, 1, 2], [2, 0, 1]), ([0, 0, 2], None)]:
+        model = netrunner.build({"net": {"inputs": 1}, "layers": [linear(1)]}, device="reference")
+        loss = netrunner.Trainer(model).step(x[rows], y[rows], weights=weights)
+        results.append([loss, *(each.item() for each in model.weights().values())])
+    assert results[0] == pytest.approx(results[1])

@@ -9,7 +9,7 @@ import numpy as np
 from netrunner.backends.base import Backend, Executable
 from netrunner.backends.cuda.memory import Heap
 from netrunner.backends.cuda.pointwise import PARTIAL_ROWS
-from netrunner.backends.cuda.program import Program
+from netrunner.backends.cuda.program import CudaProgram
 from netrunner.backends.cuda.uploads import Uploads
 from netrunner.graph.ops import Op
 from netrunner.graph.tensor import Tensor
@@ -45,7 +45,9 @@ class CudaBackend(Backend):
     def compile(self, program: list[Op]) -> Executable:
         with self.lock:
             shared = _shared_by_backends(self.device)
-            return Program(program, self.device, shared, self.persistent, self.precision == "tf32")
+            return CudaProgram(
+                program, self.device, shared, self.persistent, self.precision == "tf32"
+            )
 
     def write(self, tensor: Tensor, values: np.ndarray) -> None:
         assert len(values) <= tensor.height and values.shape[1:] == (tensor.width,)

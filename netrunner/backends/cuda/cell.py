@@ -60,16 +60,16 @@ class CellText:
         broadcast = [each.broadcast for each in self._kernel.operands]
         slots = {n: f"slots[{at}][threadIdx.x]" for at, n in enumerate(self.streamed)}
         return {
-            "void begin(const Seat& seat)": [
+            "void begin(const Position& position)": [
                 f"in{n}[0] = *({self._row(n)});"
                 if broadcast[n]
-                else f"in{n} = seat.get({self._row(n)});"
+                else f"in{n} = position.get({self._row(n)});"
                 for n in self._held
             ],
-            "void prefetch(const Seat& seat, Step step, Pair (*slots)[CELL_THREADS])": [
+            "void prefetch(const Position& position, Step step, Pair (*slots)[CELL_THREADS])": [
                 f"start_copy<4>(&{slot}, {self._row(n)});"
                 if broadcast[n]
-                else f"seat.prefetch({slot}, {self._row(n)});"
+                else f"position.prefetch({slot}, {self._row(n)});"
                 for n, slot in slots.items()
             ],
             "void fetch(Pair (*slots)[CELL_THREADS])": [
@@ -79,30 +79,30 @@ class CellText:
                 f"if (part == {part}) in{n} = {_added(n, 'product', self._accumulate)};"
                 for part, n in enumerate(self._results)
             ],
-            "void compute(Seat& seat, Step step)": self._compute(),
+            "void compute(Position& position, Step step)": self._compute(),
             "Pair operand(int part)": [
                 f"if (part == {part}) return {'in' if n in self._held else 'out'}{n};"
                 for part, n in enumerate(self._operands)
             ]
             + ["return {};"],
-            "void save(const Seat& seat, Step step)": [
-                *(f"seat.put({self._row(n)}, {value});" for n, value in self._saved.items()),
+            "void save(const Position& position, Step step)": [
+                *(f"position.put({self._row(n)}, {value});" for n, value in self._saved.items()),
                 *(f"in{n} = {_added(n, f'out{n}', True)};" for n in self.summed),
             ],
-            "void end(const Seat& seat)": [
-                f"seat.put({self._row(n)}, in{n});" for n in self._changed
+            "void end(const Position& position)": [
+                f"position.put({self._row(n)}, in{n});" for n in self._changed
             ],
         }
 
     def _compute(self) -> list[str]:
         listing = self._listing
-        lines = ["const int column = seat.column, absolute_row = step.row, count = step.count;"]
+        lines = ["const int column = position.column, absolute_row = step.row, count = step.count;"]
         for sweep in self._kernel.sweeps:
             each = [(at, index, listing.reduction(at)) for index, at in enumerate(sweep)]
-            lines += listing.start(sweep) + listing.fold(sweep, "if (seat.has(i)) ")
-            lines += [f"seat.share<{kind}>({index}, v{at});" for at, index, kind in each]
-            lines.append(f"seat.meet({len(sweep)});")
-            lines += [f"v{at} = seat.total<{kind}>({index});" for at, index, kind in each]
+            lines += listing.start(sweep) + listing.fold(sweep, "if (position.has(i)) ")
+            lines += [f"position.share<{kind}>({index}, v{at});" for at, index, kind in each]
+            lines.append(f"position.meet({len(sweep)});")
+            lines += [f"v{at} = position.total<{kind}>({index});" for at, index, kind in each]
         states = [n for n in self._outputs if n in self._held and n not in self.summed]
         updates = [f"in{n} = out{n};" for n in states]
         return lines + listing.results() + block("if (step.active)", updates)
@@ -111,7 +111,7 @@ class CellText:
         tensor = self.views[n].tensor
         if tensor.rows is Rows.ONE:
             return f"p{n}"
-        row = "step.row" if tensor.rows is Rows.STEP else "seat.stream"
+        row = "step.row" if tensor.rows is Rows.STEP else "position.stream"
         wrap = f" % {PARTIAL_ROWS}" * (n in self.summed)
         return f"p{n} + Long({row}{wrap}) * {stride(tensor)}"
 

@@ -6,7 +6,7 @@ from functools import singledispatchmethod
 from typing import TYPE_CHECKING
 
 from netrunner.backends.cuda.lowering import Job
-from netrunner.backends.cuda.memory import Layout, is_aligned, padded, stride
+from netrunner.backends.cuda.memory import TensorAddresses, is_aligned, padded, stride
 from netrunner.backends.cuda.pointwise import PARTIAL_ROWS, PointwiseKernel, is_elementwise
 from netrunner.backends.cuda.recurrence import Arrange, Recurrence
 from netrunner.backends.cuda.source import Source, declarations, element, kernel_file
@@ -38,7 +38,9 @@ Launcher = Callable[[Span], None]
 class Launchers:
     """Load `sources` before calling any launcher."""
 
-    def __init__(self, device: "Device", layout: Layout, starts: Tensor, tf32: bool) -> None:
+    def __init__(
+        self, device: "Device", layout: TensorAddresses, starts: Tensor, tf32: bool
+    ) -> None:
         """`starts` holds the first row of every step, as int32."""
         self._device, self._layout, self._starts, self._tf32 = device, layout, starts, tf32
         self.sources: list[Source] = []

@@ -52,7 +52,7 @@ class Heap:
         return self._buffers[tensor].ptr
 
 
-class Layout:
+class TensorAddresses:
     """Scratch tensors share room only when it is scarce, since operations then can't overlap."""
 
     def __init__(self, heap: Heap, program: list[Op]) -> None:

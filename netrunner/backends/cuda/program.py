@@ -10,7 +10,7 @@ from netrunner.backends.base import NO_ROWS, Executable, Extent
 from netrunner.backends.cuda import ordering, schedule
 from netrunner.backends.cuda.launchers import Launchers
 from netrunner.backends.cuda.lowering import Lowering, is_loop
-from netrunner.backends.cuda.memory import Layout
+from netrunner.backends.cuda.memory import TensorAddresses
 from netrunner.backends.cuda.work import Work
 from netrunner.graph.ops import Op, Outer, Scatter, tensors
 from netrunner.graph.tensor import Rows, Tensor
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _REMEMBERED_EXTENTS = 16
 
 
-class Program(Executable):
+class CudaProgram(Executable):
     def __init__(
         self,
         program: list[Op],
@@ -36,7 +36,7 @@ class Program(Executable):
     ) -> None:
         self._device, (heap, self._uploads, self._lock) = device, shared
         self._lowered = lowered = Lowering(program, device, persistent)
-        self._layout = Layout(heap, program)
+        self._layout = TensorAddresses(heap, program)
         most_steps = max((t.height for t in tensors(program) if t.rows is Rows.STEP), default=0)
         self._starts = Tensor("starts", Rows.FIXED, most_steps + 1, 1, kept=True)
         self._reads_starts = any(map(is_loop, lowered.jobs))

@@ -53,7 +53,7 @@ class Recurrence:
             "LOOKAHEAD": LOOKAHEAD,
             "SHARED_BYTES": tiling.shared_bytes,
         }
-        parts = map(kernel_file, ["multiplier.cuh", "seat.cuh", "recurrence.cuh"])
+        parts = map(kernel_file, ["multiplier.cuh", "position.cuh", "recurrence.cuh"])
         text = self._tiling_text() + declarations(constants) + "".join(parts)
         text += self.cell.render(tiling.blocks > 1)
         return Source("recurrence", text, 32 * tiling.warps, tiling.shared_bytes, tiling.blocks)

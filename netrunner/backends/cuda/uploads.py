@@ -9,11 +9,11 @@ from netrunner.backends.cuda.source import Source, declarations, kernel_file
 from netrunner.graph.tensor import Tensor
 
 _PAGES, _PAGE_WORDS = 4, 1 << 19
-_PARCELS, _THREADS = 4, 256
+_TRANSFERS, _THREADS = 4, 256
 _ALIGNMENT = 32
 
 
-class _Parcel(NamedTuple):
+class _Transfer(NamedTuple):
     tensor: Tensor  # held, so that its memory outlasts the delivery
     to: int
     start: int
@@ -29,7 +29,7 @@ class Uploads:
         self._address = self._words.ctypes.data
         self._emptied: list[Any] = [None] * _PAGES
         self._page = self._used = 0
-        self._waiting: list[_Parcel] = []
+        self._waiting: list[_Transfer] = []
         text = declarations({"THREADS": _THREADS}) + kernel_file("deliver.cu")
         self._source = Source("deliver", text, _THREADS)
         self._device.load([self._source])
@@ -43,14 +43,14 @@ class Uploads:
             part = flat[first : first + _PAGE_WORDS]
             start = self._reserve(len(part))
             self._words[start : start + len(part)].view(dtype)[:] = part
-            self._waiting.append(_Parcel(tensor, to + 4 * first, start, len(part)))
-            if len(self._waiting) == _PARCELS:
+            self._waiting.append(_Transfer(tensor, to + 4 * first, start, len(part)))
+            if len(self._waiting) == _TRANSFERS:
                 self.flush()
 
     def flush(self) -> None:
         if not self._waiting:
             return
-        arguments = [0] * 3 * _PARCELS
+        arguments = [0] * 3 * _TRANSFERS
         for at, (_, to, start, words) in enumerate(self._waiting):
             arguments[3 * at : 3 * at + 3] = to, self._address + 4 * start, words
         grid = (-(-max(arguments[2::3]) // _THREADS), len(self._waiting))

@@ -46,7 +46,7 @@ struct Channel {
 
 typedef Channel<float[MOST_REDUCTIONS][QUADS][ROW_TILES][4]> RowTotals;
 
-struct Seat {
+struct Position {
   const int warp = threadIdx.x / 32, block = blockIdx.x % BLOCKS;
   const int tile = warp % TILES, quad = warp / TILES;
   const int quad_row = threadIdx.x % 32 / 8, pair = threadIdx.x % 8;
@@ -56,7 +56,7 @@ struct Seat {
   RowTotals& totals;
   int round = 0;
 
-  DEVICE Seat(int first_stream, RowTotals& totals)
+  DEVICE Position(int first_stream, RowTotals& totals)
       : stream(first_stream + (blockIdx.x / BLOCKS * QUADS + quad) * 4 + quad_row),
         totals(totals) {}
 
