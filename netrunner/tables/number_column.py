@@ -12,7 +12,14 @@ import numpy as np
 from netrunner.tables.cells import text_of
 from netrunner.tables.labels import Labels
 from netrunner.tables.numbers import WrittenNumber, is_missing, parse_number, shared_unit
-from netrunner.tables.sources.base import Block, PartlyRead, Request, ZonedTimes, texts_of
+from netrunner.tables.sources.base import (
+    Block,
+    GrowingArray,
+    PartlyRead,
+    Request,
+    ZonedTimes,
+    texts_of,
+)
 
 LARGEST = 1e37  # leaves room for differences in float32
 
@@ -24,11 +31,11 @@ _PLAIN = {
     for decimal, mark in _MARKS.items()
 }
 _NOT_PLAIN = {decimal: re.compile(f"[^-+0-9eE{mark}]") for decimal, mark in _MARKS.items()}
-_CAST = "try_cast({0} AS DOUBLE)"
-_CASTS = {
-    "point": ("contains({0}, '_')", _CAST),
-    "comma": ("contains({0}, '_') OR contains({0}, '.')", _CAST.format("replace({0}, ',', '.')")),
-    None: ("contains({0}, '_') OR contains({0}, '.')", _CAST),
+_SQL = {
+    "point": "if(contains({0}, '_'), NULL, try_cast({0} AS DOUBLE))",
+    "comma": "if(contains({0}, '_') OR contains({0}, '.'), NULL, "
+    "try_cast(replace({0}, ',', '.') AS DOUBLE))",
+    None: "if(contains({0}, '_') OR contains({0}, '.'), NULL, try_cast({0} AS DOUBLE))",
 }
 
 
@@ -38,25 +45,30 @@ class NumberCells(NamedTuple):
     values: np.ndarray
     others: Labels | None
 
-    @classmethod
-    def joined(cls, blocks: list["NumberCells"]) -> "NumberCells":
-        if len(blocks) == 1:
-            return blocks[0]
-        others = [block.others for block in blocks if block.others is not None]
-        values = np.concatenate([block.values for block in blocks])
-        blocks.clear()  # a large file would otherwise be held twice
-        return cls(values, Labels.joined(others) if others else None)
-
     def written(self) -> list[WrittenNumber | None]:
         """Each distinct one of the others."""
         return list(map(parse_number, self.others.names)) if self.others else []
 
 
+class NumberCollector:
+    def __init__(self) -> None:
+        self._values, self._others = GrowingArray(np.float64), list[Labels]()
+
+    def append(self, block: NumberCells) -> None:
+        self._values.append(block.values)
+        if block.others is not None:
+            self._others.append(block.others)
+
+    def cells(self) -> NumberCells:
+        return NumberCells(
+            self._values.array(), Labels.joined(self._others) if self._others else None
+        )
+
+
 def number_request(column: int, decimal: str | None) -> Request:
-    unsafe, cast = _CASTS[decimal]
-    finite = f"nullif(nullif(nullif({cast}, 'nan'), 'inf'), '-inf')"
-    sql = f"CASE WHEN {{0}} IS NULL THEN 'nan'::DOUBLE WHEN NOT ({unsafe}) THEN {finite} END"
-    return Request(column, partial(read_plain, decimal=decimal), sql)
+    return Request(
+        column, partial(read_plain, decimal=decimal), _SQL[decimal], "DOUBLE", NumberCollector
+    )
 
 
 def read_plain(cells: Block, decimal: str | None) -> NumberCells:

@@ -59,6 +59,9 @@ class Profile:
 
 def profile_column(source: Source, reader: ColumnReader, column: int) -> Profile:
     sample = source.sample(column)
+    values, others = read_plain(sample[:100], "point")
+    if others is None and np.any(values % 1 > 0) and np.nanmax(values) < 1e8:  # the commonest case
+        return Profile("number", numeric=True)
     if not {"True", "False"} & set(texts_of(sample[:9])):
         for decimal in ("point", "comma"):  # most columns are plain numbers, and quickly seen to be
             values, others = read_plain(sample, decimal)

@@ -14,10 +14,10 @@ from netrunner.tables import number_column, time_column
 from netrunner.tables.cells import tidy
 from netrunner.tables.frame import FrameColumn
 from netrunner.tables.labels import Labels
-from netrunner.tables.number_column import LARGEST, NumberCells
+from netrunner.tables.number_column import LARGEST, NumberCells, NumberCollector
 from netrunner.tables.numbers import decimal_shown, has_mark, is_missing, parse_number
 from netrunner.tables.options import ReadingOptions
-from netrunner.tables.sources.base import Request, Source, labels_of, texts_of
+from netrunner.tables.sources.base import Request, Source, as_array, labels_of, texts_of
 from netrunner.tables.times import numeric
 from netrunner.tables.times.days import NO_TIME
 from netrunner.tables.times.text import is_date
@@ -36,7 +36,7 @@ class ReadColumn(NamedTuple):
     error: Callable[[], DataError] | None = None
 
 
-Plan = tuple[Request, Callable[[list[Any]], ReadColumn]]
+Plan = tuple[Request, Callable[[Any], ReadColumn]]
 
 
 class ColumnReader:
@@ -48,6 +48,29 @@ class ColumnReader:
 
     def read(self, wanted: Sequence[tuple[int, Kind, str | None]]) -> list[ReadColumn]:
         """Each column by its place, with the unit that its numbers had in training, if any."""
+        ready = self._typed_numbers([column for column, kind, _ in wanted if kind == "number"])
+        others = iter(
+            self._read([each for each in wanted if each[1] != "number" or each[0] not in ready])
+        )
+        return [
+            (kind == "number" and ready.get(column)) or next(others) for column, kind, _ in wanted
+        ]
+
+    def _typed_numbers(self, columns: list[int]) -> dict[int, ReadColumn]:
+        """A caller's few rows of numbers are checked all at once, which is much quicker."""
+        given = self._source.given
+        if given is None or self._options.missing:
+            return {}
+        arrays = {column: as_array(given[column]) for column in columns if column < len(given)}
+        arrays = {
+            at: each for at, each in arrays.items() if each.dtype.kind in "fiu" and len(each) < 1000
+        }
+        values = np.array(list(arrays.values()), np.float64)
+        if (np.abs(values) > LARGEST).any():
+            return {}
+        return dict(zip(arrays, map(ReadColumn, values), strict=True))
+
+    def _read(self, wanted: Sequence[tuple[int, Kind, str | None]]) -> list[ReadColumn]:
         plans = [self._plan(*each) for each in wanted]
         blocks = self._source.read([request for request, _ in plans])
         return [finish(parts) for (_, finish), parts in zip(plans, blocks, strict=True)]
@@ -73,19 +96,19 @@ class ColumnReader:
     def _plan_numbers(self, column: int, unit: str | None) -> Plan:
         sample = self._source.sample(column)
         typed = isinstance(sample, np.ndarray) and sample.dtype.kind in "fiub"
-        shown = None if typed else self._decimal_in([column], 20)
+        shown = None if typed else self._decimal_in([column], 3)
         settled = "point" if typed else shown or self._usual_decimal
         expected = settled or (None if self._source.separator == "semicolon" else "point")
         self.decimal = self.decimal or shown
 
-        def finish(blocks: list[NumberCells]) -> ReadColumn:
-            cells, decimal = NumberCells.joined(blocks), expected
+        def finish(collected: NumberCollector) -> ReadColumn:
+            cells, decimal = collected.cells(), expected
             written = cells.written()
             if marked := [each for each in written if each and has_mark(each.digits)]:
                 decimal = decimal_shown(marked) or settled or self._conventional(marked[0].digits)
                 if decimal != expected and expected:  # the plain cells have a say too
                     (again,) = self._source.read([number_column.number_request(column, None)])
-                    cells = NumberCells.joined(again)
+                    cells = again.cells()
                     written = cells.written()
                     decimal = decimal_shown(filter(None, written)) or settled
                 if decimal is None:
@@ -107,8 +130,9 @@ class ColumnReader:
         for mark in filter(None, map(parse_number, self._options.missing)):  # -999 is -999.0 too
             readings = (mark.value(each, mark.unit) for each in (decimal, "point"))
             values[values == next((each for each in readings if each is not None), np.nan)] = np.nan
-        if bad is None and len(huge := (np.abs(values) > LARGEST).nonzero()[0]):
-            bad = int(huge[0]), f"{values[huge[0]]:g}"
+        if bad is None and (np.fmax.reduce(values) > LARGEST or np.fmin.reduce(values) < -LARGEST):
+            row = int(np.nanargmax(np.abs(values)))
+            bad = row, f"{values[row]:g}"
         if bad is None:
             return ReadColumn(values, unit)
         row, cell = bad[0], shortened(bad[1])
@@ -166,15 +190,13 @@ class ColumnReader:
         ) > 2 * len(dates):
             if any(map(_LONG_WHOLE_NUMBER.fullmatch, sample)):
                 request = time_column.whole_number_request(column)
-                return request, lambda blocks: self._numbered(
-                    column, ReadColumn(np.concatenate(blocks))
-                )
+                return request, lambda blocks: self._numbered(column, ReadColumn(blocks.array()))
             request, finish = self._plan_numbers(column, None)
             return request, lambda blocks: self._numbered(column, finish(blocks))
 
-        def finish_dates(blocks: list[Any]) -> ReadColumn:
+        def finish_dates(collected: time_column.DateCollector) -> ReadColumn:
             order = self._options.date_order or self._earlier.date_order
-            times, problem = time_column.finish_dates(blocks, order)
+            times, problem = collected.finish(order)
             if problem is None:
                 return ReadColumn(times)
             return ReadColumn(times, "", problem.row, lambda: self._time_error(column, problem))

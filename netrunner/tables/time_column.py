@@ -4,12 +4,19 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from netrunner.tables.numbers import is_missing
-from netrunner.tables.sources.base import Block, PartlyRead, Request, ZonedTimes, texts_of
+from netrunner.tables.sources.base import (
+    Block,
+    GrowingArray,
+    PartlyRead,
+    Request,
+    ZonedTimes,
+    texts_of,
+)
 from netrunner.tables.times.date_order import settle_dates
 from netrunner.tables.times.days import DAY, MICROSECONDS, NO_TIME
 from netrunner.tables.times.text import NO_OFFSET, WrittenTimes, match_date, parse_times
@@ -38,28 +45,27 @@ class DateCells:
 
 
 def date_request(column: int, example: str, marks: Collection[str]) -> Request:
-    """In a large file, SQL reads the cells that have the very shape of an ISO `example`."""
-    iso, match = _ISO.match(example), match_date(example)
     convert = partial(_read_dates, example=example, marks=marks)
+    return Request(column, convert, _iso_sql(example), "BIGINT", DateCollector)
+
+
+def _iso_sql(example: str) -> str | None:
+    """In a large file, SQL reads the cells that have the very shape of an ISO example."""
+    iso, match = _ISO.match(example), match_date(example)
     if not (iso and match and not match["half"] and _SIMPLE_ZONE.fullmatch(example, iso.end())):
-        return Request(column, convert)
-    if iso.end() != max(
-        match.end(name) for name in ("day", "hour", "minute", "second", "fraction")
-    ):
-        return Request(column, convert)
-    shape = "[1-9]" + re.sub(r"\d", r"\\d", re.escape(iso[0][1:])) + re.escape(example[iso.end() :])
-    cast = (
-        f"epoch_us(try_cast({'{0}' if iso[0] == example else f'{{0}}[:{iso.end()}]'} AS TIMESTAMP))"
-    )
-    return Request(
-        column, convert, f"if(regexp_full_match({{0}}, '{shape}'), {cast}, NULL)", "BIGINT"
-    )
+        return None
+    if iso.end() != max(map(match.end, ("day", "hour", "minute", "second", "fraction"))):
+        return None
+    shape = re.sub(r"\d", r"\\d", re.escape(iso[0][1:])) + re.escape(example[iso.end() :])
+    local = "{0}" if iso[0] == example else f"{{0}}[:{iso.end()}]"
+    cast = f"epoch_us(try_cast({local} AS TIMESTAMP))"
+    return f"if(regexp_full_match({{0}}, '[1-9]{shape}'), {cast}, NULL)"
 
 
 def whole_number_request(column: int) -> Request:
     """For numbers too long for a float, such as Unix times in nanoseconds."""
     sql = "if(regexp_full_match({0}, '-?[0-9]+'), try_cast({0} AS BIGINT), NULL)"
-    return Request(column, _read_whole_numbers, sql, "BIGINT")
+    return Request(column, _read_whole_numbers, sql, "BIGINT", partial(GrowingArray, np.int64))
 
 
 def _read_whole_numbers(cells: Block) -> np.ndarray:
@@ -123,64 +129,63 @@ def _typed(cells: np.ndarray | ZonedTimes) -> Times:
     return Times(cells.astype("M8[us]").view(np.int64))
 
 
-def finish_dates(
-    blocks: list[list[DateCells]], date_order: str | None
-) -> tuple[Times, Unreadable | None]:
-    """Joins the blocks, and settles what only the whole column can."""
-    parts = [part for block in blocks for part in block]
-    blocks.clear()  # a large file would otherwise be held twice
-    written = [part.written for part in parts]
-    starts = np.cumsum([0, *(len(each.ticks) for each in written)])
-    wrong = [start + part.unreadable[:1] for start, part in zip(starts, parts, strict=False)]
-    problems = [Unreadable(int(row)) for row in np.concatenate(wrong)[:1]]
-    form = _form_of(parts)
-    ticks = np.concatenate(
-        [each.typed.at_resolution(form.resolution).ticks if each.typed else each.written.ticks
-         for each in parts]
-    )  # fmt: skip
-    pairs = zip(starts.tolist(), written, strict=False)
-    waiting = [(start, each.dates) for start, each in pairs if each.dates is not None]
-    if any(dates.any() for _, dates in waiting):
-        form = replace(form, date_order=_add_dates(ticks, waiting, date_order, problems))
-    times = Times(ticks, form)
-    if any(each.offsets is not None for each in written):
-        times, odd_rows = _in_utc(times, np.concatenate(list(map(_offsets, written))))
-        problems += [Unreadable(int(row), odd_zone=True) for row in odd_rows[:1]]
-    return times, min(problems, key=lambda each: each.row, default=None)
+class DateCollector:
+    """Joins a column's blocks, and settles what only the whole of it can."""
 
+    def __init__(self) -> None:
+        self._ticks, self._problems = GrowingArray(np.int64), list[Unreadable]()
+        self._dates: dict[int, np.ndarray] = {}  # by each block's first row
+        self._offsets: dict[int, np.ndarray] = {}
+        self._periods, self._form = set[Any](), TimeForm()
 
-def _add_dates(
-    ticks: np.ndarray,
-    waiting: list[tuple[int, np.ndarray]],
-    preferred: str | None,
-    problems: list[Unreadable],
-) -> str | None:
-    """`waiting` has each block's first row and its dates. Gives the order that they settle on."""
-    distinct = np.unique(np.concatenate([np.unique(dates) for _, dates in waiting]))
-    distinct = distinct[distinct > 0]
-    settled = settle_dates(distinct, preferred)
-    for start, dates in waiting:
-        rows = np.flatnonzero((dates > 0) & (ticks[start : start + len(dates)] != NO_TIME))
-        places, rows = np.searchsorted(distinct, dates[rows]), start + rows
-        valid, days = settled.valid[places], settled.days[places]
-        ticks[rows] = np.where(valid, ticks[rows] + days * (DAY * MICROSECONDS), NO_TIME)
-        problems += [Unreadable(int(row)) for row in rows[~valid][:1]]
-        doubtful = rows[settled.doubtful[places]][:1]
-        problems += [Unreadable(int(row), settled.choices) for row in doubtful]
-    return settled.order
+    def append(self, parts: list[DateCells]) -> None:
+        for part in parts:
+            start, written, form = len(self._ticks), part.written, self._form
+            if part.typed:
+                self._form = form if start else part.typed.form
+                self._ticks.append(part.typed.at_resolution(self._form.resolution).ticks)
+            else:
+                separator = "T" if "T" in written.separators else form.separator
+                self._form = replace(
+                    form, separator=separator, zone_names=form.zone_names | written.zone_names
+                )
+                self._ticks.append(written.ticks)
+            self._periods |= written.periods
+            self._problems += [Unreadable(start + int(row)) for row in part.unreadable[:1]]
+            if written.dates is not None and written.dates.any():
+                self._dates[start] = written.dates
+            if written.offsets is not None:
+                self._offsets[start] = written.offsets
 
-
-def _form_of(parts: list[DateCells]) -> TimeForm:
-    if all(part.typed for part in parts):
-        return min(
-            (part.typed.form for part in parts if part.typed), key=lambda each: each.resolution
+    def finish(self, preferred_order: str | None) -> tuple[Times, Unreadable | None]:
+        ticks, period = (
+            self._ticks.array(),
+            self._periods.pop() if len(self._periods) == 1 else None,
         )
-    periods = {period for part in parts for period in part.written.periods}
-    return TimeForm(
-        period=periods.pop() if len(periods) == 1 else None,  # type: ignore[arg-type]
-        separator="T" if any("T" in part.written.separators for part in parts) else " ",
-        zone_names={key: name for part in parts for key, name in part.written.zone_names.items()},
-    )
+        order = self._add_dates(ticks, preferred_order) if self._dates else None
+        times = Times(ticks, replace(self._form, period=period, date_order=order))
+        if self._offsets:
+            offsets = np.full(len(ticks), NO_OFFSET, np.int32)
+            for start, block in self._offsets.items():
+                offsets[start : start + len(block)] = block
+            times, odd_rows = _in_utc(times, offsets)
+            self._problems += [Unreadable(int(row), odd_zone=True) for row in odd_rows[:1]]
+        return times, min(self._problems, key=lambda each: each.row, default=None)
+
+    def _add_dates(self, ticks: np.ndarray, preferred_order: str | None) -> str | None:
+        """Gives the order that they settle on."""
+        distinct = np.unique(np.concatenate([np.unique(each) for each in self._dates.values()]))
+        distinct = distinct[distinct > 0]
+        settled = settle_dates(distinct, preferred_order)
+        for start, dates in self._dates.items():
+            rows = np.flatnonzero((dates > 0) & (ticks[start : start + len(dates)] != NO_TIME))
+            places, rows = np.searchsorted(distinct, dates[rows]), start + rows
+            valid, days = settled.valid[places], settled.days[places]
+            ticks[rows] = np.where(valid, ticks[rows] + days * (DAY * MICROSECONDS), NO_TIME)
+            self._problems += [Unreadable(int(row)) for row in rows[~valid][:1]]
+            doubtful = rows[settled.doubtful[places]][:1]
+            self._problems += [Unreadable(int(row), settled.choices) for row in doubtful]
+        return settled.order
 
 
 def _in_utc(local: Times, offsets: np.ndarray) -> tuple[Times, np.ndarray]:
@@ -189,5 +194,6 @@ def _in_utc(local: Times, offsets: np.ndarray) -> tuple[Times, np.ndarray]:
     mostly_naive = 2 * np.sum(naive & present) > np.sum(present)
     odd_rows = np.flatnonzero(present & (naive != mostly_naive))
     offsets[naive | ~present] = 0
-    ticks = local.ticks - offsets.astype(np.int64) * local.form.resolution
-    return Times(ticks, local.form, offsets), odd_rows
+    if offsets.any():
+        local.ticks[:] -= offsets * np.int64(local.form.resolution)
+    return Times(local.ticks, local.form, offsets), odd_rows

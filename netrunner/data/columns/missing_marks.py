@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from netrunner.data.columns.column import blocks
 from netrunner.support.errors import DataError
 from netrunner.support.wording import counted, shortened
 from netrunner.tables.cells import tidy
@@ -15,6 +16,7 @@ from netrunner.tables.options import ReadingOptions
 
 _NINES = re.compile(r"9{2,}[0-8]?|8{4,}|7{4,}")
 _LARGEST_INTEGERS = {str(2**bits - less) for bits in (15, 16, 31, 32) for less in (0, 1)}
+_SAMPLE = 100_000
 _FILL_VALUE = 1e19  # files of measurements fill their gaps with 1e20, or 9.97e36
 _CODE = re.compile("[A-Z]{2,5}")
 _ANSWERS = {"YES", "NO", "TRUE", "FALSE", "OK", "ON", "OFF", "MALE", "LOW", "HIGH", "PASS", "FAIL"}
@@ -41,14 +43,16 @@ def numeric_marks(values: np.ndarray, real: Collection[str]) -> list[float]:
     """The lowest or highest values, if they look like marks and stand apart from the others."""
     marks: list[float] = []
     for sign, extreme in [(-1, np.fmin.reduce), (1, np.fmax.reduce)]:
-        rest = values
-        while len(rest) > 2 and _could_be_a_mark(rest, value := float(extreme(rest))):
-            others = rest[(rest != value) & ~np.isnan(rest)]
-            rows = int(np.count_nonzero(rest == value))
-            if not _is_a_mark(value, rows, sign * np.unique(sign * others)[::-1]):
+        value = float(extreme(values))
+        while _could_be_a_mark(value) or (value < 0 and np.count_nonzero(values == value) > 2):
+            rows, stride = int(np.count_nonzero(values == value)), len(values) // _SAMPLE + 1
+            if stride > 1 and _is_crowded(value, values[::stride]):
+                break
+            others = _distinct_others(values, [*marks, value])[::-sign]
+            if not _is_a_mark(value, rows, others):
                 break
             marks.append(value)
-            rest = others
+            value = float(others[0])
     numbers = (parse_number(text) for text in real)
     settled = {number.value("point", "") for number in numbers if number}
     return [mark for mark in marks if mark not in settled]
@@ -62,12 +66,29 @@ def _is_round(value: float) -> bool:
     return value % 1 == 0 and len(_digits(value).rstrip("0")) == 1
 
 
-def _could_be_a_mark(values: np.ndarray, value: float) -> bool:
-    """A quick test that every mark passes."""
+def _could_be_a_mark(value: float) -> bool:
+    """By its digits alone."""
     digits = _digits(value)
     if abs(value) > _FILL_VALUE or digits in _LARGEST_INTEGERS or _NINES.fullmatch(digits):
-        return abs(value) > 1
-    return value < 0 and (_is_round(value) or int(np.count_nonzero(values == value)) > 2)
+        return abs(value) >= 9
+    return value < 0 and _is_round(value)
+
+
+def _is_crowded(value: float, sample: np.ndarray) -> bool:
+    """Whether a sample already shows that other values lie close to it."""
+    distances = np.abs(np.unique(sample) - value)
+    return bool(np.any((distances > 0) & (distances < 0.01 * abs(value))))
+
+
+def _distinct_others(values: np.ndarray, excluded: list[float]) -> np.ndarray:
+    """In order. Of a long column, the two ends and a sample of the rest."""
+    parts: list[np.ndarray] = []
+    for rows in blocks(len(values)):
+        block = values[rows][~np.isin(values[rows], excluded)]
+        ends = [extreme.reduce(block, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+        parts.append(np.append(block[:: len(values) // _SAMPLE + 1], ends))
+    distinct = np.unique(np.concatenate(parts))
+    return distinct[~np.isnan(distinct)]
 
 
 def _is_a_mark(value: float, rows: int, others: np.ndarray) -> bool:

@@ -53,9 +53,32 @@ class Request(NamedTuple):
     column: int
     convert: Callable[[Any], Any]  # from a Block
     # An SQL expression for the cells that `convert` would read just as a cast does, with `{0}`
-    # for the cell. It gives NULL for any other. Only large files use it, to be read sooner.
+    # for the cell. Any other gives NULL or no finite number. Only long files use it.
     plain_sql: str | None = None
     sql_type: str = "DOUBLE"
+    collector: Callable[[], Any] = list  # whose `append` gets each converted block
+
+
+class GrowingArray:
+    """It grows in place, where joining blocks at the end would need the room twice."""
+
+    def __init__(self, dtype: type) -> None:
+        self._bytes, self._dtype = bytearray(), np.dtype(dtype)
+        self._only: np.ndarray | None = None  # a lone block is not copied
+
+    def __len__(self) -> int:
+        return len(self._bytes) // self._dtype.itemsize if self._only is None else len(self._only)
+
+    def append(self, values: np.ndarray) -> None:
+        if not len(self):
+            self._only = values
+            return
+        for block in (self._only, values):
+            self._bytes += b"" if block is None else np.ascontiguousarray(block, self._dtype).data
+        self._only = None
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self._bytes, self._dtype) if self._only is None else self._only
 
 
 class Source:
@@ -73,8 +96,8 @@ class Source:
         """Some of the column's cells, in order, from all through the part that has been read."""
         raise NotImplementedError
 
-    def read(self, requests: Sequence[Request]) -> list[list[Any]]:
-        """For each request, what it makes of each block of rows."""
+    def read(self, requests: Sequence[Request]) -> list[Any]:
+        """For each request, its collector with what it has made of each block of rows."""
         raise NotImplementedError
 
     def last_row(self) -> Sequence[object]:
@@ -94,8 +117,8 @@ class ColumnsInMemory(Source):
     def sample(self, column: int) -> Cells:
         return self.columns[column][:: self.rows // SAMPLE_ROWS + 1]
 
-    def read(self, requests: Sequence[Request]) -> list[list[Any]]:
-        return [[request.convert(self.columns[request.column])] for request in requests]
+    def read(self, requests: Sequence[Request]) -> list[Any]:
+        return convert_blocks([[self.columns[each.column] for each in requests]], requests)
 
     def last_row(self) -> Sequence[object]:
         return [texts_of(column[-1:])[0] for column in self.columns]
@@ -117,9 +140,9 @@ def texts_of(cells: Cells) -> Sequence[str]:
     return labels_of(cells).spelled().tolist()
 
 
-def convert_blocks(blocks: Iterable[Sequence[Block]], requests: Sequence[Request]) -> list[list]:
+def convert_blocks(blocks: Iterable[Sequence[Block]], requests: Sequence[Request]) -> list[Any]:
     """From blocks that hold a column for each request."""
-    converted: list[list[Any]] = [[] for _ in requests]
+    converted = [request.collector() for request in requests]
     for block in blocks:
         for parts, request, cells in zip(converted, requests, block, strict=True):
             parts.append(request.convert(cells))

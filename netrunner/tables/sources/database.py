@@ -4,7 +4,7 @@ import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,13 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _END_OF_TEXT = "\x1f"
-_UNREAD = {"DOUBLE": "'inf'::DOUBLE", "BIGINT": str(UNREAD_WHOLE)}
+
+
+class Selection(NamedTuple):
+    """SQL for one column: numbers that are never NULL, or as `text_selection` gives it."""
+
+    outputs: list[str]
+    first_step: str = ""  # what the outputs share, and so must be worked out only once
 
 
 def connect() -> "DuckDBPyConnection":
@@ -31,7 +37,8 @@ def connect() -> "DuckDBPyConnection":
             "temp_directory": "",
         }
     )
-    database.execute("SET TimeZone = 'UTC'")
+    # With room to read ahead, DuckDB goes on parsing while Python takes a block.
+    database.execute("SET TimeZone = 'UTC'; SET streaming_buffer_size = '16MB'")
     # In Jupyter without ipywidgets the bar is off already, and setting it at all is an error.
     if database.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
         database.execute("SET enable_progress_bar = false")
@@ -57,28 +64,34 @@ def database_of(path: Path) -> Iterator["DuckDBPyConnection"]:
         raise DataError(cause, "check that the file is whole", path) from None
 
 
-def text_selection(cell: str, request: Request) -> list[str]:
-    """SQL for a column of text: its plain cells as numbers, if asked, and then the rest."""
+def text_selection(cell: str, request: Request) -> Selection:
+    """For a column of text: its plain cells as numbers, if asked, and then the rest."""
     text = f"coalesce({cell}, '') || chr({ord(_END_OF_TEXT)})"
     if request.plain_sql is None:
-        return [text]
-    name, unread = f"value{id(request)}", _UNREAD[request.sql_type]
-    value = f"coalesce({request.plain_sql.format(cell)}, {unread}) AS {name}"
-    return [value, f"if({name} = {unread}, {text}, NULL)"]
+        return Selection([text])
+    read = f"read{id(request)}"
+    if request.sql_type == "BIGINT":
+        outputs = [f"coalesce({read}, {UNREAD_WHOLE})", f"if({read} IS NULL, {text}, NULL)"]
+    else:
+        value = f"if(isfinite({read}), {read}, if({cell} IS NULL, 'nan', 'inf')::DOUBLE)"
+        outputs = [value, f"if(isfinite({read}) OR {cell} IS NULL, NULL, {text})"]
+    return Selection(outputs, f"{request.plain_sql.format(cell)} AS {read}")
 
 
 def stream(
-    database: "DuckDBPyConnection", selections: Sequence[Sequence[str]], source: str
+    database: "DuckDBPyConnection", selections: Sequence[Selection], source: str
 ) -> Iterator[list[Any]]:
-    """A selection is one SQL expression of numbers that are never NULL, or a `text_selection`."""
+    """A block of rows at a time, with an array, a list of texts or both for each selection."""
     import nanoarrow
 
-    query = f"SELECT {', '.join(each for parts in selections for each in parts)} FROM {source}"
+    outputs = ", ".join(output for each in selections for output in each.outputs)
+    steps = ", ".join(["*", *(each.first_step for each in selections if each.first_step)])
+    query = f"SELECT {outputs} FROM (SELECT {steps} FROM {source})"
     for chunk in nanoarrow.ArrayStream(database.sql(query)).iter_chunks():
         columns = map(_column, chunk.iter_children())
         yield [
-            PartlyRead(next(columns), next(columns)) if len(parts) == 2 else next(columns)
-            for parts in selections
+            PartlyRead(next(columns), next(columns)) if len(each.outputs) == 2 else next(columns)
+            for each in selections
         ]
 
 
@@ -87,6 +100,8 @@ def _column(array: Any) -> Any:
         return np.array(array.buffer(1))[: len(array)]
     # Splitting one long string is several times quicker than taking the cells one by one.
     ends = np.asarray(array.buffer(1))[: len(array) + 1]
+    if not ends[-1]:
+        return []
     texts = bytes(array.buffer(2))[: ends[-1]].decode().split(_END_OF_TEXT)[:-1]
     if len(texts) != np.count_nonzero(np.diff(ends)):
         return [text[:-1] for text in array.iter_py() if text is not None]

@@ -63,7 +63,7 @@ class DelimitedText(Source):
         self._content.decode()
         return self.where(row)
 
-    def read(self, requests: Sequence[Request]) -> list[list[Any]]:
+    def read(self, requests: Sequence[Request]) -> list[Any]:
         if self._whole:
             converted = convert_blocks(
                 [[self._columns[each.column] for each in requests]], requests
@@ -127,7 +127,7 @@ class DelimitedText(Source):
                 cells = (cells + [""] * width)[:width]
             yield line, cells
 
-    def _read_long_file(self, requests: Sequence[Request]) -> list[list[Any]]:
+    def _read_long_file(self, requests: Sequence[Request]) -> list[Any]:
         path = self._content.location
         narrow = len(self.names) <= _MOST_DATABASE_COLUMNS
         if isinstance(path, Path) and narrow and self.separator != "space":
@@ -160,7 +160,7 @@ class DelimitedText(Source):
             f"hive_partitioning=false, max_line_size={MAX_LINE}, buffer_size={2 * MAX_LINE})"
         )
         filled = " OR ".join(f"trim({cell}) <> ''" for cell in cells)
-        selections = [[f"if({filled}, 1, 0)::TINYINT"]]
+        selections = [database.Selection([f"if(c0 >= '!', 1, if({filled}, 1, 0))::TINYINT"])]
         selections += [database.text_selection(cells[each.column], each) for each in requests]
         blanks = self._blank_rows = 0  # since the last row that is filled
         with database.database_of(path) as connection:

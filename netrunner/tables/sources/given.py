@@ -15,6 +15,7 @@ from netrunner.tables.sources.base import ColumnsInMemory, ZonedTimes, as_array,
 from netrunner.tables.times.zones import zone_named
 
 _PLAIN_TYPES = ({float}, {int}, {bool})
+_FEW_ROWS = 16
 _FIX = "pass a file's path, a DataFrame, or a mapping from column names to sequences of one length"
 
 
@@ -79,10 +80,21 @@ def _names_and_columns(frame: Any) -> tuple[list[Any], list[Any]]:
     names, index = list(frame.columns), frame.index
     if any(index.names) or index.dtype.kind not in "iu":
         names += [name or UNNAMED_INDEX for name in index.names]
-    return names, [column for _, column in frame.items()]
+    if len(frame) > _FEW_ROWS:
+        return names, [column for _, column in frame.items()]
+    # Making a Series of each column would take longer than predicting a few rows does.
+    columns = list(frame.to_numpy(object).T)
+    for at, dtype in enumerate(frame.dtypes.tolist()):
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            columns[at] = columns[at].astype(dtype)
+        elif dtype.kind != "O" or dtype.name == "category":
+            columns[at] = frame.iloc[:, at]
+    return names, columns
 
 
 def _as_array(column: Any) -> np.ndarray | ZonedTimes:
+    if type(column) is np.ndarray and column.ndim == 1:
+        return column
     if not hasattr(column, "__array__"):
         if set(map(type, column)) in _PLAIN_TYPES:
             return np.array(column)
@@ -94,7 +106,7 @@ def _as_array(column: Any) -> np.ndarray | ZonedTimes:
         utc = np.asarray(column, "datetime64[us]")
         return ZonedTimes(utc, zone if isinstance(zone, tzinfo) else zone_named(zone))
     array = np.asarray(column)
-    if isinstance(column, np.ma.MaskedArray):
+    if isinstance(column, np.ndarray) and hasattr(column, "mask"):
         array = np.fromiter(column.tolist(), object, len(column))
     if array.ndim != 1:
         raise ShapeError(f"a column has the shape {array.shape}", _FIX)

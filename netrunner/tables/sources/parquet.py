@@ -44,7 +44,7 @@ class ParquetFile(Source):
     def sample(self, column: int) -> Cells:
         return self._head[column]
 
-    def read(self, requests: Sequence[Request]) -> list[list[Any]]:
+    def read(self, requests: Sequence[Request]) -> list[Any]:
         return convert_blocks(self._blocks(requests), requests)
 
     def _take_pandas_metadata(self, metadata: Any, stored_names: list[str]) -> None:
@@ -60,14 +60,16 @@ class ParquetFile(Source):
             for block in database.stream(connection, list(map(self._selection, requests)), scan):
                 yield [self._typed(*pair) for pair in zip(requests, block, strict=True)]
 
-    def _selection(self, request: Request) -> list[str]:
+    def _selection(self, request: Request) -> database.Selection:
         cell, kind = f"c{request.column}", self._types[request.column]
         if self._unit(request.column):
-            return [f"coalesce(epoch_{self._unit(request.column)}({cell}), {_NO_TIME})"]
+            return database.Selection(
+                [f"coalesce(epoch_{self._unit(request.column)}({cell}), {_NO_TIME})"]
+            )
         whole = kind.endswith(("INT", "INTEGER"))
         numeric = whole or kind in ("FLOAT", "DOUBLE") or kind.startswith("DECIMAL")
         if numeric and kind[-1] != "]" and request.plain_sql and request.sql_type == "DOUBLE":
-            return [f"coalesce({cell}::DOUBLE, 'nan')"]
+            return database.Selection([f"coalesce({cell}::DOUBLE, 'nan')"])
         return database.text_selection(f"{cell}::VARCHAR", request)
 
     def _unit(self, column: int) -> str | None:

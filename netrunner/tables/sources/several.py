@@ -64,12 +64,15 @@ class SeveralFiles(Source):
             cells += texts[:: len(texts) * len(chosen) // SAMPLE_ROWS + 1]
         return cells
 
-    def read(self, requests: Sequence[Request]) -> list[list[Any]]:
-        converted: list[list[Any]] = [[] for _ in requests]
+    def read(self, requests: Sequence[Request]) -> list[Any]:
+        converted = [request.collector() for request in requests]
         stored = [each for each in requests if self.names[each.column] not in self._added]
         self._ends = []
         for file, source in enumerate(self._sources):
-            moved = [each._replace(column=self._place(file, each.column)) for each in stored]
+            moved = [
+                each._replace(column=self._place(file, each.column), collector=list)
+                for each in stored
+            ]
             counting = Request(0, lambda cells: len(labels_of(cells)))
             *results, counts = source.read([*moved, counting])
             self._ends.append(sum(counts) + (self._ends[-1] if self._ends else 0))
@@ -79,7 +82,8 @@ class SeveralFiles(Source):
                         request.convert(Labels(np.zeros(sum(counts), np.int8), [added[file]]))
                     )
                 else:
-                    parts += results.pop(0)
+                    for block in results.pop(0):
+                        parts.append(block)
         return converted
 
     def where(self, row: int) -> Location:

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -24,7 +25,6 @@ MAX_WORKBOOK_BYTES = 512 << 20  # once unpacked
 MAX_SHEET_CELLS = 20_000_000  # in the rectangle from A1 to the last value
 
 _CELL_WITH_A_VALUE = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>/]*>""")
-_WITH_MERGED_CELLS: dict[str, Any] = {"load_merged_cells": True}
 _TO_CSV = "delete stray cells far from the table, or save it as CSV, which has no limit"
 
 
@@ -60,18 +60,19 @@ def _read_sheet(
     try:
         if raw.startswith(SIGNATURES[0]):
             _check_archive(raw, source)
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(raw), **_WITH_MERGED_CELLS)
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(raw))
         worksheets = [
             each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet
         ]
         names = [each.name for each in worksheets]
+        load = partial(book.get_sheet_by_name, load_merged_cells=True)
         if wanted or earlier in names:
-            sheet = book.get_sheet_by_name(_named(wanted or earlier or "", names, source))
+            sheet = load(_named(wanted or earlier or "", names, source))
         else:
             shown = (
                 each for each in worksheets if each.visible == calamine.SheetVisibleEnum.Visible
             )
-            sheet = _only_table([book.get_sheet_by_name(each.name) for each in shown], source)
+            sheet = _only_table([load(each.name) for each in shown], source)
         grid = sheet.to_python(skip_empty_area=False)
     except calamine.PasswordError:
         raise DataError("this workbook has a password", "save it without one", source) from None
