@@ -31,7 +31,8 @@ struct Recurrence {
 
   DEVICE Recurrence(Cell& cell, const Words* arranged, int steps, int first_stream, int streams)
       : cell(cell), position(first_stream, shared.totals),
-        multiplier(arranged + position.block * LANE_LOADS * THREADS), steps(steps), streams(streams) {}
+        multiplier(arranged + position.block * LANE_LOADS * THREADS),
+        steps(steps), streams(streams) {}
 
   // `starts` holds each step's first row, and the end of the last.
   DEVICE void run(const int* starts) {
@@ -116,13 +117,15 @@ struct Recurrence {
   }
 
   DEVICE Operand* left_place(int turn, int part) {
-    return shared.left[turn].at(position.quad, position.quad_row, part * TILES + position.tile, position.pair * 2);
+    const int tile = part * TILES + position.tile;
+    return shared.left[turn].at(position.quad, position.quad_row, tile, position.pair * 2);
   }
 
   DEVICE void broadcast_state(int turn) {
     const Pair state = position.without_padding(cell.operand(0));
     UNROLL for (int ahead = 1; ahead <= BLOCKS; ++ahead)
-      shared.left.send(turn, (position.block + ahead) % BLOCKS, left_place(turn, position.block), state);
+      shared.left.send(turn, (position.block + ahead) % BLOCKS,
+                       left_place(turn, position.block), state);
   }
 
   DEVICE void multiply(int turn) {
@@ -141,7 +144,8 @@ struct Recurrence {
   }
 
   DEVICE Pair product(int turn, int source) {
-    return shared.products[turn][source][position.warp][product_slot(position.quad_row, position.pair)];
+    const int slot = product_slot(position.quad_row, position.pair);
+    return shared.products[turn][source][position.warp][slot];
   }
 
   static DEVICE void sync_everyone() {
