@@ -20,6 +20,7 @@ from netrunner.network.wiring import PHASE
 from netrunner.support.errors import ShapeError
 
 _DROPOUT_KEYS = 1 << 24  # as many as float32 holds exactly
+_MOST_TIMINGS = 64
 _GROWTH = 1.25  # of a capacity that proved too small, so that uneven batches soon stop retracing
 
 
@@ -58,7 +59,7 @@ class Session:
         self._live_streams = 0  # how many have a state on the device
         self._given_state: Mapping[str, np.ndarray] | None = None
         self._phase = np.zeros(0)  # the one state that the host keeps: it decides the row counts
-        self._timing: Timing | None = None
+        self._timings: dict[int, Timing] = {}  # by phase, which a stream goes round and round
 
     def _trace(self, trace: Trace, form: Form) -> Plan:
         raise NotImplementedError
@@ -160,13 +161,16 @@ class Session:
             phase[: len(self._phase)] = self._phase[: len(phase)]
             phase = np.rint(phase * (self._carry(batch) > 0)) % period
             start, self._phase = common_phase(phase, batch), (phase + batch.lengths) % period
-        if not (self._timing and self._timing.fits(batch, start)):
-            self._timing = Timing(batch, start)
+        timing = self._timings.get(start)
+        if not (timing and timing.fits(batch)):
+            if len(self._timings) >= _MOST_TIMINGS:
+                self._timings.clear()
+            timing = self._timings[start] = Timing(batch, start)
         for downsampling, tensor in lengths.items():
-            self.backend.write(tensor, self._timing.packing(downsampling).lengths[:, None])
+            self.backend.write(tensor, timing.packing(downsampling).lengths[:, None])
         for executable in self._executables:
             if isinstance(executable, SegmentedProgram):
-                executable.prepare(self._timing)
+                executable.prepare(timing)
 
     def _read(self, tensor: Tensor, extent: Extent) -> np.ndarray:
         return self.backend.read(tensor, _count(tensor, extent))

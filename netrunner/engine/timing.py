@@ -17,10 +17,10 @@ class Timing:
         self._packings, self._start, self._continues = {1: batch.packing}, start, batch.continues
         self._source_rows: dict[tuple[Taps, int], np.ndarray] = {}
 
-    def fits(self, batch: Batch, start: int) -> bool:
+    def fits(self, batch: Batch) -> bool:
         """Whether all that it has worked out holds for this batch too."""
-        same = start == self._start and batch.continues is None and self._continues is None
-        return same and np.array_equal(batch.lengths, self._packings[1].lengths)
+        unbroken = batch.continues is None and self._continues is None
+        return unbroken and np.array_equal(batch.lengths, self._packings[1].lengths)
 
     def packing(self, downsampling: int) -> Packing:
         """Of the steps whose number is a multiple of `downsampling`."""

@@ -7,7 +7,8 @@ from netrunner.layers.base import Sized
 from netrunner.layers.parts.activations import ACTIVATIONS, Activation
 from netrunner.layers.parts.block import Block
 from netrunner.layers.parts.scope import Scope, require_steps
-from netrunner.options import Flag
+from netrunner.options import MAX_WIDTH, Flag
+from netrunner.support.errors import ConfigError
 
 _LONGEST_REACH = 1 << 16
 
@@ -61,6 +62,9 @@ class Conv1d(Sized):
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
         require_steps(x, self.section)
+        if x.width * max(self.size, self._reach * self.causal) > MAX_WIDTH:
+            cause = f"its taps and their history would hold more than {MAX_WIDTH:,} values"
+            raise ConfigError(cause, "lower size or dilation, or narrow the layer before it")
         if self.size > 1 or self.stride > 1:
             downsampling = scope.graph.downsampling * self.stride
             x = scope.resample(x, self.offsets, downsampling, self._reach if self.causal else 0)

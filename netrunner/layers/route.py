@@ -8,6 +8,7 @@ from netrunner.graph.expr import load
 from netrunner.layers.base import Layer
 from netrunner.layers.parts.references import Reference, References
 from netrunner.layers.parts.scope import Scope
+from netrunner.options import MAX_WIDTH
 from netrunner.support.errors import ConfigError
 
 
@@ -38,6 +39,9 @@ class Route(Layer):
     def join(self, scope: Scope, signals: Sequence[Signal]) -> Signal:
         if self.groups > 1:
             signals = [self._slice(scope, signal) for signal in signals]
+        if sum(signal.width for signal in signals) > MAX_WIDTH:
+            cause = f"[route] would give more than {MAX_WIDTH:,} values"
+            raise ConfigError(cause, "join fewer layers, or narrower ones", "layers")
         if len(signals) == 1:
             return signals[0]
         return scope.graph.concatenate(list(map(scope.dense, signals)), f"{scope.prefix}output")

@@ -172,9 +172,9 @@ class Network:
             given["static"] = embedded("static", static)
         if self.topology.window_layer is not None and not trace.mode.symbols:
             window = load(trace.feed("window", Rows.STREAM, self.window_steps * self.inputs))
-            is_number = np.ones((self.window_steps, self.inputs))
-            is_number[:, [column.position for column in columns if column.feed == "input"]] = 0
-            if not is_number.all():  # an id is no amount
+            if ids := [column.position for column in columns if column.feed == "input"]:
+                is_number = np.ones((self.window_steps, self.inputs))
+                is_number[:, ids] = 0  # an id is no amount
                 window *= Scope(trace).constant("window.numbers", is_number)
             given["window"] = window
         for name, fix in [("static", "list static columns in [data]"), ("window", "use `input`")]:

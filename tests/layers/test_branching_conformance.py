@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from netrunner.api import Model
+from netrunner.api.model import Model
 from netrunner.backends.cpu.backend import CpuBackend
+from netrunner.config import parse_config
 from tests.support.exports import assert_close, saved_of
 from tests.support.random_branches import branching_case
-from tests.support.random_networks import assert_conforms, fill_label_columns
+from tests.support.random_networks import assert_conforms, fill_label_columns, make_case
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -38,3 +39,19 @@ def test_a_causal_network_gives_the_same_however_its_input_is_cut(seed):
     for name, values in whole.state.items():
         assert_close(state[name], values)
         assert_close(stream.state[name], values)
+
+
+def test_long_unequal_sequences_come_out_as_each_does_alone():
+    """These take several calls, in which some have ended and the strides start anywhere."""
+    front = {"conv1d": {"output": 3, "stride": 7, "dilation": 5, "causal": 1}}
+    layers = [front, {"mingru": {"output": 3}}, front]
+    model = Model(saved_of(make_case({"net": {"inputs": 2}, "layers": layers}, [1])), "cpu")
+    inputs = [np.random.default_rng(n).standard_normal((n, 2)) for n in (1400, 5000, 1, 2800)]
+    for sequence, output in zip(inputs, model.predict(inputs), strict=True):
+        assert_close(output, model.predict(sequence))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_config_comes_back_from_its_cfg(seed):
+    config = branching_case(seed).network.config
+    assert parse_config(config.to_cfg()) == config

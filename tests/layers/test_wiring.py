@@ -46,6 +46,8 @@ def config(tmp_path):
         ("[route] layers=input group_id=1", "group_id=1", "no group 1"),
         ("[pool] [route] layers=-1,static", "layers=-1,static", "gives no `static`"),
         ("[route] layers=static", "[route]", "no output depends on the network's input"),
+        ("[lstm] output=9e6 [route] layers=0,0", "layers=0,0", "more than 16,777,216"),
+        ("[lstm] output=9e6 [conv1d]", "[conv1d]", "more than 16,777,216"),
         ("[pool] [conv1d]", "[conv1d]", "needs a sequence"),
         ("[conv1d] dilation=99999", "dilation=99999", "the taps span"),
         ("[softmax] [route] layers=input [pool]", "[softmax]", "losses have unequal lengths"),

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 import pytest
 
-from netrunner.api import Model
+from netrunner.api.model import Model
 from netrunner.config import parse_config
 from netrunner.interop.darknet.conversion import to_darknet
 from netrunner.interop.darknet.forks import matching_forks
