@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netrunner.data.columns.column import MAX_CATEGORIES
+from netrunner.data.columns.column import EMBEDDING_WIDTH, MAX_CATEGORIES
 from netrunner.data.columns.grouping import first_change
 from netrunner.data.columns.outliers import far_rows, plausible_range
 from netrunner.data.columns.roles import Roles
@@ -50,10 +50,8 @@ def has_far_values(values: np.ndarray) -> bool:
 
 
 def input_width(roles: Roles) -> int:
-    return sum(
-        min(roles.levels(name), MAX_CATEGORIES) if roles.is_label(name) else 1
-        for name in roles.features
-    )
+    widths = (roles.levels(name) if roles.is_label(name) else 1 for name in roles.features)
+    return sum(EMBEDDING_WIDTH if width > MAX_CATEGORIES else width for width in widths)
 
 
 def heads(roles: Roles) -> list[tuple[str, Keys]]:

@@ -1,6 +1,7 @@
 """What a column seems to hold, judged from a sample of its cells, with its name as a hint."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -25,6 +26,7 @@ _SERIAL_WORDS = {"phone", "telephone", "mobile", "account", "invoice", "order", 
 _CODE_WORDS = {"zip", "zipcode", "postal", "postcode", "code", "sku"}
 _PADDED = re.compile(r"\n0\d{3}")
 _FEW_LABELS = 20
+_ROWS_FOR_A_LABEL = 5  # a value with fewer can't be learned from
 _SCALE = 5
 _DESCRIPTIONS = {
     "number": "numbers",
@@ -111,7 +113,15 @@ def _of_text(source: Source, column: int, cells: list[str]) -> Profile:
         return Profile("mixed", oddity=odd[0])
     if not _mostly_distinct(distinct, len(cells)):
         return Profile("label", oddity=odd[0] if len(odd) < len(cells) else "")
-    return Profile("text" if sum(" " in cell for cell in cells) > len(cells) / 2 else "id")
+    if sum(" " in cell for cell in cells) > len(cells) / 2:
+        return Profile("text")
+    return Profile("label" if _recur_in_the_whole(cells, source.rows) else "id")
+
+
+def _recur_in_the_whole(sample: list[str], rows: int) -> bool:
+    """If each value has k of the rows, a sample of n repeats about n²(k - 1) / (2 rows) values."""
+    repeated = sum(count > 1 for count in Counter(sample).values())
+    return repeated > _FEW_LABELS and 1 + 2 * rows * repeated / len(sample) ** 2 > _ROWS_FOR_A_LABEL
 
 
 def _mostly_distinct(distinct: int, count: int) -> bool:

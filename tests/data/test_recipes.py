@@ -213,3 +213,12 @@ def test_a_terminated_command_leaves_no_partial_file(init, train, run, monkeypat
     monkeypatch.setattr("os.fsync", lambda _: signal.raise_signal(signal.SIGTERM))
     assert run("predict", weights, "data.csv", "-o", "out.csv").status == 130
     assert not list(Path().glob("*out.csv*"))
+
+
+@pytest.mark.parametrize(("products", "is_an_input"), [(3000, True), (30_000, False)])
+def test_many_labels_are_an_input_if_each_has_rows_to_learn_from(products, is_an_input):
+    random = np.random.default_rng(0)
+    columns = {name: random.normal(size=40_000) for name in ("x", "y")}
+    columns["product"] = [f"item{each}" for each in random.integers(products, size=40_000)]
+    features = netrunner.init(columns, target="y", quiet=True).data_options.features
+    assert ("product" in features) == is_an_input

@@ -9,7 +9,13 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.batching.examples import Examples
-from netrunner.data.columns.column import MAX_CATEGORIES, MAX_LABELS, Column, LabelType
+from netrunner.data.columns.column import (
+    EMBEDDING_WIDTH,
+    MAX_CATEGORIES,
+    MAX_LABELS,
+    Column,
+    LabelType,
+)
 from netrunner.data.columns.encoding import ColumnEncoder, embedded_columns, scaler_of
 from netrunner.data.columns.grouping import static_frame
 from netrunner.data.columns.judgement import judge_columns
@@ -27,7 +33,6 @@ from netrunner.tables.names import name_key
 from netrunner.tables.options import ReadingOptions
 
 _LABEL_TYPES: dict[type, LabelType] = {bool: "bool", int: "int", float: "float"}
-_EMBEDDING_WIDTH = 16
 
 
 @dataclass
@@ -139,7 +144,7 @@ class ColumnCodec(TargetCodec):
                 column = column.fit_labels(frame, training, most, least_rows)
                 embedded = config.topology.takes_symbols and not self.text_column
                 if embedded or len(column.labels) > MAX_CATEGORIES:
-                    column = column.updated(embedding=_EMBEDDING_WIDTH)
+                    column = column.updated(embedding=EMBEDDING_WIDTH)
                 fitted.append(column)
         return fitted
 

@@ -16,6 +16,7 @@ from netrunner.tables.frame import Frame
 from netrunner.tables.labels import MISSING_LABELS, Labels, label_key
 
 MAX_CATEGORIES = 1000  # of an input that is one-hot; one with more is embedded
+EMBEDDING_WIDTH = 16
 MAX_LABELS = 1 << 20
 MAX_CLASSES = 10_000
 UNSEEN = -1.0  # a label that training never met; NaN is a missing value

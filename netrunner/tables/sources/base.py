@@ -91,6 +91,7 @@ class Source:
     sheet: str | None = None
     index_columns: Collection[int] = ()  # those that were a pandas index
     given: Sequence[np.ndarray | ZonedTimes] | None = None  # a caller's own columns
+    rows: int = 0  # at least; a long text file counts only its head
 
     def sample(self, column: int) -> Cells:
         """Some of the column's cells, in order, from all through the part that has been read."""
@@ -112,7 +113,6 @@ class ColumnsInMemory(Source):
     """A source that holds all of its cells."""
 
     columns: Sequence[Cells]
-    rows: int
 
     def sample(self, column: int) -> Cells:
         return self.columns[column][:: self.rows // SAMPLE_ROWS + 1]

@@ -49,10 +49,10 @@ class DelimitedText(Source):
         except DataError as error:
             self._try_quoting(error)
             rows = self._head_rows(lines)
-        self._columns = list(zip(*rows, strict=True))
+        self._columns, self.rows = list(zip(*rows, strict=True)), len(rows)
 
     def sample(self, column: int) -> Cells:
-        return self._columns[column][:: len(self._columns[column]) // SAMPLE_ROWS + 1]
+        return self._columns[column][:: self.rows // SAMPLE_ROWS + 1]
 
     def last_row(self) -> Sequence[object]:
         return [column[-1] for column in self._columns] if self._whole else ()

@@ -30,10 +30,10 @@ class ParquetFile(Source):
         self.name, self.notes, self._path = str(path), [], path
         with database.database_of(path) as connection:
             described = connection.execute(f"DESCRIBE FROM {_SCAN}").fetchall()
-            ((rows,),) = connection.execute(f"SELECT count(*) FROM {_SCAN}").fetchall()
+            ((self.rows,),) = connection.execute(f"SELECT count(*) FROM {_SCAN}").fetchall()
             metadata = "SELECT value FROM parquet_kv_metadata(getvariable('path'))"
             pandas = connection.execute(f"{metadata} WHERE key = 'pandas'").fetchall()
-        check_size(self.name, rows, len(described))
+        check_size(self.name, self.rows, len(described))
         stored_names, self._types = ([each[part] for each in described] for part in (0, 1))
         self.names, self._zones = distinct_names(stored_names), dict[int, str]()
         with suppress(ValueError, LookupError, TypeError, AttributeError):  # any program's JSON

@@ -35,6 +35,7 @@ class SeveralFiles(Source):
         self.is_text, self.sheet = all(each.is_text for each in sources), sources[0].sheet
         self.notes = [note for source in sources for note in source.notes][:3]
         self.index_columns, self._ends = sources[0].index_columns, list[int]()
+        self.rows = sum(each.rows for each in sources)
         self._places = [
             {name_key(name): at for at, name in enumerate(each.names)} for each in sources
         ]
