@@ -64,6 +64,8 @@ class _Compiled(Executable):
         tools, threads = toolbox_for(backend.target), backend.threads
         program = sharing.with_gathers_joined(without_copies(program), threads)
         relay = relay_of(program, threads)
+        if not relay and sharing.is_mostly_serial(program, threads):
+            threads = 1
         self._threads, self._capacity = threads, sharing.capacity_of(program)
         chunking = Chunking(relay.program, [], set()) if relay else in_chunks(program)
         self._stretches = chunking.stretches

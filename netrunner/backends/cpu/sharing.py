@@ -25,6 +25,7 @@ _LINE_COST = 3  # of pointwise arithmetic, for each element
 _MOVE_COST = 12  # of an element that is copied
 _FEW_ROWS = 8  # with fewer, a product waits on its weights rather than on arithmetic
 _CACHED_WEIGHTS = 600 << 10
+_SERIAL_SHARE = 0.7
 
 
 def row_cost(op: Primitive) -> int:
@@ -40,7 +41,7 @@ def row_cost(op: Primitive) -> int:
 
 def fixed_cost(op: Primitive) -> int:
     """Reading the weights, however few the rows."""
-    return 4 * row_cost(op) if isinstance(op, Product | Outer) else 0
+    return 4 * row_cost(op) if isinstance(op, Outer) else _weight_bytes([op])
 
 
 def most_rows(op: Primitive, capacity: Capacity) -> int:
@@ -81,6 +82,14 @@ def by_streams(loop: Loop, capacity: Capacity, threads: int) -> bool:
         return True
     # A lone step finds no weights left in cache by the step before.
     return capacity.rows > capacity.streams and _weight_bytes(body) <= _CACHED_WEIGHTS
+
+
+def is_mostly_serial(program: list[Op], threads: int) -> bool:
+    """Whether a lone stream's loops leave too little to be worth moving between cores."""
+    capacity = capacity_of(program)
+    loops = [op for op in program if isinstance(op, Loop) and by_streams(op, capacity, threads)]
+    serial, everything = (sum(map(row_cost, primitives(ops))) for ops in (loops, program))
+    return capacity.streams == 1 and serial > _SERIAL_SHARE * everything
 
 
 def share_loop(
