@@ -1,8 +1,7 @@
 """Predictions as CSV that no spreadsheet runs and no terminal obeys."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -14,6 +13,7 @@ from netrunner.tables.numbers import parse_number
 
 _CELLS_AT_ONCE = 1 << 19
 _DIGITS = 7
+_NEEDS_QUOTES = re.compile('[,"\r\n]')
 
 
 def write_csv(
@@ -27,17 +27,21 @@ def write_csv(
         for column in targets
     }
     for number, block in enumerate(blocks):
-        _write_rows(file, [map(inert, block)] * (number == 0))
+        if not number:
+            header = ",".join(map(_quoted, block))
+            line = ",".join(
+                f"%.{digits.get(name) or digits.get(name.rpartition('_q')[0], _DIGITS)}g"
+                if column.dtype.kind == "f"
+                else "%s"
+                for name, column in block.items()
+            )
+            file.write(f"{header}\n".encode(errors="replace"))
         size = max(_CELLS_AT_ONCE // len(block), 1)
         for start in range(0, len(next(iter(block.values()))), size):
-            parts = (
-                _cells(
-                    each[start : start + size],
-                    digits.get(name) or digits.get(name.rpartition("_q")[0], _DIGITS),
-                )
-                for name, each in block.items()
+            rows = zip(
+                *(_cells(each[start : start + size]) for each in block.values()), strict=True
             )
-            _write_rows(file, zip(*parts, strict=True))
+            file.write("".join(map(f"{line}\n".__mod__, rows)).encode(errors="replace"))
 
 
 def inert(text: str) -> str:
@@ -47,14 +51,13 @@ def inert(text: str) -> str:
     return f"'{text}" if formula else text
 
 
-def _write_rows(file: BinaryIO, rows: Iterable[Iterable[str]]) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    file.write(text.getvalue().encode(errors="replace"))
+def _quoted(value: object) -> str:
+    text = inert(str(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _cells(column: np.ndarray, digits: int) -> Iterator[str]:
+def _cells(column: np.ndarray) -> Iterable[object]:
     values = column.tolist()
     if column.dtype.kind == "f":
-        return map(f"%.{digits}g".__mod__, values)
-    return map({value: inert(str(value)) for value in set(values)}.__getitem__, values)
+        return values
+    return map({value: _quoted(value) for value in set(values)}.__getitem__, values)

@@ -11,15 +11,16 @@ from netrunner.graph.ops import Product, primitives
 from netrunner.graph.tensor import Rows
 from netrunner.layers.parts.scope import Mode, Trace
 from netrunner.network.wiring import Network
-from netrunner.recipes.draft import BUDGET, Draft, Keys, change_value, rounded, value_of
+from netrunner.recipes.draft import BUDGET, Commented, Draft, Keys, change_value, rounded, value_of
 from netrunner.recipes.request import Request
 
-_MOST_WORK, _MOST_BYTES = 3 * BUDGET, 1.5e9
+_MOST_WORK, _MOST_BYTES = 3 * BUDGET, 1e9
 _FEWEST_UPDATES = 400  # a smaller network learns more than a shorter run would
 # These are limited by memory, so they cost as much as this many operations of a product.
 _OUTPUT_WORK, _PARAMETER_WORK, _SCORED_OUTPUT_WORK = 100, 150, 10_000
 _VALIDATION_SHARE = 0.15
 _SAMPLED_CALLS = 8
+_LARGE_VOCABULARY = 20_000
 
 
 def keep_within_budget(
@@ -30,6 +31,8 @@ def keep_within_budget(
     rows = (
         sum(data.batch(call).packing.extent.rows for call in range(_SAMPLED_CALLS)) / _SAMPLED_CALLS
     )
+    if draft.layers[0][0] == "embedding" and shape.inputs > _LARGE_VOCABULARY:
+        draft.net["sparse_updates"] = Commented(1, "only the words in a batch are updated")
     wanted, shrunk = first.max_batches, False
     while True:
         network = Network(config_of_draft(), shape)
