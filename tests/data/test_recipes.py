@@ -222,3 +222,12 @@ def test_many_labels_are_an_input_if_each_has_rows_to_learn_from(products, is_an
     columns["product"] = [f"item{each}" for each in random.integers(products, size=40_000)]
     features = netrunner.init(columns, target="y", quiet=True).data_options.features
     assert ("product" in features) == is_an_input
+
+
+def test_uneven_unix_times_are_no_input():
+    random = np.random.default_rng(0)
+    columns = {"timestamp": 1_700_000_000 + random.integers(9, 9999, 200).cumsum()}
+    columns |= {name: random.normal(size=200) for name in ("y", "x")}
+    assert netrunner.init(columns, target="y", quiet=True).data_options.features == ("x",)
+    del columns["x"]
+    assert netrunner.init(columns, target="y", quiet=True).data_options.time == "timestamp"

@@ -135,6 +135,7 @@ def _choose_kind(roles: Roles, times: list[str]) -> TableKind:
             return "series"
     inputs = [name for name in roles.free_columns() if roles.table.profile(name).usable]
     inputs = [name for name in inputs if name not in roles.table.source.added_names]
+    inputs = [name for name in inputs if not (name in times[:1] and ordering.is_dated(roles, name))]
     return "table" if inputs or roles.features else "series"
 
 

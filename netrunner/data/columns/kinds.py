@@ -13,6 +13,7 @@ from netrunner.tables.labels import id_key, label_key
 from netrunner.tables.names import head_word, name_words, named_like_a_group, named_like_an_id
 from netrunner.tables.profiles import NUMBERING_WORDS
 from netrunner.tables.reader import Kind
+from netrunner.tables.times.values import Times
 
 _CLASS_WORDS = {"label", "class", "category", "type", "kind", "digit", "species", "activity"}
 _CLASS_WORDS |= {"state", "status", "speaker", "group", "cluster", "gesture"}
@@ -137,6 +138,8 @@ def choose_inputs(roles: Roles, counters: Collection[str]) -> None:
             roles.leave_out(name, "it only says where each row came from")
         elif not (table.profile(name).usable or name in roles.named["categorical"]):
             roles.leave_out(name, table.profile(name).description)
+        elif isinstance(frame.columns.get(name), Times):
+            roles.leave_out(name, "dates")
         elif roles.text:
             roles.leave_out(name, "beside a text, only the columns in static are read")
         elif name in counters:
