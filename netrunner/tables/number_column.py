@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from netrunner.support.growing import GrowingArray
 from netrunner.tables.cells import text_of
 from netrunner.tables.labels import Labels
 from netrunner.tables.numbers import WrittenNumber, is_missing, parse_number, shared_unit
 from netrunner.tables.sources.base import (
     Block,
-    GrowingArray,
     PartlyRead,
     Request,
     ZonedTimes,

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from netrunner.support.growing import GrowingArray
 from netrunner.tables.numbers import is_missing
 from netrunner.tables.sources.base import (
     Block,
-    GrowingArray,
     PartlyRead,
     Request,
     ZonedTimes,

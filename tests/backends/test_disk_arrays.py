@@ -10,6 +10,7 @@ import pytest
 
 from netrunner.backends.cpu.disk_arrays import arrays_on_disk
 from netrunner.support.errors import DataError
+from netrunner.support.growing import GrowingArray
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's list of mappings")
 MB = 1 << 20
@@ -82,3 +83,13 @@ def test_an_unusable_folder_is_explained(cache, monkeypatch):
     monkeypatch.setenv("NETRUNNER_CACHE", os.devnull)
     with pytest.raises(DataError, match="can't be used"), arrays_on_disk(MB, shared=False):
         pass
+
+
+def test_a_column_that_grows_as_it_is_read_goes_to_a_file(cache):
+    with arrays_on_disk(MB, shared=False):
+        column = GrowingArray(np.int64)
+        for block in np.split(np.arange(MB), 64):
+            column.append(block)
+        del block
+    assert mapped_megabytes(cache) >= 8
+    np.testing.assert_array_equal(column.array(), np.arange(MB))

@@ -6,25 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from netrunner.support.growing import GrowingArray
+
 _ESCAPE = 255
-
-
-class _Growing:
-    """Joining pieces would need the room twice. Room that is never written costs no memory."""
-
-    def __init__(self, dtype: np.dtype, room: int = 0) -> None:
-        self._array, self._length = np.empty(room, dtype), 0
-
-    @property
-    def values(self) -> np.ndarray:
-        """A view, which must not be kept past the next `extend`."""
-        return self._array[: self._length]
-
-    def extend(self, values: np.ndarray) -> None:
-        start, self._length = self._length, self._length + len(values)
-        if self._length > len(self._array):
-            self._array.resize(self._length * 5 // 4, refcheck=False)
-        self._array[start : self._length] = values
 
 
 class SymbolArray:
@@ -33,22 +17,26 @@ class SymbolArray:
     def __init__(self, pieces: Iterable[np.ndarray], size: int, room: int = 0) -> None:
         """`room` is about the most symbols that there can be."""
         wide, index = np.min_scalar_type(size - 1), np.dtype(np.int64)
-        stored, places, rare = _Growing(np.dtype(np.uint8), room), _Growing(index), _Growing(wide)
+        stored, places, rare = (
+            GrowingArray(np.dtype(np.uint8), room),
+            GrowingArray(index),
+            GrowingArray(wide),
+        )
         for ids in pieces:
-            if stored.values.dtype != wide:
+            if stored.array().dtype != wide:
                 escaped = np.flatnonzero(ids >= _ESCAPE)
-                places.extend(escaped + len(stored.values))
-                rare.extend(ids[escaped])
+                places.append(escaped + len(stored.array()))
+                rare.append(ids[escaped])
                 ids = np.minimum(ids, _ESCAPE)
-            stored.extend(ids)
+            stored.append(ids)
             if (
-                places.values.nbytes + rare.values.nbytes > stored.values.nbytes
+                places.array().nbytes + rare.array().nbytes > stored.array().nbytes
             ):  # not rare after all
-                widened = _Growing(wide, room)
-                widened.extend(stored.values)
-                widened.values[places.values] = rare.values
-                stored, places, rare = widened, _Growing(index), _Growing(wide)
-        self._stored, self._places, self._rare = stored.values, places.values, rare.values
+                widened = GrowingArray(wide, room)
+                widened.append(stored.array())
+                widened.array()[places.array()] = rare.array()
+                stored, places, rare = widened, GrowingArray(index), GrowingArray(wide)
+        self._stored, self._places, self._rare = stored.array(), places.array(), rare.array()
         self._start = 0
 
     @classmethod

@@ -59,28 +59,6 @@ class Request(NamedTuple):
     collector: Callable[[], Any] = list  # whose `append` gets each converted block
 
 
-class GrowingArray:
-    """It grows in place, where joining blocks at the end would need the room twice."""
-
-    def __init__(self, dtype: type) -> None:
-        self._bytes, self._dtype = bytearray(), np.dtype(dtype)
-        self._only: np.ndarray | None = None  # a lone block is not copied
-
-    def __len__(self) -> int:
-        return len(self._bytes) // self._dtype.itemsize if self._only is None else len(self._only)
-
-    def append(self, values: np.ndarray) -> None:
-        if not len(self):
-            self._only = values
-            return
-        for block in (self._only, values):
-            self._bytes += b"" if block is None else np.ascontiguousarray(block, self._dtype).data
-        self._only = None
-
-    def array(self) -> np.ndarray:
-        return np.frombuffer(self._bytes, self._dtype) if self._only is None else self._only
-
-
 class Source:
     name: str
     names: list[str]
