@@ -9,11 +9,21 @@ from netrunner.config import parse_config
 from tests.support.exports import assert_close, saved_of
 from tests.support.random_branches import branching_case
 from tests.support.random_networks import assert_conforms, fill_label_columns, make_case
+from tests.support.rounding import RoundingReference
+from tests.test_cpu_backend import needs_bf16
 
 
 @pytest.mark.parametrize("seed", range(16))
 def test_the_cpu_matches_the_reference(seed):
     assert_conforms(branching_case(seed, widest=24), CpuBackend(threads=1 + seed % 3), 2e-5)
+
+
+@needs_bf16
+@pytest.mark.parametrize("seed", [2, 5, 9, 15, 27, 38])
+def test_bf16_differs_only_by_the_rounding_of_operands(seed):
+    """In these, rounding takes a few values across a kink, which moves gradients by up to 30%."""
+    case = branching_case(seed, widest=24)
+    assert_conforms(case, CpuBackend("bf16", 1 + seed % 3), 1e-3, RoundingReference())
 
 
 @pytest.mark.parametrize("seed", range(30))

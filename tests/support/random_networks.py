@@ -216,9 +216,10 @@ def relative_error(actual, expected):
     return float(np.sqrt(distance / max(size, 1e-12)))
 
 
-def assert_conforms(case, backend, tolerance):
+def assert_conforms(case, backend, tolerance, reference=None):
     """The back end agrees with the float64 reference on everything."""
-    expected, actual = everything(case, ReferenceBackend("float64")), everything(case, backend)
+    expected = everything(case, reference or ReferenceBackend("float64"))
+    actual = everything(case, backend)
     errors = {group: relative_error(actual[group], expected[group]) for group in expected}
     assert all(error <= tolerance for error in errors.values()), f"{errors} for {case}"
     return max(errors.values())
