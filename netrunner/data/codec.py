@@ -50,6 +50,10 @@ class Codec(Stored):
         """From the training part alone."""
         raise NotImplementedError
 
+    def refit(self, config: Config, split: Split) -> Self:
+        """In place of `fit` for a trained model's codec, whose labels and scalers must stay."""
+        return self
+
     def training_data(self, config: Config, split: Split, share: Share) -> TrainingData:
         raise NotImplementedError
 

@@ -52,8 +52,7 @@ def _prepared(
         data = codec.read(training_source, config)
     validation = codec.read(other_sources[0], config) if other_sources else None
     split = codec.split(config, data, validation)
-    if not fitted:
-        codec = codec.fit(config, split)
+    codec = codec.refit(config, split) if fitted else codec.fit(config, split)
     return codec.training_data(config, split, share)
 
 

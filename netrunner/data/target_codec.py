@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -45,6 +45,19 @@ class TargetCodec(Codec):
 
     def training_examples(self, encoded: Any, part: Any) -> Examples:
         return encoded.select(part)
+
+    def refit(self, config: Config, split: Split) -> Self:
+        """Balanced weights must follow the rows being trained on, not an earlier run's."""
+        if not any(loss.balances_classes for loss in config.topology.losses):
+            return self
+        targets = []
+        for old, new in zip(self.targets, self.fit(config, split).targets, strict=True):
+            counts = [0] * len(old.labels)
+            for label, count in zip(new.labels, new.counts, strict=True):
+                if (place := old.place_of(label, frozenset())) >= 0:
+                    counts[int(place)] += count
+            targets.append(old.updated(counts=counts))
+        return self.updated(targets=targets)
 
     def training_data(self, config: Config, split: Split, share: Share) -> ExampleData:
         encoded, notes = self.encode(split.data, config), split.data.notes

@@ -1,5 +1,7 @@
 """What each row of a matrix reads, wherever that traces back to the data's columns."""
 
+from collections import Counter
+
 from netrunner.interop.source import names
 from netrunner.layers.parts.parameter import Parameter
 from netrunner.layers.route import Route
@@ -16,8 +18,17 @@ def row_names(saved: SavedModel) -> dict[str, list[str]]:
     for name, parameter in network.parameters.items():
         rows = _rows(saved, parameter, columns) if parameter.kind == "matrix" else []
         if len(rows) == parameter.shape[0]:
-            named[name] = rows
+            named[name] = _numbered(rows)
     return named
+
+
+def _numbered(rows: list[str]) -> list[str]:
+    """Tells apart a column that is read several times, as it is with `rows_per_step`."""
+    totals, seen, distinct = Counter(rows), Counter[str](), []
+    for row in rows:
+        seen[row] += 1
+        distinct.append(f"{row} ({seen[row]} of {totals[row]})" if totals[row] > 1 else row)
+    return distinct
 
 
 def _rows(saved: SavedModel, matrix: Parameter, columns: dict[Source, list[str]]) -> list[str]:

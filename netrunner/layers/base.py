@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from netrunner.graph.builder import Signal
@@ -78,6 +79,17 @@ class Layer(Options):
     def pools_steps(self) -> bool:
         """Whether it reduces each sequence to one row."""
         return False
+
+    @property
+    def mixes_steps(self) -> bool:
+        """Whether it gives each step something of other steps, and so needs more than one."""
+        return self.keeps_state
+
+    def rows_reached(self, marked: np.ndarray) -> np.ndarray:
+        """Which of a sequence's output rows can depend on the input rows that are marked."""
+        if self.sees_later_steps:
+            return np.full(1 if self.pools_steps else len(marked), marked.any())
+        return np.logical_or.accumulate(marked) if self.keeps_state else marked
 
 
 class Sized(Layer):

@@ -1,5 +1,7 @@
+from functools import reduce
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from netrunner.graph.builder import Signal
@@ -54,18 +56,27 @@ class Conv1d(Sized):
 
     @property
     def keeps_state(self) -> bool:
-        return not self.sees_later_steps and (self.size > 1 or self.stride > 1)
+        return self.mixes_steps and not self.sees_later_steps
 
     @property
     def time_stride(self) -> int:
         return self.stride
+
+    @property
+    def mixes_steps(self) -> bool:
+        return self.size > 1 or self.stride > 1
+
+    def rows_reached(self, marked: np.ndarray) -> np.ndarray:
+        padded = np.pad(marked, self._reach)
+        taps = (padded[self._reach + offset :][: len(marked)] for offset in self.offsets)
+        return reduce(np.logical_or, taps)[:: self.stride]
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
         require_steps(x, self.section)
         if x.width * max(self.size, self._reach * self.causal) > MAX_WIDTH:
             cause = f"its taps and their history would hold more than {MAX_WIDTH:,} values"
             raise ConfigError(cause, "lower size or dilation, or narrow the layer before it")
-        if self.size > 1 or self.stride > 1:
+        if self.mixes_steps:
             downsampling = scope.graph.downsampling * self.stride
             x = scope.resample(x, self.offsets, downsampling, self._reach if self.causal else 0)
         block = Block(scope, x.width, self.units, self.batch_normalize, init_range=self.init_range)

@@ -37,6 +37,11 @@ class Loss(Layer):
         """The quantiles that it predicts of each target, if it does."""
         return ()
 
+    @property
+    def balances_classes(self) -> bool:
+        """Whether it still needs the training rows' count of each class."""
+        return False
+
     def output_width(self, targets: int, classes: int = 1) -> int:
         """The outputs needed to predict this many targets, each with up to `classes` classes."""
         raise NotImplementedError

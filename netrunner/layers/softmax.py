@@ -48,9 +48,13 @@ class Softmax(Loss):
 
     @model_validator(mode="after")
     def _balanced_alone(self) -> Self:
-        if "balanced" in self.class_weights and len(self.class_weights) > 1:
+        if self.balances_classes and len(self.class_weights) > 1:
             raise ValueError("`balanced` is among numbers", "use one or the other", "class_weights")
         return self
+
+    @property
+    def balances_classes(self) -> bool:
+        return "balanced" in self.class_weights
 
     def balanced(self, counts: Sequence[Sequence[int]]) -> Self:
         """With weights that average 1 over the examples counted, for each group."""

@@ -66,9 +66,9 @@ class Topology:
         return self._first(lambda at, layer: layer.sees_later_steps or not self.downsampling[at])
 
     @property
-    def recurrent(self) -> bool:
-        """Whether a layer carries state from one step to the next."""
-        return any(layer.keeps_state for layer in self.layers)
+    def mixes_steps(self) -> bool:
+        """Whether it has a recurrent layer or a convolution, which need more than one step."""
+        return any(layer.mixes_steps for layer in self.layers)
 
     @property
     def period(self) -> int:

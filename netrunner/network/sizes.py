@@ -33,7 +33,7 @@ def with_sizes(config: Config, shape: DataShape) -> Config:
                 fix = f"give a number{hint}"
                 raise ConfigError("output=auto needs data", fix, config.where(index, "output"))
             layers[index] = layer.model_copy(update={"output": _auto_output(config, shape, index)})
-        if isinstance(layer, Softmax) and layer.class_weights == ("balanced",):
+        if isinstance(layer, Softmax) and layer.balances_classes:
             if not shape.class_counts:
                 cause = "class_weights=balanced needs class targets in [data] to count"
                 fix = "give a weight for each class, as in class_weights=1,5"

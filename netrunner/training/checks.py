@@ -5,9 +5,7 @@ from netrunner.config import Config
 from netrunner.data.training_data import TrainingData
 from netrunner.engine.footprint import training_footprint
 from netrunner.engine.optimizers import RULES
-from netrunner.graph.builder import Capacity, Graph
-from netrunner.graph.tensor import Rows
-from netrunner.layers.parts.scope import Mode, Trace
+from netrunner.layers.recurrent import Recurrent
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, DeviceError
 from netrunner.support.resources import available_memory, local_ranks
@@ -24,7 +22,7 @@ def check_config(config: Config) -> None:
             config.where("net", "max_batches"),
         )
     in_time = config.data and config.data.type in ("text", "series")
-    if config.topology.recurrent and in_time and "time_steps" not in net.model_fields_set:
+    if config.topology.mixes_steps and in_time and "time_steps" not in net.model_fields_set:
         raise ConfigError(
             "time_steps is missing, and with darknet's default of 1 a network can't learn history",
             "add time_steps=50 to [net]: the steps that it learns to look back over",
@@ -48,10 +46,9 @@ def check_network(network: Network, data: TrainingData, ranks: int) -> None:
 
 def _refuse_batch_norm(network: Network, steps: int, ranks: int) -> None:
     """With one sequence, only a layer that sees all of its steps at once has rows to compare."""
-    inputs = network.trace(Trace(Graph(Capacity()), Mode()))
     for index in {each.layer for each in network.parameters.values() if each.kind == "statistic"}:
-        layer = network.layers[index]
-        one_row = layer.keeps_state or steps < 2 or inputs[index].rows is Rows.STREAM
+        layer, steps_per_row = network.layers[index], network.topology.downsampling[index]
+        one_row = isinstance(layer, Recurrent) or steps_per_row is None or steps <= steps_per_row
         if one_row and not layer.freeze:
             least = 2 * ranks * network.config.net.subdivisions
             raise ConfigError(

@@ -151,6 +151,31 @@ def test_balanced_weights_find_a_rare_class(project, run):
     assert weights[1] / weights[0] == pytest.approx(18, rel=0.2)
 
 
+def test_fine_tuning_balances_the_new_rows(project, run, table, tmp_path):
+    project("type=table target=rare features=x", f"{OUTPUT} [softmax] class_weights=balanced")
+    rows = [f"{x},{'Yes' if at % 4 else 'no'}" for at, x in enumerate(table["x"][:400])]
+    (tmp_path / "b.csv").write_text("\n".join(["x,rare", *rows]))
+    tuning = ("train", "a.cfg", "--out", "tuned", "--set", "data.train=b.csv")
+    assert run(*tuning, "run/best.weights", "--set", "net.max_batches=2").status == 0
+    assert run(*tuning, "--resume", "--set", "net.max_batches=4").status == 0
+    weights = netrunner.load("tuned/final.weights").network.layers[1].class_weights
+    assert weights == pytest.approx((2, 2 / 3), rel=0.05)
+
+
+SERIES = "type=series target=noisy time=none id=none horizon=1"
+
+
+def test_a_convolution_must_be_given_steps_and_reach_the_last(project, run):
+    data, layers = f"{SERIES} features=x rows_per_step=2", f"[pool] {OUTPUT}"
+    project(f"{SERIES} features=x", f"[conv1d] {layers}", refused="time_steps is missing")
+    strided = f"[conv1d] stride=4 causal=1 {layers}"
+    project(data, strided, net="time_steps=16", refused="set time_steps=18")
+    project(data, strided, net="time_steps=18")
+    rows = json.loads(run("inspect", "run/best.weights", "--json").stdout)["input_rows"]
+    assert len(rows["0.weights"]) == 12
+    assert list(rows["0.weights"])[1:3] == ["x (tap 0) (1 of 2)", "noisy (tap 0) (2 of 2)"]
+
+
 def test_several_labels_are_predicted_at_once(project, exports, table):
     data = "type=table target=high,far features=x"
     predicted, scores = project(data, f"{HIDDEN} {OUTPUT} [cost] type=logistic")

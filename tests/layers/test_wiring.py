@@ -1,10 +1,13 @@
 """What a config's wiring means, how it is drawn, and how its mistakes are told."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 import netrunner
 from netrunner.config import read_config
+from netrunner.data.series.strides import check_strides
 from netrunner.network.summary import format_layer_table
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, ShapeError
@@ -87,6 +90,43 @@ def test_a_text_model_that_could_see_its_target_is_refused(config, run, tmp_path
     done = run("train", path, "--out", tmp_path / "run")
     assert done.status == 2
     assert "would see the symbol that it must predict" in done.stderr
+
+
+def test_a_short_text_is_still_read_in_whole_strides(config, run, tmp_path):
+    layers = f"[conv1d] causal=1 stride=7 {LINEAR}=auto [softmax]"
+    path = config(layers, f"max_batches=1 batch=2 {TEXT.replace('=8', '=700')}")
+    done = run("train", path, "--out", tmp_path / "run", "--device", "reference")
+    assert done.status == 0, done.stderr
+    assert "time_steps=357" in done.stderr
+
+
+@pytest.mark.parametrize(("stride", "status"), [(1, 0), (4, 0), (8, 2)])
+def test_a_convolution_normalises_one_sequence_over_its_rows(config, run, tmp_path, stride, status):
+    layers = f"[conv1d] causal=1 stride={stride} batch_normalize=1 {LINEAR}=auto [softmax]"
+    path = config(layers, f"max_batches=1 batch=1 {TEXT}")
+    done = run("train", path, "--out", tmp_path / "run", "--device", "reference")
+    assert done.status == status, done.stderr
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_forecast_is_refused_just_when_it_would_ignore_the_newest_row(seed):
+    random = np.random.default_rng(seed)
+
+    def convolution(stride):
+        size, dilation, causal = random.integers([1, 1, 0], [4, 3, 2]).tolist()
+        return {"conv1d": {"size": size, "dilation": dilation, "causal": causal, "stride": stride}}
+
+    whole = [{"gru": {"last": 1}}, {"route": {"layers": [-1, "window"]}}]
+    endings = [[], ["pool"], [{"gru": {"last": 1}}], ["pool", "linear_path"], whole]
+    layers = [convolution(1), convolution(2), convolution(1 + seed % 3), *endings[seed % 5]]
+    steps = int(random.integers(2, 14))
+    description = {"net": {"inputs": 1, "time_steps": steps}, "layers": layers}
+    model = netrunner.build(description, device="reference")
+    model.set_weights({k: random.uniform(0.1, 0.3, v.shape) for k, v in model.weights().items()})
+    outputs = [model.predict(x[:, None], last=True) for x in (np.zeros(steps), np.eye(steps)[-1])]
+    refusal = pytest.raises(ConfigError, match="newest row would be ignored")
+    with refusal if np.array_equal(*outputs) else nullcontext():
+        check_strides(model.network, 1)
 
 
 def test_text_needs_whole_strides(config):

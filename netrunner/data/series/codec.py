@@ -19,11 +19,13 @@ from netrunner.data.series.forecasts import ForecastRows
 from netrunner.data.series.frequencies import decide_timeline, refuse_mistyped_times
 from netrunner.data.series.gaps import open_gaps
 from netrunner.data.series.scalings import step_columns, window_scaler
+from netrunner.data.series.strides import check_strides
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_fitting import fit_floors, window_shape
 from netrunner.data.series.windows import Bounds, Series, Windows, WindowShape
 from netrunner.data.sources import DataSource
 from netrunner.layers.parts.data_shape import DataShape
+from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, DataError
 from netrunner.support.wording import counted, listed, shortened
 from netrunner.tables.frame import Frame
@@ -193,6 +195,10 @@ class SeriesCodec(ColumnCodec):
             uneven = "the times follow no regular rule, so rows count as even steps"
             timeline.notes.append(f"{timeline.frame.source}: {uneven}{steps}")
         return timeline
+
+    def check(self, network: Network) -> None:
+        super().check(network)
+        check_strides(network, self.window.rows_per_step)
 
     @property
     def groups(self) -> int:

@@ -159,7 +159,8 @@ def check_language_model(network: Network, vocabulary: Vocabulary) -> None:
     if (layer := network.topology.lookahead_layer) is not None:
         raise ConfigError(
             f"this [{network.layers[layer].section}] would see the symbol that it must predict",
-            "remove reverse, bidirectional, last and pooling; to classify, use type=sequences",
+            "set causal=1 in [conv1d], and remove reverse, bidirectional, last, pooling and "
+            "`window`; to classify, use type=sequences",
             config.where(layer),
         )
     if network.objective.softmax is None or network.objective.groups != 1:

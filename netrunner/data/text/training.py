@@ -64,7 +64,9 @@ class TextData(TrainingData):
         if net.streams * net.time_steps <= pairs:
             return config
         streams = min(net.streams, max(pairs // net.time_steps, 2))
-        sizes = {"batch": streams * net.subdivisions, "time_steps": max(pairs // streams, 1)}
+        period = config.topology.period  # a call holds whole strides
+        steps = max(pairs // streams // period, 1) * period
+        sizes = {"batch": streams * net.subdivisions, "time_steps": steps}
         smaller = {key: size for key, size in sizes.items() if size < getattr(net, key)}
         if smaller:
             changes = " and ".join(f"{key}={size}" for key, size in smaller.items())
