@@ -101,3 +101,68 @@ def test_a_later_file_may_spell_its_times_another_way():
     for pattern, expected in spellings.items():
         later = series([f"{each:{pattern}}" for each in days])
         assert forecast(series(list(map(str, days))), later)["t"][0] == expected
+
+
+def hours(start, end, opens, closes):
+    return [each for each in pd.date_range(start, end, freq="h") if opens <= each.hour <= closes]
+
+
+@pytest.mark.parametrize("copies", [(1, 1), (1, 7), (7, 1)])
+@pytest.mark.parametrize(
+    "calendars",
+    [
+        [pd.date_range("2023-01-02", periods=150, freq=each) for each in ("D", "B")],
+        [hours("2023-01-02", "2023-02-15", *each) for each in [(9, 17), (7, 22)]],
+    ],
+)
+def test_each_series_of_a_panel_keeps_its_own_calendar(calendars, copies):
+    chosen = [
+        list(each) for each, count in zip(calendars, copies, strict=True) for _ in range(count)
+    ]
+    frames = [pd.DataFrame(series(each[:-HORIZON]) | {"id": at}) for at, each in enumerate(chosen)]
+    times = pd.DataFrame(forecast(pd.concat(frames, ignore_index=True), id="id"))["t"].tolist()
+    assert times == [time for each in chosen for time in each[-HORIZON:]]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        hours("2023-08-01", "2023-11-01", 9, 19) + hours("2023-11-01", "2023-12-16", 9, 16),
+        [each for each in pd.date_range("2022", "2024") if each.weekday() < 2028 - each.year][:-1],
+    ],
+)
+def test_a_calendar_that_has_changed_goes_on_as_it_is_now(times):
+    assert pd.DataFrame(forecast(series(times[:-HORIZON])))["t"].tolist() == times[-HORIZON:]
+
+
+@pytest.mark.parametrize(("frequency", "early"), [("h", "23min"), ("7D", "1D"), ("ME", "14D")])
+def test_a_last_row_off_the_schedule_does_not_move_it(frequency, early):
+    times = pd.date_range("2015-01-02", periods=90, freq=frequency).tolist()
+    history = [*times[: -HORIZON - 1], times[-HORIZON - 1] - pd.Timedelta(early)]
+    assert pd.DataFrame(forecast(series(history)))["t"].tolist() == times[-HORIZON:]
+
+
+def test_an_item_that_stopped_selling_is_forecast_from_the_end_of_the_log():
+    days = [t for t in range(90) if t % 4 != 2]
+    log = series([day(t) for t in days + days[:30]]) | {"id": ["a"] * len(days) + ["b"] * 30}
+    result = forecast(log, id="id", gaps="zero")
+    assert [f"{each:%F}" for each in result["t"][::HORIZON].tolist()] == [str(day(90))] * 2
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "mistyped",
+    [
+        lambda date: date.replace(month=11) if str(date) == "2024-06-09" else date,
+        lambda date: date.replace(year=2023) if str(date) > "2024-10-20" else date,
+        lambda date: date.replace(month=date.day, day=date.month) if date.day < 13 else date,
+    ],
+)
+def test_times_that_a_sorted_file_has_out_of_place_are_refused(mistyped, order):
+    with pytest.raises(netrunner.NetrunnerError, match="lies far from the others"):
+        forecast(series([mistyped(day(t)) for t in range(300)][::order]))
+
+
+def test_an_early_first_row_and_parts_in_the_wrong_order_need_no_answer():
+    for days in ([-4000, *range(200)], [*range(180, 200), *range(180)]):
+        assert f"{forecast(series(list(map(day, days))))['t'].tolist()[0]:%F}" == str(day(200))

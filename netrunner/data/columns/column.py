@@ -42,6 +42,7 @@ class Column(Stored):
     deviation: float = Field(1.0, gt=0)
     unit: str = ""  # written beside the numbers in training
     limits: tuple[float, float] | None = None  # a glitch beyond them counts as missing
+    training_range: tuple[float, float] | None = None  # of a target whose windows aren't centred
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

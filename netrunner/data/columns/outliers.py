@@ -5,7 +5,7 @@ import numpy as np
 _SAMPLE = 200_000
 _RARE = 0.02  # the most that may be far, at either end
 _FAR = 20  # in widths of the bulk of the values
-_REAL_RUN = 3
+_REAL_RUN = 8
 
 
 def plausible_range(values: np.ndarray) -> tuple[float, float] | None:
@@ -26,7 +26,7 @@ def far_rows(values: np.ndarray, limits: tuple[float, float] | None) -> np.ndarr
 def glitches(values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Those of the far rows that are no lasting change of level, judged by the past alone.
 
-    A run of far values is real from its third row on, unless the sensor is stuck on one value.
+    A run of far values is real from its eighth row on, unless the sensor is stuck on one value.
     """
     opens_run = (np.diff(rows, prepend=-2) > 1) | np.isin(rows, starts)
     first = np.maximum.accumulate(np.where(opens_run, np.arange(len(rows)), 0))

@@ -11,13 +11,14 @@ from netrunner.data.series.timeline import Timeline
 from netrunner.support.errors import DataError
 from netrunner.support.wording import counted, shortened
 from netrunner.tables.times.frequency import Frequency
-from netrunner.tables.times.inference import Match, find_frequency
+from netrunner.tables.times.inference import Match, find_frequency, ticks_for
 
 _SAMPLED_ROWS = 1 << 20
 _SAMPLED_WAITS = 32  # of each series
+_LATEST_ROWS = 200  # of each series, which decide its calendar
+_FEWEST_ROWS, _FEWEST_BREAKS = 20, 3  # for a series to show that its calendar is another
+_MOST_CALENDARS = 32
 _MOSTLY_CONSECUTIVE = 0.55  # below this share of rows without a gap, times are simply uneven
-_FAR_STEPS = 20
-_NEAREST_ROWS = 2000
 
 
 def decide_timeline(roles: Roles) -> tuple[Timeline, tuple[Frequency, ...]]:
@@ -44,7 +45,10 @@ def decide_timeline(roles: Roles) -> tuple[Timeline, tuple[Frequency, ...]]:
     ]
     if not all(match and _accept(match, timeline, roles.targets, options) for match in matches):
         return timeline, ()
-    return timeline, tuple(match.frequency for match in matches if match)
+    rules = [match.frequency for match in matches if match]
+    return timeline, tuple(rules) if options.gaps == "zero" else _with_other_calendars(
+        timeline, rules
+    )
 
 
 def usual_waits(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
@@ -60,11 +64,50 @@ def usual_waits(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rule_of_each(timeline: Timeline, frequencies: Sequence[Frequency]) -> np.ndarray:
-    """For each series, the place of its rule."""
+    """For each series, the place of the rule that its latest rows follow best."""
     if len(frequencies) < 2:
         return np.zeros(len(timeline.starts), np.intp)
     seconds = np.array([frequency.seconds for frequency in frequencies])
-    return np.nan_to_num(np.abs(np.log(usual_waits(timeline)[0][:, None] / seconds))).argmin(1)
+    ratios = np.nan_to_num(np.abs(np.log(usual_waits(timeline)[0][:, None] / seconds)))
+    breaks = np.column_stack([_breaks(timeline, each) for each in frequencies])
+    return (breaks + (ratios > 0.5) / 2).argmin(1)
+
+
+def latest_rows(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
+    """The last rows of each series, but for its first; and the series of each."""
+    most = np.clip(_SAMPLED_ROWS // len(timeline.starts), _SAMPLED_WAITS, _LATEST_ROWS)
+    counts = np.minimum(np.diff(timeline.edges) - 1, most)
+    series = np.repeat(np.arange(len(counts)), counts)
+    return np.arange(len(series)) + (timeline.ends - np.cumsum(counts))[series], series
+
+
+def _breaks(timeline: Timeline, frequency: Frequency) -> np.ndarray:
+    """How many of each series' latest rows don't come one step after the row before."""
+    (rows, series), clock = latest_rows(timeline), timeline.clock
+    earlier, later = (ticks_for(frequency, clock[each]) for each in (rows - 1, rows))
+    steps = frequency.steps(earlier, later, clock.form.resolution)
+    return np.bincount(series[steps != 1], minlength=len(timeline.starts))
+
+
+def _with_other_calendars(timeline: Timeline, rules: list[Frequency]) -> tuple[Frequency, ...]:
+    """One shop may keep other hours than the rest, or than it used to. The commonest rule leads."""
+    breaks = np.min([_breaks(timeline, each) for each in rules], axis=0)
+    if breaks.max() < _FEWEST_BREAKS:
+        return tuple(rules)
+    (rows, series), waits = latest_rows(timeline), usual_waits(timeline)[0]
+    untried = np.abs(np.log(waits / np.median(waits[series]))) < 0.3  # others are asked about
+    untried &= np.diff(timeline.edges) >= _FEWEST_ROWS
+    for _ in range(_MOST_CALENDARS):
+        worst = int((breaks * untried).argmax())
+        if breaks[worst] * untried[worst] < _FEWEST_BREAKS:
+            break
+        untried[worst] = False
+        if match := find_frequency(timeline.clock, rows[series == worst]):
+            under_it = _breaks(timeline, match.frequency)
+            if under_it[worst] <= breaks[worst] / 4:
+                rules, breaks = [*rules, match.frequency], np.minimum(breaks, under_it)
+    followers = np.bincount(rule_of_each(timeline, rules), np.diff(timeline.edges), len(rules))
+    return tuple(rules[at] for at in np.argsort(-followers, kind="stable"))
 
 
 def _by_usual_wait(timeline: Timeline) -> list[np.ndarray]:
@@ -109,34 +152,3 @@ def _could_omit_zeros(timeline: Timeline, name: str) -> bool:
         values.min() <= (10 if not (values % 1).any() else 0)
         or values.min() < 0.4 * np.median(values)
     )
-
-
-def refuse_mistyped_times(timeline: Timeline) -> None:
-    """A few rows far beyond all the others would take over the forecast, or the history."""
-    times, frame = timeline.times, timeline.frame
-    latest, earliest = (
-        times.ticks[timeline.ends - 1].argmax(),
-        times.ticks[timeline.starts].argmin(),
-    )
-    for series, direction in [(latest, -1), (earliest, 1)]:
-        start, end = timeline.edges[series : series + 2]
-        rows = np.array(range(start, end)[::direction][:_NEAREST_ROWS])
-        waits = np.abs(np.diff(times.ticks[rows].astype(np.float64)))
-        if len(waits) < 8:
-            continue
-        strays = int(waits[:3].argmax()) + 1
-        gap, others = waits[strays - 1], waits[strays:]
-        span = abs(float(times.ticks[end - 1]) - float(times.ticks[start])) - waits[:strays].sum()
-        lines = frame.in_file(rows).astype(np.int64)
-        in_order = len(set(np.sign(np.diff(lines[strays:])))) == 1
-        misplaced = in_order and np.sign(lines[strays] - lines[0]) != np.sign(
-            lines[-1] - lines[strays]
-        )
-        if (
-            gap > _FAR_STEPS * np.median(others)
-            and gap > 3 * others.max()
-            and (gap > span or misplaced)
-        ):
-            cause = f"the time {timeline.spell(rows[0])} lies far from the others of its series"
-            fix = f"the nearest is {timeline.spell(rows[strays])}; correct it, or delete the line"
-            raise DataError(cause, fix, frame.where(rows[0]))

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from netrunner.data.columns.column import blocks
-from netrunner.data.series.frequencies import rule_of_each, usual_waits
+from netrunner.data.series.frequencies import latest_rows, rule_of_each, usual_waits
 from netrunner.data.series.timeline import Timeline
 from netrunner.support.errors import DataError
 from netrunner.support.wording import counted, shortened
 from netrunner.tables.labels import Labels
 from netrunner.tables.times.frequency import Frequency
-from netrunner.tables.times.inference import ticks_for
+from netrunner.tables.times.inference import follows, ticks_for
 from netrunner.tables.times.values import Times
 from netrunner.tables.times.zones import offsets_in
 
@@ -33,6 +33,10 @@ def open_gaps(
     frame = timeline.frame
     before, steps = _uneven_steps(timeline, frequencies)
     _refuse_other_frequencies(timeline, frequencies, before, steps, sparse=bool(zeros))
+    if zeros:  # a log has no row for the days since an item last sold, either
+        before = np.append(before, timeline.ends - 1)
+        steps = np.append(steps, _steps_to_the_end(timeline, frequencies[0], zeros) + 1)
+        before, steps = np.sort(before), steps[np.argsort(before)]
     before, skipped = before[steps > 1], steps[steps > 1] - 1
     skipped = skipped if zeros else np.minimum(skipped, longest)
     if not len(before):
@@ -44,9 +48,8 @@ def open_gaps(
         raise DataError(cause, fix, frame.source)
     gaps, rows = counted(len(before), "gap"), counted(int(skipped.sum()), "row")
     fill = "of 0" if zeros else "without values"
-    frame.notes.append(
-        f"{frame.where(before[0] + 1)}: the first of {gaps} in time, read as {rows} {fill}"
-    )
+    place = frame.where(min(before[0] + 1, frame.rows - 1))
+    frame.notes.append(f"{place}: the first of {gaps} in time, read as {rows} {fill}")
     earlier = np.cumsum(skipped) - skipped
     ahead = np.arange(skipped.sum()) - np.repeat(earlier, skipped) + 1
     times = times_after(timeline, frequencies, np.repeat(before, skipped), ahead)
@@ -71,22 +74,44 @@ def times_after(
     timeline: Timeline, frequencies: Sequence[Frequency], rows: np.ndarray, ahead: np.ndarray
 ) -> Times:
     """The times that many rows after these, with their offsets from UTC."""
-    times, clock = timeline.times[rows], timeline.clock[rows]
+    times, clock = timeline.times[rows], timeline.clock
     series = np.searchsorted(timeline.edges, rows, "right") - 1
     rules, resolution = rule_of_each(timeline, frequencies)[series], times.form.resolution
     ticks, on_the_clock = times.ticks.copy(), np.zeros(len(rows), bool)
     for place, frequency in enumerate(frequencies):
         chosen = rules == place
-        start = ticks_for(frequency, clock[chosen])
-        previous = np.maximum(rows[chosen] - 1, timeline.starts[series[chosen]])
-        before = ticks_for(frequency, timeline.clock[previous])
-        ticks[chosen] += frequency.continued(before, start, ahead[chosen], resolution) - start
+        latest = np.maximum(rows[chosen] - np.arange(3)[:, None], timeline.starts[series[chosen]])
+        recent = [ticks_for(frequency, clock[each]) for each in latest]
+        ticks[chosen] += _continued(frequency, recent, ahead[chosen], resolution) - recent[0]
         on_the_clock[chosen] = frequency.follows_the_clock and timeline.utc_offset is not None
     if (zone := times.form.zone) and times.offsets is not None:  # it knows when the clocks change
         change = offsets_in(zone, ticks // resolution) - times.offsets
         ticks -= change.astype(np.int64) * on_the_clock * resolution
         return Times(ticks, times.form, offsets_in(zone, ticks // resolution))
     return Times(ticks, times.form, times.offsets)
+
+
+def _continued(
+    frequency: Frequency, recent: list[np.ndarray], ahead: np.ndarray, resolution: int
+) -> np.ndarray:
+    """From the last three times. A last row off the schedule, as on a holiday, doesn't move it."""
+    last, second, third = recent
+    stray = follows(frequency, third, second, resolution)
+    for earlier in (second, third):
+        stray &= ~follows(frequency, earlier, last, resolution)
+    ahead = ahead + stray * frequency.steps(second, last, resolution)
+    previous, start = np.where(stray, third, second), np.where(stray, second, last)
+    return frequency.continued(previous, start, ahead, resolution)
+
+
+def _steps_to_the_end(
+    timeline: Timeline, frequency: Frequency, targets: Sequence[str]
+) -> np.ndarray:
+    """From each series' last row to the latest time at which any has a target value."""
+    ticks = ticks_for(frequency, timeline.clock)
+    end = ticks.max(where=~timeline.frame.absent(targets[0]), initial=ticks.min())
+    lasts = ticks[timeline.ends - 1]
+    return frequency.steps(lasts, np.full_like(lasts, end), timeline.times.form.resolution)
 
 
 def _uneven_steps(
@@ -124,7 +149,9 @@ def _refuse_other_frequencies(
         np.diff(timeline.edges) - 1,
     )
     coarser = np.bincount(series[steps > 1], minlength=len(waits)) > 0.9 * waits
-    finer = np.bincount(series[steps < 1], minlength=len(waits)) > np.maximum(0.2 * waits, 2)
+    latest = np.bincount(latest_rows(timeline)[1], minlength=len(waits))  # hours may have changed
+    extra = series[(steps < 1) & (before >= (timeline.ends - 1 - latest)[series])]
+    finer = np.bincount(extra, minlength=len(waits)) > np.maximum(0.2 * latest, 2)
     if (other := finer | (coarser & usual_waits(timeline)[1] & (not sparse))).any():
         first = int(other.argmax())
         subject = (

@@ -1,5 +1,6 @@
 """Windows on series. None is stored: a batch gathers its rows from views of the columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -133,6 +134,7 @@ class Windows(Examples):
         self._pooling = ArrayPooling(None if is_number.all() else is_number)
         self._floors = None if shape.floors is None else np.array(shape.floors, series.values.dtype)
         self._classes = bool(series.columns[0].labels)
+        self._familiar = _familiar_levels(series.columns[:targets])
         self._step_ends = np.arange(1, shape.steps + 1)[:, None] * shape.rows_per_step - 1
 
     def most_rows(self, streams: int) -> int:
@@ -140,7 +142,7 @@ class Windows(Examples):
 
     def batch(self, picks: np.ndarray) -> Batch:
         places = self._places(picks)
-        batch, level, deviation = self._inputs_at(places, training=True)
+        batch, level, deviation = self._inputs_at(places)
         targets = _as_rows((self._truth(places) - level) / deviation).astype(np.float32, copy=False)
         batch.targets = targets = as_targets(targets, self._classes)
         if not self._series.pooled:
@@ -151,7 +153,7 @@ class Windows(Examples):
 
     def evaluation_batch(self, picks: np.ndarray) -> EvaluationBatch:
         places = self._places(picks)
-        batch, level, deviation = self._inputs_at(places, training=False)
+        batch, level, deviation = self._inputs_at(places)
         truth, ahead = self._truth(places), self._shape.ahead
         naive = self._naive(places, truth.shape)
         baselines = {name: _as_rows((guess - level) / deviation) for name, guess in naive.items()}
@@ -183,10 +185,10 @@ class Windows(Examples):
             series.values, places.inputs, first, self._shape.look_back, places.lows
         )
 
-    def _inputs_at(self, places: _Places, training: bool) -> tuple[Batch, np.ndarray, np.ndarray]:
+    def _inputs_at(self, places: _Places) -> tuple[Batch, np.ndarray, np.ndarray]:
         """With the level and the deviation that each window's targets are measured in."""
         shape, series, count = self._shape, self._series, len(places.origins)
-        history, level, deviation = self._scaled(self._history(places), places, training)
+        history, level, deviation = self._scaled(self._history(places), places)
         rows = history.reshape(count, -1, shape.steps, shape.rows_per_step).transpose(2, 0, 3, 1)
         inputs = self._one_hot(rows).reshape(shape.steps * count, -1)
         if series.ticks is not None:
@@ -199,7 +201,7 @@ class Windows(Examples):
         return batch, level, deviation
 
     def _scaled(
-        self, history: np.ndarray, places: _Places, training: bool
+        self, history: np.ndarray, places: _Places
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         shape, targets = self._shape, self._targets.shape[1]
         forecasts_numbers = shape.horizon and not self._classes  # then the targets are inputs too
@@ -207,8 +209,8 @@ class Windows(Examples):
         if shape.center != "none":
             floors = None if self._floors is None else self._floors[places.inputs]
             history, level, deviation = scale_window(history, self._pooling, shape.center, floors)
-        elif forecasts_numbers and not training:
-            level = _new_levels(history[:, :targets])
+        elif forecasts_numbers:
+            level = _new_levels(history[:, :targets], *self._familiar[:, places.targets])
             history[:, :targets] -= level[..., None]
         if deviation is None or not forecasts_numbers:
             deviation = np.ones((1, 1), np.float32)
@@ -242,12 +244,20 @@ class Windows(Examples):
         return guesses
 
 
-def _new_levels(history: np.ndarray) -> np.ndarray:
+def _familiar_levels(targets: Sequence[Column]) -> np.ndarray:
+    """[lowest and highest, targets], scaled. Without a stored range, any level is familiar."""
+    ranges = np.array([each.training_range or each.limits or (-1e30, 1e30) for each in targets])
+    low, high = scaler_of(targets).transform().apply(ranges.T)
+    return np.array([np.minimum(low, -_NEW_LEVEL), np.maximum(high, _NEW_LEVEL)])
+
+
+def _new_levels(history: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """A series that has moved far from all of training is forecast around its new level."""
-    moved = (np.abs(history[..., -1]) > _NEW_LEVEL) & (history.shape[-1] > 2)
+    moved = ((history[..., -1] < low) | (history[..., -1] > high)) & (history.shape[-1] > 2)
     levels = np.zeros(moved.shape, history.dtype)
-    levels[moved] = np.median(history[moved], 1)
-    return levels * (np.abs(levels) > _NEW_LEVEL)
+    if moved.any():
+        levels[moved] = np.median(history[moved], 1)
+    return levels * ((levels < low) | (levels > high))
 
 
 def _as_rows(values: np.ndarray) -> np.ndarray:

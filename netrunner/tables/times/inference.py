@@ -57,15 +57,33 @@ def ticks_for(frequency: Frequency, times: Times) -> np.ndarray:
     return times.local if frequency.follows_the_clock else times.ticks
 
 
+def follows(
+    frequency: Frequency, earlier: np.ndarray, later: np.ndarray, resolution: int
+) -> np.ndarray:
+    """Whether the rule leads from each earlier time to its later one."""
+    steps, errors = _steps_and_errors(frequency, earlier, later, resolution)
+    return (errors <= _tolerance(frequency)) & (steps > 0)
+
+
+def _steps_and_errors(
+    frequency: Frequency, earlier: np.ndarray, later: np.ndarray, resolution: int
+) -> tuple[np.ndarray, np.ndarray]:
+    steps = frequency.steps(earlier, later, resolution)
+    return steps, np.abs(frequency.after(earlier, steps, resolution) - later) / resolution
+
+
+def _tolerance(frequency: Frequency) -> float:
+    """Dates don't wobble as clocks do, but daylight saving time can move them by an hour."""
+    dated = not isinstance(frequency, FixedStep) or frequency.dated
+    return 2 * 3600 if dated and frequency.seconds >= DAY else _WOBBLE * frequency.seconds
+
+
 def _match(frequency: Frequency, complexity: float, earlier: Times, later: Times) -> Match:
     resolution = later.form.resolution
     start, end = ticks_for(frequency, earlier), ticks_for(frequency, later)
-    steps = frequency.steps(start, end, resolution)
-    errors = np.abs(frequency.after(start, steps, resolution) - end) / resolution
+    steps, errors = _steps_and_errors(frequency, start, end, resolution)
     exact = (errors <= 1e-6 * frequency.seconds) & (steps > 0)
-    # Dates don't wobble as clocks do, but daylight saving time can move them by an hour.
-    daily = later.form.dated and frequency.seconds >= DAY
-    near = (errors <= (2 * 3600 if daily else _WOBBLE * frequency.seconds)) & (steps > 0)
+    near = (errors <= _tolerance(frequency)) & (steps > 0)
     count, strays, skipped = len(steps), int(np.sum(~near)), steps[near & (steps > 1)] - 1
     cost = complexity + _STRAY_COST * strays + _WOBBLE_COST * np.sum(near & ~exact)
     if len(skipped):
@@ -117,14 +135,14 @@ def _timetables(seconds: np.ndarray, whole_days: bool) -> Iterator[tuple[Frequen
     hours, hours_cost = _common(clock), 0 if whole_days else 6
     choices = [(np.arange(7), 0), (np.arange(WORKING_WEEK.count("1")), 1), (_common(weekdays), 6)]
     tables = [((days[:, None] * DAY + hours).ravel(), cost + hours_cost) for days, cost in choices]
-    if not whole_days:
-        tables.append((_common(weekdays * DAY + clock), 3 * hours_cost))
+    # With a slot for nearly every row, any times at all would seem to follow a timetable.
+    if not whole_days and len(seconds) < 1.5 * len(hours):
+        return
+    if not whole_days and len(seconds) >= 1.5 * len(by_day := _common(weekdays * DAY + clock)):
+        tables.append((by_day, 3 * hours_cost))
     for slots, cost in tables:
         if len(slots) <= MAX_SLOTS and np.isin(weekdays * DAY + clock, slots).mean() > 0.9:
-            # With a slot for nearly every row, any times at all would seem to follow a timetable.
-            repeats = len(seconds) >= 1.5 * len(hours if cost < 3 * hours_cost else slots)
-            if repeats or whole_days:
-                yield Timetable(slots=tuple(slots.tolist()), whole_days=whole_days), cost + 0.5
+            yield Timetable(slots=tuple(slots.tolist()), whole_days=whole_days), cost + 0.5
 
 
 def _common(values: np.ndarray) -> np.ndarray:
