@@ -1,6 +1,7 @@
 """The one way from a config to training data: read, split, fit and encode."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -17,21 +18,37 @@ _MOST_GROWTH = 16  # of a compressed file, as it is read and encoded
 _ARRAYS_SHARE = 0.25  # of the free memory; the reader and the network need the rest
 
 
-def open_data(config: Config, codec: Codec | None = None, share: Share = Share()) -> TrainingData:  # noqa: B008
-    """With a trained model's codec, every decision and scaler is that model's."""
+def open_data(
+    config: Config,
+    codec: Codec | None = None,
+    share: Share = Share(),  # noqa: B008
+    barrier: Callable[[], object] = lambda: None,
+) -> TrainingData:
+    """With a trained model's codec, every decision and scaler is that model's.
+
+    `barrier` waits for the other ranks, and is called once.
+    """
     sources = data_sources(config)
-    with _room_for(sources):
+    with _room_for(sources, barrier):
         return _prepared(config, codec, share, sources)
 
 
-def _room_for(sources: list[DataSource]) -> AbstractContextManager[None]:
+@contextmanager
+def _room_for(sources: list[DataSource], barrier: Callable[[], object]) -> Iterator[None]:
     """Data that might not fit in memory is kept on the disk."""
     size, ranks = sum(map(bytes_of, sources)), local_ranks()
-    if size < _SMALL_BYTES or size * _MOST_GROWTH < (memory := available_memory() // ranks):
-        return nullcontext()
-    from netrunner.backends.cpu.disk_arrays import arrays_on_disk  # it loads the compiler
+    on_disk = size >= _SMALL_BYTES and size * _MOST_GROWTH >= available_memory() // ranks
+    sharing = on_disk and ranks > 1
+    if on_disk:
+        from netrunner.backends.cpu.disk_arrays import arrays_on_disk  # it loads the compiler
 
-    return arrays_on_disk(int(memory * _ARRAYS_SHARE), shared=ranks > 1)
+        budget = int(available_memory() // ranks * _ARRAYS_SHARE)
+        with arrays_on_disk(budget, barrier if sharing else None):
+            yield
+    else:
+        yield
+    if not sharing:
+        barrier()
 
 
 def _prepared(

@@ -75,7 +75,7 @@ def test_data_on_the_disk_trains_as_it_does_in_memory(run, tmp_path, monkeypatch
     config = text_config(tmp_path, kind) if is_text else number_config(tmp_path, kind)
     assert run("train", config, "--out", tmp_path / "memory").status == 0
     shared_files, share = [], disk_arrays._share
-    monkeypatch.setattr(disk_arrays, "_share", lambda path: shared_files.append(share(path)))
+    monkeypatch.setattr(disk_arrays, "_share", lambda *given: shared_files.append(share(*given)))
     monkeypatch.setattr(pipeline, "_SMALL_BYTES", 0)
     monkeypatch.setattr(pipeline, "available_memory", lambda: 100_000)
     monkeypatch.setattr(pipeline, "local_ranks", lambda: 2)

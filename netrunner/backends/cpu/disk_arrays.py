@@ -4,17 +4,19 @@ A file is its user's alone, and goes when its array or its process does. Nothing
 the name of its source, so nothing can be stale.
 """
 
-import atexit
 import ctypes
+import gc
 import mmap
 import os
 import platform
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import resource
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import file_digest
 from importlib import import_module
 from pathlib import Path
+from secrets import token_hex
 
 import numpy as np
 import psutil
@@ -28,21 +30,26 @@ from netrunner.support.errors import DataError
 
 _SET_HANDLER = 304  # PyDataMem_SetHandler's place in NumPy's table of C functions
 _HANDLER = np.dtype([("name", "S127"), ("version", "u1"), ("budget", "i8"), ("functions", "i8", 4)])
-_SHARING_SECONDS = 600  # for which a shared file waits for the other ranks
 _MAP_FIXED = 0x10
-_LARGEST_SHARE = 8  # an array above this part of the budget goes straight to a file
+# Without MAP_NORESERVE, Linux refuses a private mapping that is larger than its memory.
+_COPY_ON_WRITE = mmap.MAP_PRIVATE | (0x4000 if sys.platform == "linux" else 0)
+_LARGEST_SHARE = 1 / 8  # an array above this part of the budget goes straight to a file
 _POINTER, _OBJECT = ctypes.c_void_p, ctypes.py_object
 
 
 @contextmanager
-def arrays_on_disk(budget: int, shared: bool) -> Iterator[None]:
+def arrays_on_disk(budget: int, barrier: Callable[[], object] | None = None) -> Iterator[None]:
     """Arrays made within take about `budget` bytes of memory at most.
 
-    With `shared`, processes on this host that end up with equal arrays map one file.
+    Processes on this host that end up with equal arrays map one file, if each gives a `barrier`
+    that waits for the others. No file has a name after that.
     """
     folder = _private_folder()
-    prefix = f"{os.getpid()}-"
-    limits = (budget, budget // _LARGEST_SHARE, _forever(bytes(folder / f"{prefix}XXXXXX")), shared)
+    prefix = f"{os.getpid()}-{token_hex(8)}-"  # containers reuse process ids
+    # That limit counts all of a copy-on-write mapping as memory.
+    unlimited = resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY
+    template = _forever(bytes(folder / f"{prefix}XXXXXX"))
+    limits = (budget, int(budget * _LARGEST_SHARE), template, unlimited and barrier is not None)
     find = library_for(choose_target()).load("allocator", allocator.render)
     functions = [find(name) for name in ("malloc", "calloc", "realloc", "free")]
     handler = np.array(
@@ -51,8 +58,12 @@ def arrays_on_disk(budget: int, shared: bool) -> Iterator[None]:
     before = _set_handler(_capsule(_forever(handler.tobytes())))
     try:
         yield
-        for path in list(folder.glob(f"{prefix}*")):
-            _share(path)
+        if barrier:
+            gc.collect()  # no array may be freed while it is being shared
+            with ExitStack() as common_names:
+                for path in list(folder.glob(f"{prefix}*")):
+                    _share(path, common_names)
+                barrier()
     except MemoryError:
         cause = f"the data fits neither in memory nor in {folder}"
         raise DataError(cause, "free some space, or set NETRUNNER_CACHE to a larger disk") from None
@@ -73,36 +84,39 @@ def _private_folder() -> Path:
     except OSError as error:
         cause = f"data this large is kept in {folder}, which can't be used: {error.strerror}"
         raise DataError(cause, "set NETRUNNER_CACHE to a folder that you can write to") from None
-    for path in folder.iterdir():
-        maker = path.name.partition("-")[0]
+    for path in folder.glob("[0-9]*-*"):
+        maker = int(path.name.partition("-")[0])
+        if maker == os.getpid() or not psutil.pid_exists(maker):
+            path.unlink(missing_ok=True)
+    for path in folder.glob("*.shared"):
         with suppress(FileNotFoundError):
-            if maker.isdecimal():
-                abandoned = not psutil.pid_exists(int(maker))
-            else:
-                abandoned = time.time() - path.stat().st_ctime > _SHARING_SECONDS
-            if abandoned:
+            if path.stat().st_nlink == 1:  # its maker's name for it has gone
                 path.unlink()
     return folder
 
 
-def _share(path: Path) -> None:
-    """Maps the first file with these contents in the array's place. Later writes stay private."""
+def _share(path: Path, common_names: ExitStack) -> None:
+    """Maps the first file with these contents in the array's place. Later writes stay private.
+
+    Where the system has no hard links, or refuses such a mapping, the array keeps its file.
+    """
     with suppress(OSError), path.open("rb") as file:
+        mmap.mmap(file.fileno(), 0, _COPY_ON_WRITE).close()  # a refusal below would lose the array
         file.seek(FILE_HEADER_BYTES - LINE)
         size, _, address = np.frombuffer(file.read(LINE), ARRAY_HEADER, 1)[0].tolist()
-        common = path.with_name(f"{size}.{file_digest(file, 'sha256').hexdigest()}")
+        common = path.with_name(f"{file_digest(file, 'sha256').hexdigest()}.shared")
         with suppress(FileExistsError):
             common.hardlink_to(path)
-            atexit.register(common.unlink, missing_ok=True)
+            common_names.callback(common.unlink, missing_ok=True)
         with common.open("rb") as first:
             integer, length = ctypes.c_int, ctypes.c_int64
             signature = ctypes.CFUNCTYPE(_POINTER, _POINTER, length, *[integer] * 3, length)
-            modes = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
+            modes = mmap.PROT_READ | mmap.PROT_WRITE, _COPY_ON_WRITE | _MAP_FIXED
             remap = signature(("mmap", ctypes.CDLL(None)))
             if remap(address, size, *modes, first.fileno(), FILE_HEADER_BYTES) != address:
                 raise MemoryError
-        if not common.samefile(path):
-            os.truncate(path, FILE_HEADER_BYTES)
+            if not os.path.sameopenfile(first.fileno(), file.fileno()):
+                os.truncate(path, FILE_HEADER_BYTES)
 
 
 def _forever(contents: bytes) -> int:

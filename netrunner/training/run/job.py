@@ -57,7 +57,8 @@ class Job:
 def prepare_job(config: Config, origin: Origin | None, world: World) -> Job:
     check_config(config)
     saved = origin.stored if origin else None
-    data = open_data(config, saved.codec if saved else None, world.share)
+    codec = saved.codec if saved else None
+    data = open_data(config, codec, world.share, barrier=lambda: world.gather(None))
     fitted, dialect = data.config, None
     if origin:
         saved = saved or read_weights(origin.path, config, origin.dialect, data.codec.shape)
