@@ -32,13 +32,11 @@ def group_rows(
             cause = f"this row has no '{shortened(name)}', so it has no place"
             raise DataError(cause, "fill it in, or delete the line", frame.where(absent.argmax()))
     key = group_key(frame, ids)
-    edges = run_edges(key)
-    firsts = key[edges[:-1]].astype(np.float64)
-    if (np.diff(firsts if by_id else np.sort(firsts)) <= 0).any():
+    if (key[1:] < key[:-1]).any() and (by_id or _is_scattered(key)):
         order = np.argsort(key, kind="stable").astype(np.min_scalar_type(-frame.rows))
         key = key[order]
-        edges = run_edges(key)
         frame.reorder(order)
+    edges = run_edges(key)
     if time:
         ticks = frame.comparable(time)
         backward = (ticks[1:] < ticks[:-1]) & (key[1:] == key[:-1])
@@ -47,6 +45,11 @@ def group_rows(
             frame.notes.append(f"{place}: the rows are not in time order, so they were sorted")
             frame.reorder(np.lexsort((ticks, np.repeat(edges[:-1], np.diff(edges)))))
     return edges
+
+
+def _is_scattered(key: np.ndarray) -> bool:
+    firsts = np.sort(key[run_edges(key)[:-1]])
+    return bool((firsts[1:] == firsts[:-1]).any())
 
 
 def later_rows(edges: np.ndarray, most: int) -> np.ndarray:

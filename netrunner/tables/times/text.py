@@ -110,7 +110,7 @@ def parse_times(cells: Sequence[str]) -> WrittenTimes:
     if not count:
         return written
     points = _code_points(cells)
-    shapes = np.where(points - 48 < 10, np.uint32(48), points)
+    shapes = np.where(points - 48 < 10, points.dtype.type(48), points)
     groups: Sequence[np.ndarray | slice] = [slice(None)]
     if (shapes != shapes[0]).any():
         hashes = shapes @ _WEIGHTS[: shapes.shape[1]]
@@ -129,6 +129,17 @@ def unpack_dates(dates: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def _code_points(cells: Sequence[str]) -> np.ndarray:
+    """[cells, characters]"""
+    count, width = len(cells), len(cells[0]) + 1
+    points = np.frombuffer("\0".join([*cells, ""]).encode(errors="replace"), np.uint8)
+    # Most columns are ASCII of one width, and need no padding.
+    even = len(points) == count * width and 1 < width <= _LONGEST and points.max() < 128
+    if (
+        even
+        and len(points) - np.count_nonzero(points) == count
+        and not points[width - 1 :: width].any()
+    ):
+        return points.reshape(count, width)
     width = min(max(map(len, cells)), _LONGEST) or 1
     return np.array(cells, f"U{width}").view(np.uint32).reshape(len(cells), width)
 
