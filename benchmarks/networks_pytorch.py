@@ -26,12 +26,26 @@ class ConvLstm(nn.Module):
         return self.head(torch.cat([x.mean(0), x.max(0).values], 1))
 
 
+class MultipliedTable(nn.Module):
+    """An embedding and the product after it, in the cheaper order, as netrunner has them."""
+
+    def __init__(self, embedding, linear):
+        super().__init__()
+        self.embedding, self.linear = embedding, linear
+
+    def forward(self, ids):
+        return functional.embedding(ids, self.linear(self.embedding.weight))
+
+
 class LanguageModel(nn.Module):
-    def __init__(self, job, make_layer):
+    def __init__(self, job, make_layer, table_first=False):
         super().__init__()
         self.embedding = nn.Embedding(job.inputs, job.units)
         self.layers = nn.Sequential(*(make_layer(job.units) for _ in range(job.layers)))
         self.head = nn.Linear(job.units, job.classes)
+        if table_first:
+            self.layers[0].input = MultipliedTable(self.embedding, self.layers[0].input)
+            self.embedding = nn.Identity()
 
     def forward(self, x):
         return self.head(self.layers(self.embedding(x))).flatten(0, 1)
@@ -91,11 +105,12 @@ class Unrolled(nn.Module):
             "mingru": (2, [1], []),
         }[kind]
         self.input, self.steps, self.stretch = nn.Linear(units, gates * units), steps, stretch
+        self.input_width = units
         self.weights = nn.ParameterList(torch.randn(shape) / 16 for shape in shapes)
 
     def forward(self, x):
         # States that ask for a gradient from the start let one compiled graph serve every stretch.
-        shapes = [(x.shape[1], width * x.shape[2]) for width in self.widths]
+        shapes = [(x.shape[1], width * self.input_width) for width in self.widths]
         states, outputs = [torch.zeros(shape, requires_grad=True) for shape in shapes], []
         for part in self.input(x).split(self.stretch):
             output, states = self.steps(part, states, list(self.weights))
@@ -132,14 +147,16 @@ def _models(job):
         "TorchScript loop": (torch.jit.script(steps), job.steps),
         "compiled loop": (torch.compile(steps, dynamic=False), _STRETCH),
     }
-    models = {
-        name: LanguageModel(job, partial(Unrolled, kind=job.kind, steps=each, stretch=stretch))
-        for name, (each, stretch) in forms.items()
-    }
+    models = {}
+    for order, table_first in [("", False), (", table first", True)]:
+        for name, (each, stretch) in forms.items():
+            layer = partial(Unrolled, kind=job.kind, steps=each, stretch=stretch)
+            models[name + order] = LanguageModel(job, layer, table_first)
+        if job.kind == "mingru":
+            scan = LanguageModel(job, ScannedMinGru, table_first)
+            models["compiled scan" + order] = torch.compile(scan)
     if job.kind == "projected":
         models["nn.LSTM"] = LanguageModel(job, partial(NativeLstm, projected=True))
-    if job.kind == "mingru":
-        models["compiled scan"] = torch.compile(LanguageModel(job, ScannedMinGru))
     return models
 
 

@@ -10,6 +10,7 @@ from netrunner.backends.cpu.calls import CallMaker
 from netrunner.backends.cpu.layouts import SLICES, Split
 from netrunner.backends.cpu.relay import relay_of
 from netrunner.backends.cpu.schedule import CallTable
+from netrunner.backends.cpu.small_tables import with_small_tables_multiplied
 from netrunner.backends.cpu.target import choose_target
 from netrunner.backends.cpu.team import MAX_THREADS
 from netrunner.backends.cpu.toolbox import toolbox_for
@@ -62,7 +63,8 @@ class CpuBackend(HostBackend):
 class _Compiled(Executable):
     def __init__(self, backend: CpuBackend, program: list[Op]) -> None:
         tools, threads = toolbox_for(backend.target), backend.threads
-        program = sharing.with_gathers_joined(without_copies(program), threads)
+        program = without_copies(with_small_tables_multiplied(program))
+        program = sharing.with_gathers_joined(program, threads)
         relay = relay_of(program, threads)
         if not relay and sharing.is_mostly_serial(program, threads):
             threads = 1

@@ -46,7 +46,7 @@ def fixed_cost(op: Primitive) -> int:
 
 def most_rows(op: Primitive, capacity: Capacity) -> int:
     counts = {Rows.STEP: capacity.rows, Rows.STREAM: capacity.streams}
-    return counts.get(op.rows, op.height if isinstance(op, Pointwise) else 1)
+    return counts.get(op.rows, (op if isinstance(op, Pointwise) else op.reads[0].tensor).height)
 
 
 def capacity_of(program: list[Op]) -> Capacity:
