@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from netrunner.config import Config, parse_config
 from netrunner.config.overrides import Override, Overrides, is_frame, parse_overrides
 from netrunner.config.reading import YAML_SUFFIXES
@@ -40,7 +42,7 @@ def init(
     if path:
         _check_output(path)
     options = {"target": target, "id": id, "time": time, "text": text, "horizon": horizon}
-    keys = {key: value for key, value in options.items() if value not in (None, (), [])}
+    keys = {key: value for key, value in options.items() if _is_given(value)}
     changes = [Override.of(f"data.{key}", value) for key, value in keys.items()]
     changes += parse_overrides(overrides)
     for change in changes:
@@ -75,6 +77,10 @@ def default_name(data: Any) -> str:
 
 def train_command(config: Path) -> str:
     return plain(shlex.join(["netrunner", "train", str(config)]))
+
+
+def _is_given(value: Any) -> bool:
+    return value is not None and (isinstance(value, str) or np.size(value) > 0)
 
 
 def _source(data: Any) -> Any:

@@ -134,6 +134,7 @@ class Model:
     def prediction_inputs(self, table: Table) -> tuple["ColumnCodec", "PredictionInputs"]:
         if not self.takes_tables:
             raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
+        _check_table(table)
         codec = cast("ColumnCodec", self.codec)
         inputs = codec.prediction_inputs(table, self.network.config)
         note_once_each(inputs.notes)
@@ -184,7 +185,9 @@ class Model:
             raise NetrunnerError(
                 "a window is a number of symbols, for a text model", "leave it out"
             )
-        if is_frame(data) and not self.takes_tables:
+        if self.takes_tables:
+            _check_table(data)
+        elif not isinstance(data, str | PathLike):
             raise ShapeError(f"a model of {self.codec.kind} is scored on a file", "give its path")
         source, first = (
             data if is_frame(data) else Path(data),
@@ -276,3 +279,9 @@ class Model:
     def _predictor_for(self, rows: int) -> Predictor:
         self._predictor = self._predictor or Predictor(self.arena(rows))
         return self._predictor
+
+
+def _check_table(table: Table) -> None:
+    if not (is_frame(table) or isinstance(table, str | PathLike)):
+        fix = "pass a path, a DataFrame or a mapping of columns"
+        raise ShapeError("this model takes columns by name", fix)

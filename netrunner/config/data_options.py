@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from netrunner.options import AnyCase, CommaList, Flag, Probability
 from netrunner.tables.options import Name, Names, ReadingOptions
@@ -21,6 +21,7 @@ KEYS = {
     "sequences": _COMMON | _ORDERED | _WORDS | {"text", "noise", "shift", "max_steps"},
     "arrays": _COMMON | {"task", "symbols", "noise", "max_validation"},
 }
+_NONE = BeforeValidator(lambda items: () if items in (["none"], ("none",)) else items)
 
 
 class DataOptions(ReadingOptions):
@@ -76,8 +77,8 @@ class DataOptions(ReadingOptions):
     """Also divide a centred window by its deviation."""
     separate: Flag = False
     """Treat each target as a series of its own, all through the same weights."""
-    calendar: Annotated[tuple[Literal["day", "week", "year"], ...], AnyCase, CommaList] = ()
-    """Cycles whose phase is an input: any of `day`, `week` and `year`."""
+    calendar: Annotated[tuple[Literal["day", "week", "year"], ...], _NONE, AnyCase, CommaList] = ()
+    """Cycles whose phase is an input: any of `day`, `week` and `year`, or `none`."""
     season: int | None = Field(None, ge=1, le=1_000_000)
     """Rows in a season, for the baseline. By default the times suggest it."""
     duplicates: Annotated[Literal["first", "last", "mean", "sum"], AnyCase] | None = None

@@ -66,6 +66,6 @@ def parse_overrides(overrides: Overrides, seed: int | None = None) -> list[Overr
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, list | tuple):
+    if isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", True):
         return ",".join(map(_as_text, value))
     return str(int(value) if isinstance(value, bool) else "none" if value is None else value)

@@ -68,7 +68,9 @@ def draft(roles: Roles) -> Draft:
         data |= choice.keys()
         look_back, calendar = choice.look_back, list(choice.calendar)
     stacked = max(round(look_back / _STEPS), 1)
-    steps = max(ceil(look_back / stacked), 2)
+    if roles.given("rows_per_step"):
+        stacked = options.rows_per_step
+    steps = ceil(look_back / stacked)
     data["rows_per_step"] = Commented(
         stacked if stacked > 1 else None, "read side by side, for speed"
     )

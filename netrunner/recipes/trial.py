@@ -2,7 +2,9 @@
 
 A level that wanders wants centring, and one that returns does not; swings that grow with the
 level want logarithms. No rule of thumb tells these apart as well as a moment's least squares.
-The trial sees the training rows only: it fits the first of them and scores the rest.
+The trial fits the first of the training rows and scores the rest. The held-back rows can only rule
+a choice out, since forecasts start from them: a zero there forbids logarithms, and a far value
+forbids windows that are not rescaled.
 """
 
 from collections.abc import Iterator

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+EXACT_IN_A_FLOAT = 1 << 53  # from here on, neighbouring whole numbers round to one float
 
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0{1,2}")
 _PANDAS_NULLS = ("NAType", "NaTType")
@@ -24,6 +27,16 @@ def text_of(value: object) -> str:
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def first_present(values: Iterable[Any]) -> Any:
+    """None if all are null."""
+    return next(filter(text_of, values), None)
+
+
+def is_period(value: object) -> bool:
+    """pandas' type for a whole week or month, say."""
+    return type(value).__name__ == "Period"
 
 
 def tidy(cell: str) -> str:

@@ -9,12 +9,13 @@ from typing import Literal
 import numpy as np
 
 from netrunner.support.wording import shortened
-from netrunner.tables.names import head_word, named_like_an_id
+from netrunner.tables.cells import EXACT_IN_A_FLOAT
+from netrunner.tables.names import head_word, named_like_a_time, named_like_an_id
 from netrunner.tables.number_column import read_plain
 from netrunner.tables.numbers import is_missing, parse_number, shared_unit
 from netrunner.tables.options import TimeFormat
 from netrunner.tables.reader import ColumnReader
-from netrunner.tables.sources.base import Source, texts_of
+from netrunner.tables.sources.base import Source, as_array, texts_of
 from netrunner.tables.times.numeric import guess_format
 from netrunner.tables.times.text import is_clock, is_date
 
@@ -60,6 +61,9 @@ class Profile:
 
 
 def profile_column(source: Source, reader: ColumnReader, column: int) -> Profile:
+    given = source.given or ()
+    if column < len(given) and as_array(given[column]).dtype.kind == "m":  # durations, in seconds
+        return Profile("time" if column in source.index_columns else "number", numeric=True)
     sample = source.sample(column)
     values, others = read_plain(sample[:100], "point")
     if others is None and np.any(values % 1 > 0) and np.nanmax(values) < 1e8:  # the commonest case
@@ -141,7 +145,14 @@ def _of_numbers(source: Source, column: int, values: np.ndarray, marks: Sequence
         sample = source.sample(column)
         padded = not hasattr(sample, "dtype") or sample.dtype == object
         padded = padded and _PADDED.search("\n" + "\n".join(texts_of(sample)))
-        if named_like_an_id(name) or word in _CODE_WORDS or padded:
+        merged = False  # whether only digits that a float drops tell some of them apart
+        if values.max() >= EXACT_IN_A_FLOAT:
+            exact = len({int(cell) for cell in texts_of(sample) if cell.strip().isdecimal()})
+            merged, distinct = (
+                exact > distinct and not named_like_a_time(name),
+                max(exact, distinct),
+            )
+        if named_like_an_id(name) or word in _CODE_WORDS or padded or merged:
             nature = "id" if _mostly_distinct(distinct, len(values)) else "label"
         elif time_format.startswith("yyyy") and distinct > _SCALE + 2:
             nature = "time"

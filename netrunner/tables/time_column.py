@@ -120,9 +120,10 @@ def _offsets(written: WrittenTimes) -> np.ndarray:
 def _typed(cells: np.ndarray | ZonedTimes) -> Times:
     """With the ticks of the clock on the wall, as text gives them."""
     if isinstance(cells, ZonedTimes):
-        utc = cells.utc.astype("M8[us]").view(np.int64)
-        offsets = offsets_in(cells.zone, utc // MICROSECONDS)
-        times = Times(utc, TimeForm(zone=cells.zone, zone_names={0: "Z"}, separator="T"), offsets)
+        utc = _typed(cells.utc)
+        offsets = offsets_in(cells.zone, utc.ticks // utc.form.resolution)
+        form = replace(utc.form, zone=cells.zone, zone_names={0: "Z"}, separator="T")
+        times = Times(utc.ticks, form, offsets)
         return replace(times, ticks=np.where(times.absent, NO_TIME, times.local))
     if np.datetime_data(cells.dtype)[0] == "ns":
         return Times(cells.view(np.int64).copy(), TimeForm(resolution=1000 * MICROSECONDS))

@@ -32,7 +32,14 @@ from netrunner.tables.frame import Frame
 from netrunner.tables.names import name_key
 from netrunner.tables.options import ReadingOptions
 
-_LABEL_TYPES: dict[type, LabelType] = {bool: "bool", int: "int", float: "float"}
+# By NumPy's letter for a kind of value. A duration is read as its seconds.
+_LABEL_TYPES: dict[str, LabelType] = {
+    "b": "bool",
+    "i": "int",
+    "u": "int",
+    "f": "float",
+    "m": "float",
+}
 
 
 @dataclass
@@ -234,13 +241,10 @@ def _columns(roles: Roles, key: str) -> tuple[Column, ...]:
 
 
 def _label_type(frame: Frame, name: str) -> LabelType:
-    given = frame.given.get(name, np.zeros(0))
-    types = (
-        {type(value) for value in given.tolist() if text_of(value)}
-        if given.dtype == object
-        else {type(value) for value in given[:1].tolist()}
-    )
-    return _LABEL_TYPES.get(types.pop(), "text") if len(types) == 1 else "text"
+    given = frame.given.get(name, np.zeros(0, object))
+    types = set(map(type, filter(text_of, given))) if given.dtype == object else {given.dtype}
+    label_types = {_LABEL_TYPES.get(np.dtype(each).kind, "text") for each in types}
+    return label_types.pop() if len(label_types) == 1 else "text"
 
 
 def _pieces(names: Sequence[str]) -> set[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from netrunner.config.data_options import DataOptions
 from netrunner.support.errors import ConfigError, DataError
 from netrunner.support.wording import shortened
+from netrunner.tables.cells import EXACT_IN_A_FLOAT
 from netrunner.tables.frame import Frame
 from netrunner.tables.labels import Labels
 from netrunner.tables.table import Table
@@ -101,7 +102,12 @@ class Roles:
 
     def read_as_labels(self, name: str) -> None:
         if not self.is_label(name):
-            labels = Labels.of(self.frame.numbers(name))
+            numbers = self.frame.numbers(name)
+            labels = Labels.of(numbers)
+            if np.fmax.reduce(np.abs(numbers)) >= EXACT_IN_A_FLOAT:  # only the text has every digit
+                rows = self.frame.in_file(np.arange(self.frame.rows))
+                text = self.table.read({name: "text"}).labels(name)[rows]
+                labels = Labels(np.where(np.isnan(numbers), -1, text.codes), text.names).merged(str)
             self.frame.columns[name] = labels.renamed([each or None for each in labels.names])
 
 

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 
 import numpy as np
 
+from netrunner.tables.cells import first_present, is_period
 from netrunner.tables.times import days as calendar
 from netrunner.tables.times.days import DAY
 from netrunner.tables.times.numeric import numbers_of
@@ -43,10 +44,18 @@ def spell_times(times: Times) -> np.ndarray:
 
 def typed_like(times: Times, given: np.ndarray) -> np.ndarray:
     """In the type of a caller's column of times."""
+    if is_period(period := first_present(given)):
+        texts = spell_times(times).tolist()
+        return np.array([type(period)(text, period.freq) for text in texts], object)
+    if given.dtype.kind == "m":
+        seconds = np.ones((), given.dtype) / np.timedelta64(1, "s")
+        return np.rint(numbers_of(times) / seconds).astype(given.dtype)
     example = next((value for value in given[:100] if isinstance(value, date | int | float)), None)
     if times.form.zone or (isinstance(example, datetime) and times.offsets is not None):
         assert times.offsets is not None
-        moments = times.ticks.view("M8[us]").tolist()
+        if (times.ticks % (times.form.resolution // calendar.MICROSECONDS)).any():
+            return times.ticks.view("M8[ns]")  # in UTC, since a datetime holds no nanoseconds
+        moments = times.at_resolution(calendar.MICROSECONDS).ticks.view("M8[us]").tolist()
         zones = [
             times.form.zone or timezone(timedelta(seconds=each)) for each in times.offsets.tolist()
         ]
