@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,10 +33,14 @@ class Labels:
         if isinstance(cells, np.ndarray) and cells.dtype.kind != "O" and len(cells) > 1:
             distinct, codes = np.unique(cells, return_inverse=True)
             return cls(codes, list(map(text_of, distinct)))
-        if set(map(type, cells)) != {str}:
-            cells = list(map(text_of, cells))
-        places: defaultdict[object, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+        places: defaultdict[Any, int] = defaultdict(count().__next__)
+        if len(cells) and type(cells[0]) is str:
+            with suppress(TypeError):  # from a cell that can't be hashed
+                codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+                if set(map(type, places)) == {str}:  # quicker than looking at every cell
+                    return cls(codes, list(places))
+            places = defaultdict(count().__next__)
+        codes = np.fromiter(map(places.__getitem__, map(text_of, cells)), np.int32, len(cells))
         return cls(codes, list(map(str, places)))
 
     @classmethod
