@@ -14,7 +14,7 @@ from netrunner.config.overrides import Override, Overrides, is_frame, parse_over
 from netrunner.config.reading import YAML_SUFFIXES
 from netrunner.recipes.choosing import tried_draft
 from netrunner.recipes.draft import Draft
-from netrunner.recipes.request import Request
+from netrunner.recipes.request import InitRequest
 from netrunner.support.errors import ConfigError, DataError, NetrunnerError
 from netrunner.support.files import FilePath, replacing
 from netrunner.support.terminal import note, plain
@@ -49,7 +49,7 @@ def init(
         if change.section != "data":
             fix = "write it like data.date_order=dmy, and edit other sections in the config"
             raise ConfigError("expected data.KEY=VALUE", fix, f"--set {change}")
-    request = Request.of(_source(data), changes)
+    request = InitRequest.of(_source(data), changes)
     try:
         draft, notes = tried_draft(request)
     except NetrunnerError as error:
@@ -102,7 +102,7 @@ def _check_output(output: Path) -> None:
         raise NetrunnerError("there is no such folder", "make it first", output.parent)
 
 
-def _text(draft: Draft, request: Request, output: Path) -> str:
+def _text(draft: Draft, request: InitRequest, output: Path) -> str:
     paths = {
         key: _path_from(output, each) for key, each in request.sources.items() if not is_frame(each)
     }

@@ -13,7 +13,7 @@ from netrunner.support.stored import Stored
 from netrunner.support.wording import shortened
 
 
-class Split(NamedTuple):
+class DataSplit(NamedTuple):
     """Data as a codec's `read` gives it, and which part of it trains and which validates."""
 
     data: Any
@@ -43,18 +43,18 @@ class Codec(Stored):
     def read(self, source: DataSource, config: Config) -> Any:
         raise NotImplementedError
 
-    def split(self, config: Config, data: Any, validation: Any) -> Split:
+    def split(self, config: Config, data: Any, validation: Any) -> DataSplit:
         raise NotImplementedError
 
-    def fit(self, config: Config, split: Split) -> Self:
+    def fit(self, config: Config, split: DataSplit) -> Self:
         """From the training part alone."""
         raise NotImplementedError
 
-    def refit(self, config: Config, split: Split) -> Self:
+    def refit(self, config: Config, split: DataSplit) -> Self:
         """In place of `fit` for a trained model's codec, whose labels and scalers must stay."""
         return self
 
-    def training_data(self, config: Config, split: Split, share: Share) -> TrainingData:
+    def training_data(self, config: Config, split: DataSplit, share: Share) -> TrainingData:
         raise NotImplementedError
 
     def scored_data(

@@ -9,7 +9,7 @@ import numpy as np
 from netrunner.config import Config
 from netrunner.data.batching.example_data import ExampleData
 from netrunner.data.batching.examples import Examples, RowMap
-from netrunner.data.codec import Codec, Split
+from netrunner.data.codec import Codec, DataSplit
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import ColumnEncoder
 from netrunner.data.sources import DataSource
@@ -46,7 +46,7 @@ class TargetCodec(Codec):
     def training_examples(self, encoded: Any, part: Any) -> Examples:
         return encoded.select(part)
 
-    def refit(self, config: Config, split: Split) -> Self:
+    def refit(self, config: Config, split: DataSplit) -> Self:
         """Balanced weights must follow the rows being trained on, not an earlier run's."""
         if not any(loss.balances_classes for loss in config.topology.losses):
             return self
@@ -59,7 +59,7 @@ class TargetCodec(Codec):
             targets.append(old.updated(counts=counts))
         return self.updated(targets=targets)
 
-    def training_data(self, config: Config, split: Split, share: Share) -> ExampleData:
+    def training_data(self, config: Config, split: DataSplit, share: Share) -> ExampleData:
         encoded, notes = self.encode(split.data, config), split.data.notes
         training = self.training_examples(encoded, split.training)
         if split.validation is None:

@@ -5,10 +5,10 @@ import numpy as np
 from netrunner.data.arrays.files import is_one_hot, load_arrays
 from netrunner.recipes import sequences, table
 from netrunner.recipes.draft import Draft, Keys, head
-from netrunner.recipes.request import Request
+from netrunner.recipes.request import InitRequest
 
 
-def draft(request: Request) -> Draft:
+def draft(request: InitRequest) -> Draft:
     arrays = load_arrays(request.source)
     x, y = arrays["x"], arrays["y"]
     symbols = request.given("symbols") or (

@@ -12,7 +12,7 @@ from netrunner.graph.tensor import Rows
 from netrunner.layers.parts.scope import Mode, Trace
 from netrunner.network.wiring import Network
 from netrunner.recipes.draft import BUDGET, Commented, Draft, Keys, change_value, rounded, value_of
-from netrunner.recipes.request import Request
+from netrunner.recipes.request import InitRequest
 
 _MOST_WORK, _MOST_BYTES = 3 * BUDGET, 1e9
 _FEWEST_UPDATES = 400  # a smaller network learns more than a shorter run would
@@ -24,7 +24,7 @@ _LARGE_VOCABULARY = 20_000
 
 
 def keep_within_budget(
-    draft: Draft, data: TrainingData, config_of_draft: Callable[[], Config], request: Request
+    draft: Draft, data: TrainingData, config_of_draft: Callable[[], Config], request: InitRequest
 ) -> list[str]:
     """Shortens the run, then shrinks its batch and layers, if it must. Gives notes if it did."""
     shape, first = data.codec.shape, data.config.net
@@ -84,7 +84,7 @@ def _shrink(draft: Draft) -> bool:
 
 
 def _limit_validation(
-    draft: Draft, data: TrainingData, network: Network, stream_work: float, request: Request
+    draft: Draft, data: TrainingData, network: Network, stream_work: float, request: InitRequest
 ) -> None:
     """`stream_work` is that of scoring one example, or one stream's steps of a text."""
     net, options = network.config.net, data.config.data_options

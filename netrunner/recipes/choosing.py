@@ -13,14 +13,14 @@ from netrunner.recipes import arrays, sequences, series, table, text
 from netrunner.recipes.budget import keep_within_budget
 from netrunner.recipes.columns import describe_columns, prepare_inputs
 from netrunner.recipes.draft import Draft
-from netrunner.recipes.request import Request
+from netrunner.recipes.request import InitRequest
 from netrunner.support.errors import NetrunnerError
 
 _DRAFT = "the config that init drafted"
 _STOPPING = ("patience", "eval_every")
 
 
-def tried_draft(request: Request) -> tuple[Draft, list[str]]:
+def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
     """With no paths yet; and what `train` will have to say about the data."""
     sources, notes = dict(request.sources), list[str]()
     try:

@@ -16,7 +16,7 @@ _COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categoric
 
 
 @dataclass(frozen=True)
-class Request:
+class InitRequest:
     sources: dict[str, DataSource]  # under train, and perhaps valid
     options: DataOptions  # the keys of [data] that were given
     kind: str | None  # its type, if that was

@@ -10,12 +10,12 @@ from netrunner.recipes.draft import (
     recurrent_work,
     rounded,
 )
-from netrunner.recipes.request import Request
+from netrunner.recipes.request import InitRequest
 
 _ALPHABET = 100  # about, to size the run
 
 
-def draft(request: Request) -> Draft:
+def draft(request: InitRequest) -> Draft:
     size = request.source.stat().st_size
     words = request.options.symbols == "words"
     large = size >= 200_000

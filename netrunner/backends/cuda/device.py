@@ -16,7 +16,7 @@ from cupy.cuda import runtime
 from netrunner.backends.cuda import driver
 from netrunner.backends.cuda.compiler import machine_code
 from netrunner.backends.cuda.cublas import Cublas
-from netrunner.backends.cuda.source import Source
+from netrunner.backends.cuda.source import KernelSource
 from netrunner.backends.cuda.work import Work
 from netrunner.support.errors import DeviceError
 from netrunner.support.terminal import format_bytes
@@ -50,7 +50,7 @@ class Device:
         self._lanes = cache(lambda _, urgent: _Lane(urgent))
         self._cublas = Cublas()
         self._cublas_lane: _Lane | None = None
-        self._functions: dict[Source, Any] = {}
+        self._functions: dict[KernelSource, Any] = {}
         self._arguments = np.zeros(_MOST_ARGUMENTS, np.int64)
         self._pointers = self._arguments.ctypes.data + 8 * np.arange(_MOST_ARGUMENTS)
         self._pointers_address = self._pointers.ctypes.data
@@ -89,7 +89,7 @@ class Device:
         """Its `synchronize` waits for everything launched so far."""
         return self._main.stream.record()
 
-    def load(self, sources: Sequence[Source]) -> None:
+    def load(self, sources: Sequence[KernelSource]) -> None:
         runtime.setDevice(self._index)
         missing = [source for source in dict.fromkeys(sources) if source not in self._functions]
         with ThreadPoolExecutor() as pool:
@@ -103,7 +103,7 @@ class Device:
             if source.cluster > 1:
                 cupy_driver.funcSetAttribute(function.ptr, _ALLOW_LARGE_CLUSTERS, 1)
 
-    def launch(self, source: Source, grid: tuple[int, int], arguments: Sequence[int]) -> None:
+    def launch(self, source: KernelSource, grid: tuple[int, int], arguments: Sequence[int]) -> None:
         runtime.setDevice(self._index)
         self._arguments[: len(arguments)] = arguments
         cupy_driver.launchKernel(
@@ -167,6 +167,8 @@ class Device:
 
     @cached_property
     def _probe(self) -> Any:
-        source = Source("probe", "KERNEL(32) probe() {}", 32, self.shared_limit, _LARGEST_CLUSTER)
+        source = KernelSource(
+            "probe", "KERNEL(32) probe() {}", 32, self.shared_limit, _LARGEST_CLUSTER
+        )
         self.load([source])
         return self._functions[source]

@@ -9,7 +9,7 @@ from netrunner.backends.cuda.lowering import Job
 from netrunner.backends.cuda.memory import TensorAddresses, is_aligned, padded, stride
 from netrunner.backends.cuda.pointwise import PARTIAL_ROWS, PointwiseKernel, is_elementwise
 from netrunner.backends.cuda.recurrence import Arrange, Recurrence
-from netrunner.backends.cuda.source import Source, declarations, element, kernel_file
+from netrunner.backends.cuda.source import KernelSource, declarations, element, kernel_file
 from netrunner.backends.cuda.tiling import MOST_STEPS, shared_for
 from netrunner.graph.ops import Gather, Loop, Outer, Pointwise, Product, Scatter
 from netrunner.graph.tensor import Tensor, View
@@ -43,7 +43,7 @@ class Launchers:
     ) -> None:
         """`starts` holds the first row of every step, as int32."""
         self._device, self._layout, self._starts, self._tf32 = device, layout, starts, tf32
-        self.sources: list[Source] = []
+        self.sources: list[KernelSource] = []
 
     @singledispatchmethod
     def make(self, job: Job) -> Launcher:
@@ -163,11 +163,11 @@ class Launchers:
 
     def _table_kernel(
         self, name: str, views: dict[str, View], constants: dict[str, int | str]
-    ) -> Source:
+    ) -> KernelSource:
         constants |= {f"{role}_STRIDE": stride(view.tensor) for role, view in views.items()}
         constants |= {"THREADS": _THREADS, "WIDTH": views["TABLE"].width}
         text = declarations(constants) + kernel_file(f"{name}.cu")
-        self.sources.append(Source(name, text, _THREADS, shared=4 * _THREADS))
+        self.sources.append(KernelSource(name, text, _THREADS, shared=4 * _THREADS))
         return self.sources[-1]
 
     def _addresses(self, *views: View) -> Callable[[Span], list[int]]:

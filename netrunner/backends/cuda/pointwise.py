@@ -2,7 +2,7 @@
 
 from netrunner.backends.cuda.listing import Listing
 from netrunner.backends.cuda.memory import is_aligned, stride
-from netrunner.backends.cuda.source import Source, block, element
+from netrunner.backends.cuda.source import KernelSource, block, element
 from netrunner.graph.kernel import kernel_of
 from netrunner.graph.ops import Loop, Pointwise
 from netrunner.graph.tensor import Rows
@@ -55,7 +55,7 @@ class PointwiseKernel:
         self._depth = threads // self._lanes
         self._blocks_across = 1 if self._whole_rows else -(-packs // self._lanes)
         self._listing = Listing(kernel, self._pack, rough)
-        self.source = Source(
+        self.source = KernelSource(
             "pointwise", self._render(threads, looping), threads, shared=4 * threads
         )
 

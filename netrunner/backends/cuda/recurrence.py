@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from netrunner.backends.cuda.cell import CellText
 from netrunner.backends.cuda.memory import is_aligned, stride
-from netrunner.backends.cuda.source import Source, declarations, element, kernel_file
+from netrunner.backends.cuda.source import KernelSource, declarations, element, kernel_file
 from netrunner.backends.cuda.tiling import LOOKAHEAD, MOST_STEPS, Shape, Tiling, best_tiling
 from netrunner.graph.kernel import kernel_of
 from netrunner.graph.ops import Loop, Op, Pointwise, Product
@@ -42,7 +42,7 @@ class Recurrence:
         return self.cell.writes
 
     @property
-    def source(self) -> Source:
+    def source(self) -> KernelSource:
         tiling, shape = self.tiling, self.tiling.shape
         constants = {
             "REVERSE": self.reverse,
@@ -56,12 +56,14 @@ class Recurrence:
         parts = map(kernel_file, ["multiplier.cuh", "position.cuh", "recurrence.cuh"])
         text = self._tiling_text() + declarations(constants) + "".join(parts)
         text += self.cell.render(tiling.blocks > 1)
-        return Source("recurrence", text, 32 * tiling.warps, tiling.shared_bytes, tiling.blocks)
+        return KernelSource(
+            "recurrence", text, 32 * tiling.warps, tiling.shared_bytes, tiling.blocks
+        )
 
     @property
-    def arranging_source(self) -> Source:
+    def arranging_source(self) -> KernelSource:
         text = self._tiling_text() + declarations({"WEIGHTS_STRIDE": stride(self.weights.tensor)})
-        return Source("arrange", text + kernel_file("arrange.cu"), 32 * self.tiling.warps)
+        return KernelSource("arrange", text + kernel_file("arrange.cu"), 32 * self.tiling.warps)
 
     def _tiling_text(self) -> str:
         tiling, shape = self.tiling, self.tiling.shape

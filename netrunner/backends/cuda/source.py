@@ -9,7 +9,7 @@ from netrunner.graph.kernel import HASH_MULTIPLIERS
 
 
 @dataclass(frozen=True)
-class Source:
+class KernelSource:
     """Every argument of the kernel is a pointer or a `Long`."""
 
     name: str

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netrunner.backends.cuda.memory import Heap
-from netrunner.backends.cuda.source import Source, declarations, kernel_file
+from netrunner.backends.cuda.source import KernelSource, declarations, kernel_file
 from netrunner.graph.tensor import Tensor
 
 _PAGES, _PAGE_WORDS = 4, 1 << 19
@@ -31,7 +31,7 @@ class Uploads:
         self._page = self._used = 0
         self._waiting: list[_Transfer] = []
         text = declarations({"THREADS": _THREADS}) + kernel_file("deliver.cu")
-        self._source = Source("deliver", text, _THREADS)
+        self._source = KernelSource("deliver", text, _THREADS)
         self._device.load([self._source])
 
     def write(self, tensor: Tensor, values: np.ndarray, dtype: type = np.float32) -> None:

@@ -9,7 +9,7 @@ from netrunner.config import Config
 from netrunner.data.arrays.files import Arrays
 from netrunner.data.batching.examples import SequenceExamples
 from netrunner.data.batching.splitting import split_at_random
-from netrunner.data.codec import Split, first_row
+from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.column import UNSEEN, Column, moments
 from netrunner.data.scaling import Scaling
 from netrunner.data.sources import DataSource
@@ -47,12 +47,14 @@ class ArrayCodec(TargetCodec):
     def read(self, source: DataSource, config: Config) -> Arrays:
         return Arrays.read(source, self.symbols, self.classes, config.topology.per_sequence)
 
-    def split(self, config: Config, data: Arrays, validation: Arrays | None) -> Split:
+    def split(self, config: Config, data: Arrays, validation: Arrays | None) -> DataSplit:
         targets = data.targets.reshape(len(data.lengths), -1)
         classes = np.fmax(targets[:, 0], -1) if self.classes and not data.per_step else None
-        return Split(data, *split_at_random(config, ~np.isnan(targets).all(1), classes), validation)
+        return DataSplit(
+            data, *split_at_random(config, ~np.isnan(targets).all(1), classes), validation
+        )
 
-    def fit(self, config: Config, split: Split) -> Self:
+    def fit(self, config: Config, split: DataSplit) -> Self:
         arrays = split.data
         rows = np.repeat(split.training, arrays.steps if arrays.per_step else 1)
         columns = zip(self.targets, arrays.targets.T, strict=True)

@@ -10,7 +10,7 @@ from pydantic import Field
 from netrunner.config import Config
 from netrunner.data.batching.examples import Examples, SequenceExamples, Subset
 from netrunner.data.batching.splitting import split_at_random
-from netrunner.data.codec import Split, first_row
+from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
 from netrunner.data.columns.encoding import scaler_of
 from netrunner.data.columns.grouping import group_rows
@@ -81,13 +81,13 @@ class SequenceCodec(ColumnCodec):
             edges = group_rows(frame, self.ids, self.time, self.sorts_ids)
         return Grouped.of(frame, edges, [column.name for column in self.targets], self.per_step)
 
-    def split(self, config: Config, data: Grouped, validation: Grouped | None) -> Split:
+    def split(self, config: Config, data: Grouped, validation: Grouped | None) -> DataSplit:
         usable, last = data.usable_and_last([column.name for column in self.targets])
-        return Split(
+        return DataSplit(
             data, *split_at_random(config, usable, last if self.classes else None), validation
         )
 
-    def fit(self, config: Config, split: Split) -> Self:
+    def fit(self, config: Config, split: DataSplit) -> Self:
         grouped, training, options = split.data, split.training, config.data_options
         frame, rows, vocabulary = grouped.frame, np.repeat(training, np.diff(grouped.edges)), None
         if self.text:

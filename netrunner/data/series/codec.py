@@ -8,7 +8,7 @@ from pydantic import Field
 from netrunner.config import Config
 from netrunner.data.batching.examples import Subset
 from netrunner.data.batching.splitting import held_fraction
-from netrunner.data.codec import Split
+from netrunner.data.codec import DataSplit
 from netrunner.data.columns.codec import ColumnCodec, PredictionInputs, note_missing_targets
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import ColumnEncoder, fill_missing, scaler_of
@@ -99,7 +99,7 @@ class SeriesCodec(ColumnCodec):
         timeline.merge_duplicates(self.duplicates, [column.name for column in self.targets])
         return timeline
 
-    def split(self, config: Config, data: Timeline, validation: Timeline | None) -> Split:
+    def split(self, config: Config, data: Timeline, validation: Timeline | None) -> DataSplit:
         """A validation file that goes on from the training file has that as its history."""
         if validation and self.time:
             joined = data.frame.followed_by(validation.frame)
@@ -107,13 +107,13 @@ class SeriesCodec(ColumnCodec):
             if (start := ticks[rows:].min()) > ticks[:rows].max():
                 data = self._with_gaps(self.arrange(joined))
                 cuts = data.cuts_at(start)
-                return Split(data, (data.starts, cuts), (cuts, data.ends))
+                return DataSplit(data, (data.starts, cuts), (cuts, data.ends))
         cuts = self._with_gaps(data).tail(held_fraction(config))
-        return Split(
+        return DataSplit(
             data, (data.starts, cuts), (cuts, data.ends), validation and self._with_gaps(validation)
         )
 
-    def fit(self, config: Config, split: Split) -> Self:
+    def fit(self, config: Config, split: DataSplit) -> Self:
         timeline, (starts, cuts), options = split.data, split.training, config.data_options
         frame, rows = timeline.frame, timeline.before(cuts)
         targets, features = (

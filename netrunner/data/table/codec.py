@@ -7,7 +7,7 @@ import numpy as np
 from netrunner.config import Config
 from netrunner.data.batching.examples import RowExamples
 from netrunner.data.batching.splitting import split_at_random
-from netrunner.data.codec import Split, first_row
+from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
 from netrunner.data.columns.encoding import scaler_of
 from netrunner.data.columns.roles import KeyConflict, Roles
@@ -40,13 +40,13 @@ class TableCodec(ColumnCodec):
         self.refuse_changes(config, {})
         return self
 
-    def split(self, config: Config, data: Frame, validation: Frame | None) -> Split:
+    def split(self, config: Config, data: Frame, validation: Frame | None) -> DataSplit:
         names = [column.name for column in self.targets]
         usable = ~np.logical_and.reduce([data.absent(name) for name in names])
         classes = data.comparable(names[0]) if self.classes else None
-        return Split(data, *split_at_random(config, usable, classes), validation)
+        return DataSplit(data, *split_at_random(config, usable, classes), validation)
 
-    def fit(self, config: Config, split: Split) -> Self:
+    def fit(self, config: Config, split: DataSplit) -> Self:
         keys = ("features", "targets")
         return self.updated(**{key: self.fitted(config, key, *split[:2]) for key in keys})
 

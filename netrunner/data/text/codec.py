@@ -9,7 +9,7 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.batching.splitting import held_fraction
-from netrunner.data.codec import Codec, Split, first_row
+from netrunner.data.codec import Codec, DataSplit, first_row
 from netrunner.data.sources import DataSource
 from netrunner.data.text.files import fit_chars, fit_ids, fit_words, read_symbols
 from netrunner.data.text.symbol_array import SymbolArray
@@ -68,11 +68,11 @@ class TextCodec(Codec):
     def read(self, source: DataSource, config: Config) -> TextFile:
         return TextFile(source)
 
-    def split(self, config: Config, data: TextFile, validation: TextFile | None) -> Split:
+    def split(self, config: Config, data: TextFile, validation: TextFile | None) -> DataSplit:
         """The parts are shares of the text: its start, and its end."""
-        return Split(data, 1 - held_fraction(config), held_fraction(config), validation)
+        return DataSplit(data, 1 - held_fraction(config), held_fraction(config), validation)
 
-    def fit(self, config: Config, split: Split) -> Self:
+    def fit(self, config: Config, split: DataSplit) -> Self:
         options, symbols, file = config.data_options, _symbols(config), split.data
         paths = [each.path for each in (file, split.validation) if each]
         if symbols == "words":
@@ -92,7 +92,7 @@ class TextCodec(Codec):
             raise DataError("it has only one kind of symbol, so nothing to learn", fix, file.path)
         return self.updated(vocabulary=vocabulary)
 
-    def training_data(self, config: Config, split: Split, share: Share) -> TextData:
+    def training_data(self, config: Config, split: DataSplit, share: Share) -> TextData:
         notes: list[str] = []
         text = self._encode(split.data, notes)
         cut = int(len(text) * split.training)
