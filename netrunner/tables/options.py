@@ -20,6 +20,7 @@ Separator = Literal["comma", "semicolon", "tab", "pipe", "space"]
 TimeFormat = Literal[
     "number", "unix_s", "unix_ms", "unix_us", "unix_ns", "excel",
     "yyyyq", "yyyymm", "yyyyww", "yyyymmdd", "yyyymmddhh", "yyyymmddhhmm", "yyyymmddhhmmss",
+    "yyyyddd", "yyyy.q", "yyyy.mm", "yymmdd", "ddmmyyyy", "mmddyyyy", "ddmmyy", "mmddyy",
 ]  # fmt: skip
 
 

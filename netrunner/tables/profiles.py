@@ -16,7 +16,7 @@ from netrunner.tables.numbers import is_missing, parse_number, shared_unit
 from netrunner.tables.options import TimeFormat
 from netrunner.tables.reader import ColumnReader
 from netrunner.tables.sources.base import Source, as_array, texts_of
-from netrunner.tables.times.numeric import guess_format
+from netrunner.tables.times.numeric import PLAINLY_DATES, guess_format
 from netrunner.tables.times.text import is_clock, is_date
 
 Nature = Literal["number", "label", "time", "clock", "text", "id", "mixed", "empty"]
@@ -66,7 +66,9 @@ def profile_column(source: Source, reader: ColumnReader, column: int) -> Profile
         return Profile("time" if column in source.index_columns else "number", numeric=True)
     sample = source.sample(column)
     values, others = read_plain(sample[:100], "point")
-    if others is None and np.any(values % 1 > 0) and np.nanmax(values) < 1e8:  # the commonest case
+    fractions = others is None and np.any(values % 1 > 0) and np.nanmax(values) < 1e8
+    # The commonest case, unless they are months or quarters such as 2024.01 and 2024.4.
+    if fractions and not (1600 < values[0] < 2300 and np.nanmax(values % 1) < 0.41):
         return Profile("number", numeric=True)
     if not {"True", "False"} & set(texts_of(sample[:9])):
         for decimal in ("point", "comma"):  # most columns are plain numbers, and quickly seen to be
@@ -134,7 +136,8 @@ def _mostly_distinct(distinct: int, count: int) -> bool:
 
 def _of_numbers(source: Source, column: int, values: np.ndarray, marks: Sequence[str]) -> Profile:
     name, nature = source.names[column], "number"
-    time_format = guess_format(values, name) if len(values) and values.max() > 9999 else "number"
+    could_be_times = len(values) and (values.max() > 9999 or 1600 < values[0] < 2300)
+    time_format = guess_format(values, name) if could_be_times else "number"
     if column in source.index_columns:
         nature = "time" if time_format != "number" else "id"
     elif len(values) and not (values[:-1] % 1).any() and values.min() >= 0:
@@ -152,9 +155,10 @@ def _of_numbers(source: Source, column: int, values: np.ndarray, marks: Sequence
                 exact > distinct and not named_like_a_time(name),
                 max(exact, distinct),
             )
-        if named_like_an_id(name) or word in _CODE_WORDS or padded or merged:
+        dated = time_format in PLAINLY_DATES or ("yy" in time_format and named_like_a_time(name))
+        if named_like_an_id(name) or word in _CODE_WORDS or (padded and not dated) or merged:
             nature = "id" if _mostly_distinct(distinct, len(values)) else "label"
-        elif time_format.startswith("yyyy") and distinct > _SCALE + 2:
+        elif dated and distinct > _SCALE + 2:
             nature = "time"
         elif distinct == len(values) > _FEW_LABELS and (
             nameless or serial or word in NUMBERING_WORDS

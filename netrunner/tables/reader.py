@@ -21,11 +21,11 @@ from netrunner.tables.sources.base import Request, Source, as_array, labels_of, 
 from netrunner.tables.times import numeric
 from netrunner.tables.times.days import NO_TIME
 from netrunner.tables.times.text import is_date
+from netrunner.tables.times.values import Times
 
 Kind = Literal["number", "time", "text"]
 
 _LONG_WHOLE_NUMBER = re.compile(r"-?[0-9]{16,19}")
-_ORDERS = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
 
 
 class ReadColumn(NamedTuple):
@@ -199,35 +199,28 @@ class ColumnReader:
             times, problem = collected.finish(order)
             if problem is None:
                 return ReadColumn(times)
-            return ReadColumn(times, "", problem.row, lambda: self._time_error(column, problem))
+            return ReadColumn(
+                times, "", problem.row, lambda: self._time_error(column, times, problem)
+            )
 
         return time_column.date_request(column, dates[0] if dates else "", self.marks), finish_dates
 
     def _numbered(self, column: int, numbers: ReadColumn) -> ReadColumn:
         values = np.asarray(numbers.values)
         present = np.isfinite(values) if values.dtype.kind == "f" else values != NO_TIME
-        number_format = self._options.time_format or self._earlier.time_format
-        number_format = number_format or numeric.guess_format(
-            values if present.all() else values[present], self._source.names[column]
-        )
-        times = numeric.times_of(values, number_format)
+        given = self._options.time_format or self._earlier.time_format
+        known, name = values if present.all() else values[present], self._source.names[column]
+        formats = [given] if given else numeric.likely_formats(known, name)
+        times = numeric.times_of(values, formats[0])
         rows = [*np.flatnonzero(present & times.absent)[:1].tolist(), numbers.bad_row]
-        if (row := min((each for each in rows if each is not None), default=None)) is None:
+        if (row := min((each for each in rows if each is not None), default=None)) is not None:
+            problem = time_column.Unreadable(row)
+        elif len(formats) > 1:
+            problem = time_column.Unreadable(int(present.argmax()), formats)
+        else:
             return ReadColumn(times)
-        return ReadColumn(
-            times, "", row, lambda: self._time_error(column, time_column.Unreadable(row))
-        )
+        return ReadColumn(times, "", problem.row, lambda: self._time_error(column, times, problem))
 
-    def _time_error(self, column: int, problem: time_column.Unreadable) -> DataError:
+    def _time_error(self, column: int, times: Times, problem: time_column.Unreadable) -> DataError:
         cell, name = self.cell(column, problem.row).strip(), self._source.names[column]
-        subject = f"'{shortened(cell)}' in column '{shortened(name)}'"
-        cause, fix = f"{subject} is not a time like the others", "correct it, or delete the line"
-        if problem.choices:
-            firsts = " or ".join(_ORDERS[order] for order in problem.choices)
-            cause = f"{subject} could have {firsts} first"
-            keys = " or ".join(f"date_order={order}" for order in problem.choices)
-            fix = f"write the dates like 2024-01-31, or set {keys} in [data]"
-        elif problem.odd_zone:
-            cause = f"{subject} can't be placed among the others: only some have a time zone"
-            fix = "give every time its offset from UTC, or none"
-        return DataError(cause, fix, self._source.where(problem.row))
+        return DataError(*problem.explained(cell, name, times), self._source.where(problem.row))

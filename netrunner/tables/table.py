@@ -9,13 +9,14 @@ from netrunner.support.errors import DataError, suggest
 from netrunner.support.wording import shortened
 from netrunner.tables.frame import Frame
 from netrunner.tables.labels import Labels, label_key
-from netrunner.tables.names import name_key
+from netrunner.tables.names import name_key, named_like_a_time
 from netrunner.tables.numbers import is_missing
 from netrunner.tables.options import ReadingOptions
 from netrunner.tables.profiles import Profile, profile_column
 from netrunner.tables.reader import ColumnReader, Kind, ReadColumn
 from netrunner.tables.sources.base import as_array, texts_of
 from netrunner.tables.sources.opening import TableLike, open_source
+from netrunner.tables.time_column import REWRITE_OR_KEEP_ORDER
 from netrunner.tables.times import parts as time_parts
 from netrunner.tables.times.days import DAY
 from netrunner.tables.times.text import is_clock
@@ -95,10 +96,15 @@ class Table:
         return self.find([time] if self.has(time) else time.split(time_parts.JOINER))
 
     def part_named(self, unit: str) -> str | None:
-        """The column that has the name of this part of a time, and holds it."""
+        """The column that holds this part of a time, and says so by its name or its cells."""
         for name in self.names:
-            cells = set(self.sample(name)[:400]) if time_parts.unit_of(name) == unit else set()
-            if cells and all(time_parts.part_value(unit, cell) is not None for cell in cells):
+            named = time_parts.unit_of(name)
+            if named == unit and time_parts.mostly_hold(unit, self.sample(name)[:400]):
+                return name
+            spellable = (
+                not named and unit in ("quarter", "month", "week") and named_like_a_time(name)
+            )
+            if spellable and time_parts.spell_out(unit, self.sample(name)[:400]):
                 return name
         return None
 
@@ -184,27 +190,23 @@ class Table:
             )
         if not finer:
             return
-        units = ["day" if times.form.dated else "year"]
-        for name in finer:
-            unit = (
-                "clock" if all(map(is_clock, self.sample(name)[:9])) else time_parts.unit_of(name)
-            )
-            if unit is None or unit not in time_parts.FINER.get(units[-1], ()):
+        names, unit, parts = [first, *finer][times.form.dated :], "day", []
+        columns = self.reader.read([(self.index(name), "text", None) for name in names])
+        for name, (texts, *_) in zip(names, columns, strict=True):
+            assert isinstance(texts, Labels)
+            cells = [cell for cell in texts.names if not is_missing(cell, self.reader.marks)]
+            unit = "year" if name == first else time_parts.unit_after(unit, name, cells) or ""
+            if not unit:
                 fix = "name the columns, and order them, like year+month+day+hour or date+hour"
+                fix += "; or put the oldest row first and set time=none in [data]"
                 raise DataError(f"can't make a time of '{shortened(time)}'", fix, self.name)
-            units.append(unit)
-        names = [first, *finer][times.form.dated :]
-        texts = self.reader.read([(self.index(name), "text", None) for name in names])
-        parts = [
-            (unit, self._part_values(frame, unit, column.values))  # type: ignore[arg-type]
-            for unit, column in zip(units[times.form.dated :], texts, strict=True)
-        ]
+            parts.append((unit, self._part_values(frame, unit, texts)))
         start = times if times.form.dated else parts.pop(0)[1]
         frame.columns[time] = joined = time_parts.joined(start, parts)
         frame.given.pop(time, None)
         present = np.logical_and.reduce([~times.absent, *(~np.isnan(each) for _, each in parts)])
         if (impossible := present & joined.absent).any():
-            cause = f"there is no such {'week' if units[-1] == 'week' else 'day'} in that year"
+            cause = f"there is no such {'week' if unit == 'week' else 'day'} in that year"
             fix = "correct it; or to take the rows in the file's order, set time=none in [data]"
             raise DataError(cause, fix, frame.where(impossible.argmax()))
 
@@ -218,7 +220,8 @@ class Table:
             row = int(unread.argmax())
             wanted = "a time of day like the others" if unit == "clock" else f"a valid {unit}"
             cause = f"'{shortened(texts.names[codes[row]])}' is not {wanted}"
-            raise DataError(cause, "correct it, or delete the line", frame.where(row))
+            fix = "correct it, or delete the line" if unread.mean() < 0.2 else REWRITE_OR_KEEP_ORDER
+            raise DataError(cause, fix, frame.where(row))
         return np.array(values, float)[codes]
 
 

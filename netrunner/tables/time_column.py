@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netrunner.support.growing import GrowingArray
+from netrunner.support.wording import shortened
 from netrunner.tables.numbers import is_missing
 from netrunner.tables.sources.base import (
     Block,
@@ -27,14 +28,43 @@ _ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?
 _SIMPLE_ZONE = re.compile(r"[ A-Z0-9:+-]*")
 _WHOLE = re.compile(r"\s*-?[0-9]{1,19}\s*")
 _BLOCK = 1 << 16
+_FIRST_FIELDS = {"d": "the day", "m": "the month", "y": "the year"}
+
+REWRITE_OR_KEEP_ORDER = (
+    "write the times like 2024-01-31 17:30, 2024-01, 2024-W05 or 2024; "
+    "or put the oldest row first and set time=none in [data]"
+)
 
 
 class Unreadable(NamedTuple):
     """What is wrong with the first row that holds no usable time."""
 
     row: int
-    choices: Sequence[str] = ()  # the date orders between which it leaves a doubt
+    choices: Sequence[
+        str
+    ] = ()  # the date orders, or formats of numbers, between which it leaves a doubt
     odd_zone: bool = False  # it alone has an offset from UTC, or lacks one
+
+    def explained(self, cell: str, column: str, times: Times) -> tuple[str, str]:
+        """The cause and the fix."""
+        subject = f"'{shortened(cell)}' in column '{shortened(column)}'"
+        if self.choices:
+            firsts = " or ".join(_FIRST_FIELDS[choice[0]] for choice in self.choices)
+            key = "time_format" if times.form.number_format else "date_order"
+            keys = " or ".join(f"{key}={choice}" for choice in self.choices)
+            fix = f"write the dates like 2024-01-31, or set {keys} in [data]"
+            return f"{subject} could have {firsts} first", fix
+        if self.odd_zone:
+            cause = f"{subject} can't be placed among the others: only some have a time zone"
+            return cause, "give every time its offset from UTC, or none"
+        if (match := match_date(cell)) and match.groupdict().get("week") == "53":
+            fix = "if weeks run from Sunday, write them all like 201453; otherwise correct it"
+            return f"{subject} is a week that its year lacks in ISO 8601", fix
+        unread = int(times.absent.sum())
+        if unread > max(len(times) / 10, 3) or unread == len(times):
+            share = f"{unread:,} of its {len(times):,} rows have no time that can be read"
+            return f"{subject} is in no known form of time: {share}", REWRITE_OR_KEEP_ORDER
+        return f"{subject} is not a time like the others", "correct it, or delete the line"
 
 
 @dataclass
@@ -87,6 +117,14 @@ def _read_dates(cells: Block, example: str, marks: Collection[str]) -> list[Date
         return [_with_others(cells, parse_times([example]), marks)]
     texts = texts_of(cells)
     return [_parsed(texts[start : start + _BLOCK], marks) for start in range(0, len(texts), _BLOCK)]
+
+
+def readable_times(cells: Sequence[str]) -> Times:
+    """Those of a sample's cells that can be read, for a first look at them."""
+    collector = DateCollector()
+    collector.append([_parsed(cells, ())])
+    times, _ = collector.finish(None)
+    return times[~times.absent]
 
 
 def _parsed(texts: Sequence[str], marks: Collection[str]) -> DateCells:

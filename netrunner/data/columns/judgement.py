@@ -7,7 +7,14 @@ import numpy as np
 from netrunner.config.data_options import DataOptions
 from netrunner.data.columns import kinds, ordering
 from netrunner.data.columns.grouping import first_change, group_rows
+from netrunner.data.columns.order_questions import ask_about_unread_times
 from netrunner.data.columns.roles import KeyConflict, Roles, TableKind, named_roles
+from netrunner.data.columns.time_candidates import (
+    is_dated,
+    read_times,
+    time_candidates,
+    with_finer_parts,
+)
 from netrunner.data.sources import DataSource
 from netrunner.support.wording import listed
 from netrunner.tables.names import named_like_an_id
@@ -27,12 +34,12 @@ def judge_columns(
     if not roles.targets:
         _find_target(roles)
     if roles.time and table.has(roles.time) and kind is None and not roles.given("duplicates"):
-        roles.named["time"] = [ordering.with_finer_parts(roles, roles.time)]
+        roles.named["time"] = [with_finer_parts(roles, roles.time)]
     if kind in (None, "sequences") and not _says_what_to_read(roles):
         _find_text(roles)
     unordered = roles.text or kind == "table"
     timed = unordered or roles.time or roles.given("time")
-    times = [] if timed else ordering.time_candidates(roles)
+    times = [] if timed else time_candidates(roles)
     kinds.read_columns(roles, times, classes)
     roles.kind = kind or _choose_kind(roles, times)
     roles.edges = np.arange(0)
@@ -43,6 +50,8 @@ def judge_columns(
         counters = kinds.row_counters(roles)
         roles.edges = group_rows(roles.frame, roles.ids, roles.time, by_id=True)
         roles.kind = kind or _series_or_sequences(roles)
+        if roles.kind == "series" and not (roles.time or roles.given("time")):
+            ask_about_unread_times(roles)
     else:
         counters = []
     roles.classes = kinds.are_classes(roles) if classes is None else classes
@@ -85,7 +94,7 @@ def _find_target(roles: Roles) -> None:
     free = [name for name in roles.free_columns() if name not in table.source.added_names]
     usable = [name for name in free if table.profile(name).usable] if len(free) > 1 else free
     if len(usable) > 1:
-        usable = [name for name in usable if name not in ordering.time_candidates(roles)[:1]]
+        usable = [name for name in usable if name not in time_candidates(roles)[:1]]
     if len(usable) != 1:
         fix = (
             f"add --target, or target= in [data], with one or more of {listed(usable or free, 20)}"
@@ -127,15 +136,15 @@ def _choose_kind(roles: Roles, times: list[str]) -> TableKind:
         roles.assign("id", name, "the rows of each of its values share their target")
         return "sequences"
     roles.kind = "table"
-    if times and ordering.is_dated(roles, times[0]) and not kinds.are_classes(roles):
+    if times and is_dated(roles, times[0]) and not kinds.are_classes(roles):
         # Amounts at evenly spaced dates are a series; events that happen to have a date are not.
-        roles.frame.columns[times[0]] = dates = ordering.read_times(roles, times[0])
+        roles.frame.columns[times[0]] = dates = read_times(roles, times[0])
         arrangement = ordering.separating_ids(roles, times[0], dates)
         if arrangement and arrangement.is_regular():
             return "series"
     inputs = [name for name in roles.free_columns() if roles.table.profile(name).usable]
     inputs = [name for name in inputs if name not in roles.table.source.added_names]
-    inputs = [name for name in inputs if not (name in times[:1] and ordering.is_dated(roles, name))]
+    inputs = [name for name in inputs if not (name in times[:1] and is_dated(roles, name))]
     return "table" if inputs or roles.features else "series"
 
 

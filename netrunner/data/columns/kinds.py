@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from netrunner.data.columns.missing_marks import missing_spellings, refuse_numeric_marks
-from netrunner.data.columns.ordering import hints_at_groups, is_dated
+from netrunner.data.columns.ordering import hints_at_groups
 from netrunner.data.columns.roles import KeyConflict, Roles
+from netrunner.data.columns.time_candidates import is_dated
 from netrunner.support.wording import listed, shortened
 from netrunner.tables.cells import tidy
 from netrunner.tables.labels import id_key, label_key

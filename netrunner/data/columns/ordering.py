@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
+from netrunner.data.columns import order_questions as questions
 from netrunner.data.columns.grouping import first_change, group_key, later_rows, run_edges
 from netrunner.data.columns.roles import SAMPLE, Roles
-from netrunner.support.errors import DataError
-from netrunner.support.wording import shortened
+from netrunner.data.columns.time_candidates import is_dated, read_times
 from netrunner.tables.frame import Frame
 from netrunner.tables.names import (
     name_words,
@@ -16,67 +16,13 @@ from netrunner.tables.names import (
     named_like_an_id,
 )
 from netrunner.tables.sources.several import FILE_COLUMN
+from netrunner.tables.times import days as calendar
 from netrunner.tables.times.inference import Match, find_frequency
-from netrunner.tables.times.parts import FINER, JOINER
+from netrunner.tables.times.parts import unit_of
 from netrunner.tables.times.values import Times
 
 _CLOCK_WORDS = {"time", "hour", "hr", "minute"}
 _FEWEST_ROWS = 5  # in a series, on average
-
-
-def time_candidates(roles: Roles) -> list[str]:
-    """The free columns that could order the rows: dates first, then numbers that could be times."""
-    table, free = roles.table, roles.free_columns()
-    dates = [name for name in free if table.profile(name).nature == "time"]
-    if not dates and (year := table.part_named("year")) in free:
-        dates = [str(year)] * (with_finer_parts(roles, str(year)) != year)
-    dates[:1] = [with_finer_parts(roles, name) for name in dates[:1]]
-    numbers = [name for name in free if table.profile(name).numeric and name not in dates]
-    hinted = [name for name in numbers if table.profile(name).time_format != "number"]
-    hinted += [name for name in numbers if named_like_a_time(name) or _holds_years(roles, name)]
-    return list(dict.fromkeys(dates + hinted))
-
-
-def _holds_years(roles: Roles, name: str) -> bool:
-    first = roles.table.first_cells(name)
-    return bool(first) and all(cell.isdecimal() and 1600 < int(cell[:9]) < 2200 for cell in first)
-
-
-def with_finer_parts(roles: Roles, time: str) -> str:
-    """Dates that repeat are joined to the hour beside them, years to the month, and so on."""
-    table, taken = roles.table, {*roles.targets, *roles.ids}
-    dated, cells = table.profile(time).nature == "time", table.sample(time)
-    if not (dated or time == table.part_named("year")) or any(":" in cell for cell in cells[:50]):
-        return time
-    if (len(set(cells)) == len(cells) and len(cells) < 1000) or (dated and table.clock_column()):
-        return time
-    clocks = [name for name in roles.free_columns() if dated and table.profile(name).holds_clocks]
-    if len(clocks) == 1 and len(set(cells)) < len(cells):
-        return JOINER.join([time, *clocks])
-    parts, unit = [time], "day" if dated else "year"
-    while finer := [each for each in FINER.get(unit, ()) if table.part_named(each)]:
-        weekly = "week" in finer and not table.part_named("day")  # whatever their months
-        unit = "week" if weekly else finer[0]
-        parts.append(table.part_named(unit) or "")
-    return time if taken.intersection(parts) else JOINER.join(parts)
-
-
-def is_dated(roles: Roles, time: str) -> bool:
-    """Whether it is certainly a time, rather than numbers that might be one."""
-    if not roles.table.has(time):
-        return True
-    profile = roles.table.profile(time)
-    return profile.nature == "time" or (profile.time_format != "number" and named_like_a_time(time))
-
-
-def read_times(roles: Roles, name: str) -> Times:
-    frame = roles.frame
-    if not isinstance(frame.columns.get(name), Times):
-        alone = roles.table.read({name: "time"})
-        frame.notes += alone.notes
-        frame.given |= alone.given
-        return alone.times(name)[: frame.rows]
-    return frame.times(name)
 
 
 def hints_at_groups(roles: Roles, name: str) -> bool:
@@ -160,12 +106,29 @@ def separating_ids(roles: Roles, time: str, times: Times) -> Arrangement | None:
     # Series that share no times still are several, if each is more regular than all together.
     for name in candidates if fewest and not fewest.ids else ():
         assert fewest is not None
+        if questions.says_it_is_a_time(name) and _follows_the_calendar(roles, name, times):
+            continue
         apart = Arrangement(roles, times, [name])
         if apart.is_plausible and apart.irregularity() < np.inf:
             hinted = hints_at_groups(roles, name) and not _is_file_name(roles, name)
             if apart.irregularity() < fewest.irregularity() + (0.1 if hinted else -0.1):
                 return apart
     return fewest
+
+
+def _follows_the_calendar(roles: Roles, name: str, times: Times) -> bool:
+    """Whether the weekday, the time of day or the month is enough to tell its value."""
+    if not times.form.dated:
+        return False
+    rows = np.flatnonzero(~times[:SAMPLE].absent)
+    days, clock = np.divmod(times[rows].local, calendar.DAY * times.form.resolution)
+    values, months = roles.frame.comparable(name)[rows], calendar.month_of(days)
+    cycles = [calendar.weekday_of(days), clock] + [months % 12] * bool(np.ptp(months) > 24)
+    for places in cycles:
+        _, firsts, inverse = np.unique(places, return_index=True, return_inverse=True)
+        if len(firsts) < len(rows) / _FEWEST_ROWS and np.all(values == values[firsts][inverse]):
+            return True
+    return False
 
 
 def choose_time(roles: Roles, candidates: list[str]) -> None:
@@ -176,11 +139,11 @@ def choose_time(roles: Roles, candidates: list[str]) -> None:
         arrangement = separating_ids(roles, name, times)
         certain = roles.time or is_dated(roles, name)
         if arrangement and (certain or _orders_the_rows(roles, name, arrangement)):
+            _check_ids(roles, name, times, arrangement.ids)
             return _use(roles, name, times, arrangement.ids)
     if candidates and is_dated(roles, first := candidates[0]):
-        times, others = read_times(roles, first), set(roles.table.names) - {first}
-        finer = any(_CLOCK_WORDS.intersection(name_words(name)) for name in others)
-        if not (finer and np.all(np.diff(times.ticks) >= 0)):
+        times = read_times(roles, first)
+        if not _is_one_series_in_order(roles, first, times):
             return _use(roles, first, times, [])  # its repeats are then reported, or merged
         roles.leave_out(first, "dates that repeat, so the file's order counts")
     # With no times, only a name can tell of several series, and a list of features overrules that.
@@ -189,8 +152,28 @@ def choose_time(roles: Roles, candidates: list[str]) -> None:
         for name in [each for each in named if roles.levels(each) <= frame.rows / _FEWEST_ROWS][:3]:
             roles.assign("id", name, "its name says that it tells series apart")
     if not (roles.time or roles.given("time")):
-        _ask_about_countdowns(roles)
+        questions.ask_about_countdowns(roles)
     return None
+
+
+def _check_ids(roles: Roles, time: str, times: Times, ids: list[str]) -> None:
+    """A year's months, or a week's days, must not pass for series of their own."""
+    for name in ids if not roles.ids and (times.form.dated or unit_of(time) == "year") else ():
+        repeat = not Arrangement(roles, times, [each for each in ids if each != name]).is_plausible
+        if questions.says_it_is_a_time(name) or not (
+            repeat or hints_at_groups(roles, name) or not _follows_the_calendar(roles, name, times)
+        ):
+            raise questions.ask_about_id(roles, name, time, repeat)
+
+
+def _is_one_series_in_order(roles: Roles, time: str, times: Times) -> bool:
+    """For dates that repeat beside a time of day which can't be read: no pair may come twice."""
+    others = [name for name in roles.table.names if name not in roles.table.parts(time)]
+    finer = [name for name in others if _CLOCK_WORDS.intersection(name_words(name))]
+    if not finer or np.any(np.diff(times.ticks) < 0):
+        return False
+    read = [name for name in finer if name in roles.frame.columns]
+    return read != finer or Arrangement(roles, times, [*roles.ids, *read]).times_are_distinct
 
 
 def _orders_the_rows(roles: Roles, name: str, arrangement: Arrangement) -> bool:
@@ -206,21 +189,3 @@ def _use(roles: Roles, time: str, times: Times, ids: list[str]) -> None:
         roles.assign("time", time, "it holds dates" if times.form.dated else "its values count up")
     for name in ids if not roles.ids else ():
         roles.assign("id", name, "each of its values has times of its own")
-
-
-def _ask_about_countdowns(roles: Roles) -> None:
-    """Numbers that fall evenly, or Unix times that fall, may mean that the newest row is first."""
-    frame = roles.frame
-    key = group_key(frame, roles.ids)
-    order = np.argsort(key[:SAMPLE], kind="stable")
-    later = later_rows(run_edges(key[order]), len(order))
-    for name in roles.free_columns() if len(later) > _FEWEST_ROWS else ():
-        if isinstance(values := frame.columns.get(name), np.ndarray):
-            waits = values[order[later]] - values[order[later - 1]]
-            unix = roles.table.profile(name).time_format != "number"
-            if np.all(waits < 0) and (unix or np.ptp(waits) < 1e-6 * -waits[0]):
-                raise DataError(
-                    f"'{shortened(name)}' falls from row to row, so the newest row may come first",
-                    f'if it is the time, set time="{name}" in [data]; if not, set time=none',
-                    frame.where(1),
-                )

@@ -9,6 +9,8 @@ from netrunner.tables.times.days import days_of
 from netrunner.tables.times.text import DAY_FIRST, EITHER_ORDER, SHORT_YEAR, unpack_dates
 
 _YEARS_AHEAD = 10  # a year of two digits lies no further in the future
+_FEWEST_TO_JUDGE = 5  # distinct dates
+_EVEN = 4.5  # the longest wait over the shortest, which allows for a few missing dates
 
 
 class Dates(NamedTuple):
@@ -29,7 +31,7 @@ def settle_dates(packed: np.ndarray, preferred: str | None) -> Dates:
         swapped, reversed_ = is_open & (order == "mdy"), is_open & short & (order == "ymd")
         day = np.where(swapped, second, np.where(reversed_, year, first))
         years = np.where(reversed_, first, year)
-        years[short] = _with_century(years[short])
+        years[short] = with_century(years[short])
         return days_of(years, np.where(swapped, first, second), day)
 
     if not is_open.any():
@@ -46,12 +48,22 @@ def settle_dates(packed: np.ndarray, preferred: str | None) -> Dates:
         orders = [str(preferred)]
     elif orders == ["dmy", "mdy"] and not (style == EITHER_ORDER).any():
         orders = ["dmy"]
+    elif len(orders) > 1 and len(packed) > _FEWEST_TO_JUDGE:
+        # The first of each month, year after year, is likelier than twelve days of each January.
+        ratios = {order: _longest_to_shortest_wait(*readings[order]) for order in orders}
+        if min(ratios.values()) < _EVEN:
+            orders = [order for order in orders if ratios[order] < 2 * _EVEN]
     days, valid = readings[orders[0]]
     doubtful = np.logical_or.reduce([valid & (readings[order][0] != days) for order in orders])
     return Dates(days, valid, orders[0] if len(orders) == 1 else None, doubtful, orders)
 
 
-def _with_century(years: np.ndarray) -> np.ndarray:
+def _longest_to_shortest_wait(days: np.ndarray, valid: np.ndarray) -> float:
+    waits = np.diff(np.unique(days[valid]))
+    return float(waits.max() / waits.min()) if len(waits) else np.inf
+
+
+def with_century(years: np.ndarray) -> np.ndarray:
     """The years run on without a break of a century, and end as late as is likely."""
     if not len(years):
         return years

@@ -1,5 +1,7 @@
 """Calendar arithmetic on arrays of days, counted from 1970."""
 
+from functools import lru_cache
+
 import numpy as np
 
 DAY = 86_400  # seconds
@@ -7,10 +9,12 @@ WEEK = 7 * DAY
 YEAR = 365.2425 * DAY
 MICROSECONDS = 1_000_000  # in a second
 NO_TIME = np.iinfo(np.int64).min  # NumPy's NaT
-MONTH_NAMES = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+)
 
 
 def first_day(months: np.ndarray) -> np.ndarray:
@@ -41,11 +45,13 @@ def date_parts(days: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return months // 12 + 1970, months % 12 + 1, days - first_day(months) + 1
 
 
+@lru_cache(1024)
 def month_number(word: str) -> int | None:
-    """From an English name, or its first three letters or more."""
+    """From an English, German, French or Spanish name, or its first three letters or more."""
     start = word.lower().rstrip(".")
-    numbers = (at for at, name in enumerate(MONTH_NAMES, 1) if name.startswith(start))
-    return next(numbers, None) if len(start) > 2 else None
+    names = (each for language in _MONTH_NAMES for each in enumerate(language.split(), 1))
+    numbers = {number for number, name in names if name.startswith(start)}
+    return numbers.pop() if len(start) > 2 and len(numbers) == 1 else None
 
 
 def mondays_of(

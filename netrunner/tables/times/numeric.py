@@ -1,12 +1,14 @@
 """Times written as numbers: Unix times, packed dates such as 20240131, and plain counts."""
 
+import re
 from math import ceil, log10
 
 import numpy as np
 
-from netrunner.tables.names import name_words
+from netrunner.tables.names import name_words, named_like_a_time
 from netrunner.tables.options import TimeFormat
 from netrunner.tables.times import days as calendar
+from netrunner.tables.times.date_order import with_century
 from netrunner.tables.times.days import DAY, MICROSECONDS, NO_TIME
 from netrunner.tables.times.values import TimeForm, Times
 
@@ -18,33 +20,71 @@ _COUNTED: dict[TimeFormat, tuple[float, int]] = {
     "unix_ns": (1e9, 0),
     "excel": (1 / DAY, -25_569),
 }
-_PACKED: tuple[TimeFormat, ...] = (
+PLAINLY_DATES: tuple[TimeFormat, ...] = (
     "yyyyq", "yyyymm", "yyyyww", "yyyymmdd", "yyyymmddhh", "yyyymmddhhmm", "yyyymmddhhmmss",
 )  # fmt: skip
-_CLOCK_FIELDS = (3600, 60, 1)
+# Codes and amounts pass for these more easily.
+_POSSIBLY_DATES: tuple[TimeFormat, ...] = (
+    "yyyyddd", "yyyy.q", "yyyy.mm", "yymmdd", "ddmmyyyy", "mmddyyyy", "ddmmyy", "mmddyy",
+)  # fmt: skip
+# Each one's fields, where `nn` is the minute.
+_PACKED = {
+    packed: re.findall(r"y+|q|m+|w+|d+|h+|n+|s+", packed.replace("hhmm", "hhnn"))
+    for packed in PLAINLY_DATES + _POSSIBLY_DATES
+}
+_CLOCK_FIELDS = {"hh": (3600, 24), "nn": (60, 60), "ss": (1, 60)}  # seconds in one, and the most
 _UNIX_SECONDS = (3e8, 4.2e9)  # 1979 to 2103, for the latest of a column's times
 _EXCEL_DAYS = (10_000, 70_000)
 _SAMPLE = 20_000
 
 
 def guess_format(values: np.ndarray, name: str) -> TimeFormat:
-    """From numbers that are all present."""
+    return likely_formats(values, name)[0]
+
+
+def likely_formats(values: np.ndarray, name: str) -> list[TimeFormat]:
+    """From numbers that are all present. Two, if either the day or the month could be first."""
     if not len(values):
-        return "number"
-    sample, words = values[:: len(values) // _SAMPLE + 1], name_words(name)
+        return ["number"]
+    sample = values[:: len(values) // _SAMPLE + 1]
     latest = float(np.median(np.sort(sample)[-5:]))  # one mistyped time must not decide
-    if latest % 1 == 0 and latest > 0:
-        weekly = any("week" in word for word in words)
-        for packed in _PACKED:
-            if len(packed) == len(f"{latest:.0f}") and not (weekly and packed == "yyyymm"):
-                years = sample // 10 ** (len(packed) - 4)
-                valid = (years > 1600) & (years < 2300) & ~times_of(sample, packed).absent
-                if valid.mean() > 0.98:
-                    return packed
+    return _packed_formats(sample, latest, name) or [_counted_format(latest, name)]
+
+
+def _packed_formats(sample: np.ndarray, latest: float, name: str) -> list[TimeFormat]:
+    """Of those that can read the numbers, the first that leaves about the fewest gaps."""
+    sparseness: dict[TimeFormat, float] = {}
+    steps = np.sign(np.diff(sample[:20]))
+    likely = abs(steps.sum()) >= 0.6 * np.count_nonzero(steps) or named_like_a_time(name)
+    for packed in (_PACKED if likely else PLAINLY_DATES) if latest > 1600 else ():
+        spare_digits = len(packed.split(".")[0]) - len(str(int(latest)))
+        lost_zero = spare_digits == 1 and not packed.startswith("yyyy")
+        if (spare_digits and not lost_zero) or (packed == "yyyymm" and "week" in name.lower()):
+            continue
+        if _are_dates(sample[:20], packed).mean() < 0.5:  # most columns end here
+            continue
+        if (valid := _are_dates(sample, packed)).mean() <= 0.98:
+            continue
+        waits = np.diff(np.unique(times_of(sample[valid], packed).ticks))
+        # Within one month or year, any small count would pass.
+        rolls_over = len(waits) > 20 and np.ptp(sample[valid]) * _scale(packed) > 1000
+        if packed in PLAINLY_DATES or rolls_over or named_like_a_time(name):
+            sparseness[packed] = waits.mean() / waits.min() if len(waits) else 1
+    best = [each for each, value in sparseness.items() if value < 1.5 * min(sparseness.values())]
+    return best if best and best[0].startswith("dd") else best[:1]
+
+
+def _are_dates(values: np.ndarray, packed: TimeFormat) -> np.ndarray:
+    ticks = times_of(values, packed).ticks  # NO_TIME is below any year
+    return np.abs(ticks / (calendar.YEAR * MICROSECONDS) + 1970 - 1950) < 350
+
+
+def _counted_format(latest: float, name: str) -> TimeFormat:
     for counted, (rate, _) in _COUNTED.items():
         if counted != "excel" and _UNIX_SECONDS[0] < latest / rate < _UNIX_SECONDS[1]:
             return counted
-    return "excel" if _EXCEL_DAYS[0] < latest < _EXCEL_DAYS[1] and "date" in words else "number"
+    excel = _EXCEL_DAYS[0] < latest < _EXCEL_DAYS[1] and "date" in name_words(name)
+    return "excel" if excel else "number"
 
 
 def times_of(values: np.ndarray, number_format: TimeFormat) -> Times:
@@ -52,6 +92,8 @@ def times_of(values: np.ndarray, number_format: TimeFormat) -> Times:
     usable = np.abs(values) < 9e18 if values.dtype.kind == "f" else values != NO_TIME
     values = values if usable.all() else np.where(usable, values, 0)
     if number_format in _PACKED:
+        if "." in number_format:
+            values = np.round(values.clip(0, 10_000) * _scale(number_format), 6)
         ticks, valid, from_sunday = _unpack(values.astype(np.int64), number_format)
         form = TimeForm(number_format, weeks_from_sunday=from_sunday)
         return Times(np.where(usable & valid & (values % 1 == 0), ticks, NO_TIME), form)
@@ -86,35 +128,53 @@ def numbers_of(times: Times) -> np.ndarray:
     return ticks / scale if (ticks % scale).any() else ticks // scale
 
 
+def spelled_numbers(times: Times) -> np.ndarray:
+    numbers, packed = numbers_of(times).tolist(), times.form.number_format or ""
+    if packed in _PACKED:
+        style = f"0{len(packed)}.{len(packed.partition('.')[2])}f"
+        return np.array([format(each, style) for each in numbers], str)
+    return np.array([f"{each:.16g}" if type(each) is float else each for each in numbers], str)
+
+
+def _scale(packed: TimeFormat) -> int:
+    """What makes its numbers whole."""
+    return int(10 ** len(packed.partition(".")[2]))
+
+
 def _unpack(values: np.ndarray, packed: TimeFormat) -> tuple[np.ndarray, np.ndarray, bool]:
     """Ticks, which of them are valid, and whether weeks run from Sunday."""
-    seconds, valid, from_sunday = np.zeros(len(values), np.int64), values > 0, False
-    for size in _CLOCK_FIELDS[: max(len(packed) - 8, 0) // 2][::-1]:
-        values, field = np.divmod(values, 100)
-        seconds, valid = seconds + field * size, valid & (field <= (24 if size == 3600 else 60))
-    year, rest = np.divmod(values, 10 ** (min(len(packed), 8) - 4))
-    valid, year = valid & (year < 10_000), year.clip(1, 9999)
-    if packed == "yyyyww":
-        from_sunday = calendar.weeks_run_from_sunday(year[valid], rest[valid])
-        days, exists = calendar.mondays_of(year, rest, from_sunday)
-        exists &= rest > 0
+    fields, seconds, valid = {}, np.zeros(len(values), np.int64), values > 0
+    for name in _PACKED[packed][::-1]:
+        values, field = np.divmod(values, 10 ** len(name))
+        if name in _CLOCK_FIELDS:
+            size, most = _CLOCK_FIELDS[name]
+            seconds, valid = seconds + field * size, valid & (field <= most)
+        else:
+            fields[name] = field
+    valid, from_sunday, first = valid & (values == 0), False, np.ones(1, np.int64)
+    year = fields["yyyy"] if "yyyy" in fields else with_century(fields["yy"])
+    if "ww" in fields:
+        from_sunday = calendar.weeks_run_from_sunday(year[valid], fields["ww"][valid])
+        days, exists = calendar.mondays_of(year, fields["ww"], from_sunday)
+        exists &= fields["ww"] > 0
+    elif "ddd" in fields:
+        days = calendar.first_day((year - 1970) * 12) + fields["ddd"] - 1
+        exists = calendar.date_parts(days)[0] == year
     else:
-        month, day = np.divmod(rest, 100) if "dd" in packed else (rest, np.ones_like(rest))
-        days, exists = calendar.days_of(year, 3 * month - 2 if packed == "yyyyq" else month, day)
-    return (days * DAY + seconds) * MICROSECONDS, valid & exists, from_sunday
+        month = 3 * fields["q"] - 2 if "q" in fields else fields["mm"]
+        days, exists = calendar.days_of(year, month, fields.get("dd", first))
+    return (days * DAY + seconds) * MICROSECONDS, valid & exists & (year > 0), from_sunday
 
 
 def _pack(ticks: np.ndarray, packed: TimeFormat, from_sunday: bool) -> np.ndarray:
     days, seconds = np.divmod(ticks // MICROSECONDS, DAY)
-    if packed == "yyyyww":
-        year, week = calendar.week_numbers(days, from_sunday)
-        return year * 100 + week
     year, month, day = calendar.date_parts(days)
-    if packed == "yyyyq":
-        return year * 10 + (month + 2) // 3
-    values = year
-    for field in [month, day, seconds // 3600, seconds // 60 % 60, seconds % 60][
-        : len(packed) // 2 - 2
-    ]:
-        values = values * 100 + field
-    return values
+    fields = {"yyyy": year, "yy": year % 100, "q": (month + 2) // 3, "mm": month, "dd": day}
+    fields["ddd"] = days - calendar.first_day((year - 1970) * 12) + 1
+    fields |= {name: seconds // size % most for name, (size, most) in _CLOCK_FIELDS.items()}
+    if packed == "yyyyww":
+        fields["yyyy"], fields["ww"] = calendar.week_numbers(days, from_sunday)
+    values = np.zeros(len(ticks), np.int64)
+    for name in _PACKED[packed]:
+        values = values * 10 ** len(name) + fields[name]
+    return values / _scale(packed) if "." in packed else values

@@ -1,12 +1,14 @@
 """Times that are split over several columns, and named together as `year+month+day`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from netrunner.tables.cells import tidy
-from netrunner.tables.names import name_key
+from netrunner.tables.names import name_key, name_words
 from netrunner.tables.times import days as calendar
 from netrunner.tables.times.days import DAY, MICROSECONDS, NO_TIME
 from netrunner.tables.times.text import seconds_of_day
@@ -14,17 +16,22 @@ from netrunner.tables.times.values import Period, TimeForm, Times
 
 JOINER = "+"
 _NAMES = {
-    "year": ("year", "yr", "yyyy", "jahr", "année", "año"),
+    "year": ("year", "yr", "yyyy", "yy", "jahr", "année", "año"),
     "quarter": ("quarter", "qtr"),
-    "month": ("month", "mo", "mnth", "monat", "mois", "mes"),
+    "month": ("month", "mo", "mnth", "mm", "monat", "mois", "mes"),
     "week": ("week", "wk"),
-    "day": ("day", "dy", "tag", "jour", "día", "dia"),
+    "day": ("day", "dy", "dd", "tag", "jour", "día", "dia"),
     "clock": ("time", "clock", "zeit", "uhrzeit"),
-    "hour": ("hour", "hr", "stunde", "heure", "hora"),
+    "hour": ("hour", "hr", "hh", "stunde", "heure", "hora"),
     "minute": ("minute",),
     "second": ("second",),
 }
 _UNIT_OF = {name: unit for unit, names in _NAMES.items() for name in names}
+# Words that leave a part what it is, as in FiscalYear, month_name and hour_ending.
+_QUALIFIERS = {"fiscal", "calendar", "iso", "local", "utc", "ending", "beginning"}
+_QUALIFIERS |= {"name", "number", "num", "no", "nr"}
+_WHOLE_OF = {"quarter": "year", "month": "year", "week": "year", "day": "month", "hour": "day"}
+_FEWEST_IN_A_CYCLE = {"quarter": 4, "month": 12, "week": 52, "day": 365, "hour": 24}
 _RANGES = {"year": (1000, 2999), "quarter": (1, 4), "month": (1, 12), "week": (0, 53)}
 _RANGES |= {"day": (1, 366), "hour": (0, 24), "minute": (0, 59), "second": (0, 60)}
 _SECONDS = {"clock": 1, "hour": 3600, "minute": 60, "second": 1}
@@ -39,8 +46,40 @@ FINER = {
 }
 
 
+@lru_cache(1 << 15)
 def unit_of(name: str) -> str | None:
-    return _UNIT_OF.get(name_key(name).split("(")[0])
+    """The part of a time that a column's name says it holds."""
+    name = tidy(name).split("(")[0]
+    if name_key(name) in _UNIT_OF:
+        return _UNIT_OF[name_key(name)]
+    words = [word for word in name_words(name) if word not in _QUALIFIERS]
+    unit = _UNIT_OF.get(words[0]) if words and not any(map(str.isdigit, name)) else None
+    return unit if words[1:] in ([], ["of", _WHOLE_OF.get(unit or "")]) else None
+
+
+def mostly_hold(unit: str, cells: Sequence[str]) -> bool:
+    """A few bad cells are left to be reported, each with its line."""
+    counts = Counter(cells).items()
+    return sum(n for cell, n in counts if part_value(unit, cell) is not None) > 0.8 * len(cells)
+
+
+def spell_out(unit: str, cells: Sequence[str]) -> bool:
+    """Whether cells such as M01, Q1 or March say for themselves that they are this part."""
+    return mostly_hold(unit, cells) and all(cell[:1].isalpha() for cell in cells)
+
+
+def unit_after(coarser: str, name: str, distinct: Sequence[str]) -> str | None:
+    """What a column adds to a time, by its name or else by its distinct cells."""
+    finer = FINER.get(coarser, ())
+    if "clock" in finer and mostly_hold("clock", distinct[:50]):
+        return "clock"
+    if named := unit_of(name):
+        return named if named in finer else None
+    for unit in finer:
+        whole_cycle = 0 <= len(distinct) - _FEWEST_IN_A_CYCLE.get(unit, np.inf) <= 2
+        if spell_out(unit, distinct) or (whole_cycle and mostly_hold(unit, distinct)):
+            return unit
+    return None
 
 
 def part_value(unit: str, cell: str) -> float | None:

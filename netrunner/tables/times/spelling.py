@@ -7,7 +7,7 @@ import numpy as np
 from netrunner.tables.cells import first_present, is_period
 from netrunner.tables.times import days as calendar
 from netrunner.tables.times.days import DAY
-from netrunner.tables.times.numeric import numbers_of
+from netrunner.tables.times.numeric import numbers_of, spelled_numbers
 from netrunner.tables.times.values import Times
 from netrunner.tables.times.zones import spell_offset
 
@@ -21,15 +21,15 @@ def spell_times(times: Times) -> np.ndarray:
     """Numbers stay numbers, and dates are in ISO 8601, as briefly as their values allow."""
     form = times.form
     if form.number_format:
-        numbers = numbers_of(times).tolist()
-        return np.array([f"{each:.16g}" if type(each) is float else each for each in numbers], str)
+        return spelled_numbers(times)
     days, clock = np.divmod(times.local, DAY * form.resolution)
     if form.period == "week":
         weeks = zip(*calendar.week_numbers(days, form.weeks_from_sunday), strict=True)
         return np.array([f"{year}-W{week:02}" for year, week in weeks], str)
-    if form.period == "quarter":
-        months = calendar.month_of(days).tolist()
-        return np.array([f"{1970 + month // 12}-Q{month % 12 // 3 + 1}" for month in months], str)
+    if form.period in ("quarter", "half_year"):
+        letter, length = ("Q", 3) if form.period == "quarter" else ("H", 6)
+        years = (divmod(month, 12) for month in calendar.month_of(days).tolist())
+        return np.array([f"{1970 + year}-{letter}{at // length + 1}" for year, at in years], str)
     if times.offsets is None and not clock.any():
         return np.datetime_as_string(as_datetimes(times), "M" if form.period else "D")
     moments = as_datetimes(times)

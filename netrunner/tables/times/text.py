@@ -20,7 +20,7 @@ DAY_FIRST, EITHER_ORDER, LIKELY_DAY_FIRST, SHORT_YEAR = 1, 2, 3, 4
 
 _LONGEST = 64
 _YEAR, _ANY_YEAR = r"(?P<year>\d{4})", r"(?P<year>\d{4}|\d\d)"
-_MONTH, _NAME = r"(?P<month>\d\d?)", r"(?P<name>[a-z]{3,9})\.?"
+_MONTH, _NAME = r"(?P<month>\d\d?)", r"(?P<name>[a-zäéû]{3,10})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
 _DATES = [
@@ -39,6 +39,10 @@ _PERIODS = [
     rf"{_YEAR}[- ]{_NAME}",
     rf"{_YEAR}[- /]?Q(?P<quarter>\d)",
     rf"Q(?P<quarter>\d)[- /]?{_YEAR}",
+    r"Q(?P<quarter>\d)(?: | ?')(?P<year>\d\d)",
+    rf"(?P<quarter>\d)Q ?{_ANY_YEAR}",
+    rf"{_YEAR}[- ]?H(?P<half_year>[12])",
+    rf"H(?P<half_year>[12])[- ]{_YEAR}",
     rf"{_YEAR}[- ]?W(?P<week>\d\d?)(?:-(?P<weekday>\d))?",
 ]
 _CLOCK = (
@@ -47,8 +51,10 @@ _CLOCK = (
 )
 _ZONE = (
     r"\s*(?:(?:UTC|GMT)?(?P<sign>[-+])(?P<zone_hour>\d\d?)(?::?(?P<zone_minute>\d\d))?"
+    r"(?: (?-i:[A-Z]{3,4}))?"  # a name after an offset adds nothing
     r"|(?P<zone>(?-i:Z|UTC|MESZ|MEZ|MSK|[A-Z]{1,3}T)))?"
 )
+_WITH_COLON = r"(?=\d\d?:\d\d)"
 _SHAPES = [
     re.compile(rf"\s*{shape}\s*", re.IGNORECASE)
     for shape in [
@@ -57,10 +63,17 @@ _SHAPES = [
             for date in _DATES
         ),
         *_PERIODS,
+        *(rf"{_WITH_COLON}{_CLOCK},?\s+{date}" for date in _DATES[2:5]),
+        rf"{_DAY}/{_NAME}/{_YEAR}:{_CLOCK}{_ZONE}",  # web servers' logs
+        rf"{_WEEKDAY}{_NAME}\s+{_DAY}\s+{_WITH_COLON}{_CLOCK}{_ZONE}\s+{_YEAR}",  # C's ctime
     ]
 ]
 _CLOCK_ALONE = re.compile(
     rf"\s*(?=\d\d?(?::\d\d|\.\d\d\.\d\d| ?[ap]\.?m)){_CLOCK}\s*", re.IGNORECASE
+)
+# A clock, a year, or three numbers like a date's.
+_TIME_SIGNS = re.compile(
+    r"\d:\d\d|(?<![\d.,])(?:19|20)\d\d(?!\d)|(?<![\d.])\d\d?([-/.])\d\d?\1\d\d(?![\d.])"
 )
 _WEIGHTS = np.random.default_rng(0).integers(1 << 62, size=_LONGEST)
 
@@ -90,6 +103,14 @@ def match_date(cell: str) -> re.Match[str] | None:
 def is_date(cell: str) -> bool:
     """By its shape alone. Eight bare digits are a number until their column says otherwise."""
     return not cell.strip().isdecimal() and match_date(cell) is not None
+
+
+def resembles_a_time(cell: str) -> bool:
+    """In any form, whether or not it can be read."""
+    words = re.findall(r"[^\W\d_]+", cell) if len(cell) < _LONGEST else None
+    if words is None or len(words) > 4 or not re.search(r"\d", cell):
+        return False
+    return bool(_TIME_SIGNS.search(cell)) or any(map(calendar.month_number, words))
 
 
 def is_clock(cell: str) -> bool:
@@ -190,6 +211,8 @@ def _read_shape(fields: _Fields, rows: np.ndarray | slice, written: WrittenTimes
         month = fields.number("month", calendar.month_number(words.get("name", "")) or 0)
         if "quarter" in words:
             month = (3 * fields.number("quarter") - 2) % 100
+        elif "half_year" in words:
+            month = (6 * fields.number("half_year") - 5) % 100
         style = {None: DAY_FIRST, ".": LIKELY_DAY_FIRST}.get(words.get("either"), EITHER_ORDER)
         style += SHORT_YEAR * (len(words["year"]) == 2)
         written.dates[rows] = ((style * 100 + fields.number("day", 1)) * 100 + month) * 10**4 + year
@@ -203,6 +226,6 @@ def _read_shape(fields: _Fields, rows: np.ndarray | slice, written: WrittenTimes
         if zone := words.get("zone"):
             written.zone_names[offset] = "Z" if zone in ("Z", "UTC") else f" {zone}"
     written.ticks[rows] = np.where(valid, ticks, NO_TIME)
-    period = next((name for name in ("week", "quarter") if name in words), "month")
+    period = next((name for name in ("week", "quarter", "half_year") if name in words), "month")
     written.periods.add(None if "day" in words or "weekday" in words else period)
     written.separators.add(words.get("separator", "").upper())

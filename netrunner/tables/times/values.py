@@ -9,7 +9,7 @@ import numpy as np
 from netrunner.tables.options import TimeFormat
 from netrunner.tables.times.days import MICROSECONDS, NO_TIME
 
-Period = Literal["week", "month", "quarter"]
+Period = Literal["week", "month", "quarter", "half_year"]
 
 
 @dataclass(frozen=True)
