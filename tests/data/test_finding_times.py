@@ -75,6 +75,9 @@ def test_a_newest_first_file_is_sorted(cells, last):
         (written(DAYS, "%d%m%Y"), "ddmmyyyy", "01012024"),
         ([int(cell) for cell in written(DAYS, "%m%d%Y")], "mmddyyyy", "01012024"),
         (written(DAYS[:200], "%d%m%y"), "ddmmyy", "200723"),
+        (written(DAYS[:200], "%m%d%y"), "mmddyy", "072023"),
+        (range(41000, 41030), "excel", "41030"),
+        (range(41000, 42000), "excel", "42000"),
         (written(MONTHS, "%Y%m"), "yyyymm", "202012"),
         (written(MONTHS[:-2], "%Y.%m"), "yyyy.mm", "2020.10"),
         ([f"{each.year}.{each.month // 3 + 1}" for each in MONTHS[::3]], "yyyy.q", "2020.4"),
@@ -201,3 +204,8 @@ def test_even_dates_come_before_uneven_ones():
     delays = np.random.default_rng(0).integers(86_400, 900_000, 200).tolist()
     edits = [HOURS[0] + timedelta(at, delay) for at, delay in enumerate(delays)]
     assert judged(saved({"updated_at": edits, "date": list(map(day, range(200)))})).time == "date"
+
+
+@pytest.mark.parametrize("first", [10_100, 101_001, 1_012_000])
+def test_a_count_of_steps_is_no_date(first):
+    assert not judged(saved({"step": range(first, first + 90)})).frame.times("step").form.dated

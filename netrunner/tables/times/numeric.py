@@ -65,6 +65,8 @@ def _packed_formats(sample: np.ndarray, latest: float, name: str) -> list[TimeFo
             continue
         if (valid := _are_dates(sample, packed)).mean() <= 0.98:
             continue
+        if packed.endswith("yy") and _last_digits_count(sample):
+            continue
         waits = np.diff(np.unique(times_of(sample[valid], packed).ticks))
         # Within one month or year, any small count would pass.
         rolls_over = len(waits) > 20 and np.ptp(sample[valid]) * _scale(packed) > 1000
@@ -72,6 +74,12 @@ def _packed_formats(sample: np.ndarray, latest: float, name: str) -> list[TimeFo
             sparseness[packed] = waits.mean() / waits.min() if len(waits) else 1
     best = [each for each, value in sparseness.items() if value < 1.5 * min(sparseness.values())]
     return best if best and best[0].startswith("dd") else best[:1]
+
+
+def _last_digits_count(values: np.ndarray) -> bool:
+    """Then they are no years: Excel's days 41000 and 41001 are not the 10th of two Aprils."""
+    steps = np.abs(np.diff(values))
+    return len(np.unique(values % 100)) > 60 or 2 * np.sum(steps >= 100) < np.count_nonzero(steps)
 
 
 def _are_dates(values: np.ndarray, packed: TimeFormat) -> np.ndarray:
