@@ -24,7 +24,6 @@ from netrunner.tables.times.numeric import guess_format
 
 _WHOLE = re.compile("-?[0-9]{1,19}")
 _SINGLE = "a single value"
-_FEW_ROWS = 16
 _FIX = "pass a file's path, a DataFrame, or a mapping from column names to sequences of one length"
 
 
@@ -93,16 +92,9 @@ def _parts_of(frame: Any) -> tuple[list[Any], list[Any], Any]:
         return list(frame.column_names), list(frame.columns), None
     if not hasattr(frame, "index"):  # polars
         return list(frame.columns), frame.get_columns(), None
-    if len(frame) > _FEW_ROWS:
-        return frame.columns.tolist(), [column for _, column in frame.items()], frame.index
-    # Making a Series of each column would take longer than predicting a few rows does.
-    columns = list(frame.to_numpy(object).T)
-    for at, dtype in enumerate(frame.dtypes.tolist()):
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-            columns[at] = columns[at].astype(dtype)
-        elif dtype.kind != "O" or dtype.name == "category":
-            columns[at] = frame.iloc[:, at]
-    return frame.columns.tolist(), columns, frame.index
+    # The public way makes a Series of each column, which takes longer than predicting a row does.
+    arrays = getattr(frame, "_iter_column_arrays", lambda: (each for _, each in frame.items()))
+    return frame.columns.tolist(), list(arrays()), frame.index
 
 
 def _aligned(mapping: Mapping[Any, Any]) -> tuple[list[Any], Any]:

@@ -72,7 +72,7 @@ def _whole_again(column: Any, floats: np.ndarray) -> np.ndarray:
 
 
 def _listed(column: Any) -> list[Any]:
-    names = ("to_pylist", "to_list", "tolist")
+    names = ("tolist", "to_list", "to_pylist")
     return next(getattr(column, name)() for name in names if hasattr(column, name))
 
 
