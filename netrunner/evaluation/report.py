@@ -30,7 +30,8 @@ def format_report(report: dict[str, Any]) -> str:
     rows = [["", "model", *(baseline["name"] for baseline in baselines)]]
     for key, title in _TITLES.items():
         if key in report and key not in hidden:
-            rows.append([title, *(_figure(key, scores[key]) for scores in [report, *baselines])])
+            every = [report, *baselines]
+            rows.append([title, *(_figure(key, s[key]) if key in s else "" for s in every)])
     for name, column in list(columns.items())[: _MOST_COLUMNS * (len(columns) > 1)]:
         key = "rmse" if "rmse" in column else "accuracy"
         scores = [column, *(baseline["columns"][name] for baseline in baselines)]

@@ -34,9 +34,9 @@ def score_examples(
     report = tallies.pop(_MODEL).report()
     baselines = [{"name": name, **tally.report()} for name, tally in tallies.items()]
     for baseline in baselines:
-        for column in baseline["columns"].values():
-            column.pop("labels", None)
-            column.pop("confusion", None)
+        for scores in [baseline, *baseline["columns"].values()]:
+            for key in ("labels", "confusion", "coverage"):  # a bare guess encloses nothing
+                scores.pop(key, None)
     best, *others = sorted(baselines, key=lambda each: each.get("mse", -each.get("accuracy", 0)))
     return report | {"scored": scored, "baseline": best, "other_baselines": others}
 

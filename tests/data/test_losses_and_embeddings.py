@@ -123,6 +123,7 @@ def test_quantiles_come_with_their_mean_and_cover_their_share(project, exports, 
     assert np.mean(high - low) == pytest.approx(2 * 1.2816 * 4, rel=0.05)
     np.testing.assert_allclose(mean, 0.3 * low + 0.4 * median + 0.3 * high, rtol=1e-5)
     assert scores["coverage"] == pytest.approx(0.8, abs=0.02)
+    assert "coverage" not in scores["baseline"]
     assert scores["mae"] == pytest.approx(np.abs(median - table["noisy"]).mean(), rel=1e-4)
     assert scores["rmse"] == pytest.approx(np.mean((mean - table["noisy"]) ** 2) ** 0.5, rel=1e-4)
     assert_exports_agree(exports, table["x"][None, :50, None], predicted)
