@@ -85,6 +85,7 @@ def column_keys(roles: Roles) -> Keys:
     labels = filter(roles.is_label, inputs + roles.targets * _mixes_targets(roles))
     listed_so = roles.named["categorical"]
     categorical = [name for name in labels if table.profile(name).numeric or name in listed_so]
+    none = None if table.has("none") else "none"  # the word would name that column
     keys: Keys = {"type": roles.kind, "train": None, "target": roles.targets}
     keys["layout"] = Commented(
         "wide" if table.is_wide else None, "each row of the file is a series"
@@ -95,12 +96,12 @@ def column_keys(roles: Roles) -> Keys:
         "text": roles.text,
     }
     if roles.kind != "table" and not roles.text:
-        keys["id"], keys["time"] = roles.ids or "none", roles.time or "none"
+        keys["id"], keys["time"] = roles.ids or none, roles.time or none
     keys["static"] = roles.statics
     if not roles.text:
-        keys["features"] = roles.features or "none"
+        keys["features"] = roles.features or none
     keys["asinh"] = Commented(roles.named["asinh"], "a few far values are drawn in")
-    return keys | {"categorical": Commented(categorical or "none", "numbers that are only labels")}
+    return keys | {"categorical": Commented(categorical or none, "numbers that are only labels")}
 
 
 def describe_columns(roles: Roles) -> list[str]:

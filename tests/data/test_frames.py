@@ -156,3 +156,13 @@ def test_a_child_forked_while_another_thread_predicts_can_predict():
     finally:
         done.set()
         thread.join()
+
+
+def test_a_flag_reads_the_same_as_a_boolean_and_as_a_number():
+    columns = {"flag": [True, False, False] * 20, "none": np.arange(60) % 7 * 1.5}
+    config = netrunner.init(columns | {"y": np.arange(60) % 3 * 2.5}, target="y", quiet=True)
+    model = netrunner.build(config, device="reference")
+    assert [column.kind for column in model.codec.features] == ["label", "number"]
+    flags = [True, False], [1, 0]
+    first, second = (model.predict({"flag": each, "none": [1, 1]})["y"] for each in flags)
+    assert first.tolist() == second.tolist() and first[0] != first[1]

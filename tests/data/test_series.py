@@ -122,7 +122,7 @@ def test_a_forecast_goes_on_at_the_pace_of_the_data(times, following, series):
 
 def test_a_forecast_starts_after_the_last_value_of_each_series_that_has_one(series, capsys):
     model = untrained(series([[t, "a", t % 3] for t in range(20)], ["t", "s", "y"], id="s"))
-    forecast = model.predict({"t": [1, 2, 3, 1, 1], "s": "aaabc", "y": [5, 6, None, None, 7]})
+    forecast = model.predict({"t": [1, 2, 3, 1, 1], "s": list("aaabc"), "y": [5, 6, None, None, 7]})
     assert (forecast["s"].tolist(), forecast["t"].tolist()) == (["a", "c"], [3, 2])
     assert "row 3: the first of 1 series with no target value" in capsys.readouterr().err
 

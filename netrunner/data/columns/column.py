@@ -134,8 +134,9 @@ class Column(Stored):
 
 
 def _match_key(label: str) -> str:
-    """Spreadsheets and pandas drop the leading zeros of a code."""
+    """Spreadsheets and pandas drop the leading zeros of a code, and turn True into 1."""
     key = label_key(label)
+    key = {"true": "1", "false": "0"}.get(key, key)
     return key.lstrip("0") if key.isdecimal() else key
 
 
