@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from netrunner.backends.base import Extent
+from netrunner.backends.host import copy_rows
 from netrunner.support.errors import ShapeError
 
 
@@ -63,7 +64,8 @@ class Packing:
         """[rows, ...] to a new [sequences, steps, ...], zero past each sequence's end."""
         longest, streams = len(self.extent.counts), self.extent.streams
         if self.even and steps in (None, longest):
-            return rows.reshape(longest, streams, *rows.shape[1:]).swapaxes(0, 1).copy()
+            by_stream = rows.reshape(longest, streams, *rows.shape[1:]).swapaxes(0, 1)
+            return copy_rows(np.empty(by_stream.shape, rows.dtype), by_stream)
         padded = np.zeros((streams, steps or longest, *rows.shape[1:]), rows.dtype)
         padded[self.positions] = rows
         return padded
