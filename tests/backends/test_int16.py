@@ -11,6 +11,7 @@ from netrunner.engine.backpropagator import Backpropagator
 from netrunner.graph import passes
 from netrunner.graph.ops import Outer, Product
 from netrunner.graph.tensor import NumberType, Rows, Tensor
+from tests.support.random_branches import branching_case
 from tests.support.random_networks import (
     assert_conforms,
     make_case,
@@ -59,6 +60,12 @@ def test_random_networks_match_the_reference(seed, monkeypatch):
     monkeypatch.setattr(passes, "_THINNEST_INT16", 1)
     backend = CpuBackend("int16", 1 + seed % 3, BUILDS[seed // 3 % len(BUILDS)])
     assert_conforms(random_case(seed, 70, smooth=True), backend, 3e-3)
+
+
+@pytest.mark.parametrize("seed", [7002, 7005, 7006])
+def test_branching_networks_match_the_reference(seed, monkeypatch):
+    monkeypatch.setattr(passes, "_THINNEST_INT16", 1)
+    assert_conforms(branching_case(seed, 45), CpuBackend("int16", 1 + seed % 3), 3e-3)
 
 
 @pytest.mark.parametrize("build", BUILDS)

@@ -10,7 +10,13 @@ from netrunner.config import config_from_dict
 from netrunner.engine.footprint import training_footprint
 from netrunner.engine.learner import Learner
 from netrunner.network.wiring import Network
-from tests.support.random_networks import assert_conforms, make_case, random_case, started
+from tests.support.random_networks import (
+    assert_conforms,
+    make_case,
+    random_case,
+    relative_error,
+    started,
+)
 
 TOLERANCES = {"float32": 1e-5, "int16": 3e-3, "bf16": 2e-2}
 
@@ -59,3 +65,19 @@ def test_sparse_updates_change_the_used_rows_as_dense_ones_do_and_no_others(opti
         np.testing.assert_allclose(sparse[name], dense[name], atol=1e-6)
     np.testing.assert_array_equal(sparse["0.weights"][unused], fresh[unused])
     assert_conforms(case, CpuBackend(threads=3), 1e-4)
+
+
+def test_a_tied_table_is_updated_whole_after_a_batch_in_parts():
+    results = []
+    for sparse in (0, 1):
+        description = word_model(300, sparse_updates=sparse, optimizer="adamw", average=0.5)
+        description["layers"][-2]["connected"]["tied"] = 0
+        case = make_case(description, [9, 5], symbols=True)
+        learner = started(Learner, case, CpuBackend(threads=2))
+        for _ in range(3):
+            for part in range(2):
+                learner.accumulate(case.batch, part)
+            learner.update(0.01)
+        results.append(learner.result())
+    assert (results[1]["0.weights"] != case.weights["0.weights"]).any(1).all()
+    assert relative_error(*results) < 1e-6

@@ -10,7 +10,13 @@ from netrunner.backends.cpu.backend import CpuBackend
 from netrunner.backends.cpu.balance import Balance
 from netrunner.backends.cpu.layouts import LINE_WORDS
 from netrunner.backends.cpu.target import choose_target
-from tests.support.random_networks import everything, make_case, random_case, relative_error
+from tests.support.random_networks import (
+    assert_conforms,
+    everything,
+    make_case,
+    random_case,
+    relative_error,
+)
 
 
 @pytest.mark.parametrize("precision", choose_target().precisions)
@@ -45,12 +51,12 @@ def test_faster_cores_come_to_take_more_slices(speeds, shares):
     assert np.diff(balance.cuts).tolist() == shares
 
 
-def test_changing_rates_compiles_nothing(monkeypatch):
+def test_changed_rates_take_effect_and_compile_nothing(monkeypatch):
     def train(dropout, **net):
         layers = [{"lstm": {"output": 9, "recurrent_dropout": dropout}}]
         layers += [{"dropout": {"probability": dropout}}, "softmax"]
         net |= {"inputs": 3, "optimizer": "adamw"}
-        everything(make_case({"net": net, "layers": layers}, [4, 2]), CpuBackend())
+        assert_conforms(make_case({"net": net, "layers": layers}, [4, 2]), CpuBackend(), 1e-4)
 
     train(0.1, max_grad_norm=1, average=0.9)
     monkeypatch.setattr(jit, "cached_code", lambda *_: pytest.fail("a new kernel was needed"))

@@ -6,7 +6,7 @@ from netrunner.backends import chunks
 from netrunner.backends.base import NO_ROWS, Executable, Extent, Repeat
 from netrunner.backends.chunks import Chunking, in_chunks
 from netrunner.backends.cpu import sharing
-from netrunner.backends.cpu.calls import CallMaker
+from netrunner.backends.cpu.calls import Call, CallMaker
 from netrunner.backends.cpu.layouts import SLICES, Split
 from netrunner.backends.cpu.relay import relay_of
 from netrunner.backends.cpu.schedule import CallTable
@@ -89,14 +89,10 @@ class _Compiled(Executable):
     def _add(self, ops: list[Op]) -> None:
         for op in ops:
             if op in self._stretches:
-                calls = [
-                    (
-                        self._maker.call(each),
-                        sharing.split_of(each, chunks.CHUNK_ROWS, self._threads),
-                    )
-                    for each in primitives([op])
-                ]
-                self._main.add_chunks(calls, chunks.CHUNK_ROWS)
+                rows, body = chunks.CHUNK_ROWS, list(primitives([op]))
+                splits = (sharing.split_of(each, rows, self._threads) for each in body)
+                calls = list(zip(map(self._maker.call, body), splits, strict=True))
+                self._main.add_chunks(calls, rows)
             elif isinstance(op, Loop):
                 shared = sharing.share_loop(op, self._capacity, self._threads)
                 calls = [(self._maker.call(each, ahead), split) for each, split, ahead in shared]
@@ -107,15 +103,10 @@ class _Compiled(Executable):
                 self._main.add(self._maker.call(op), split, op.rows, rows)
 
     def _add_legs(self, legs: list[list[Op]]) -> None:
-        self._main.add_relay(
-            [
-                [
-                    (list(map(self._maker.call, primitives([op]))), isinstance(op, Loop))
-                    for op in leg
-                ]
-                for leg in legs
-            ]
-        )
+        def stage(op: Op) -> tuple[list[Call], bool]:
+            return list(map(self._maker.call, primitives([op]))), isinstance(op, Loop)
+
+        self._main.add_relay([list(map(stage, leg)) for leg in legs])
 
     def run(self, extent: Extent = NO_ROWS) -> None:
         self._main.run(extent)

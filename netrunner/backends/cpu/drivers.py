@@ -3,9 +3,7 @@
 from llvmlite import ir
 
 from netrunner.backends.cpu import packing
-from netrunner.backends.cpu.blocking import (
-    Blocking,
-)
+from netrunner.backends.cpu.blocking import Blocking
 from netrunner.backends.cpu.emitter import Value, function
 from netrunner.backends.cpu.ir_types import FLOAT, INDEX, SHORT, WORD, vector
 from netrunner.backends.cpu.jobs import Driver

@@ -5,9 +5,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from netrunner.backends.cpu.blocking import (
-    Blocking,
-)
+from netrunner.backends.cpu.blocking import Blocking
 from netrunner.backends.cpu.emitter import Emitter, Value, Variable
 from netrunner.backends.cpu.layouts import CALL_ARGUMENTS, JOB
 from netrunner.backends.cpu.packing import Strided

@@ -1,11 +1,7 @@
 """Emits the driver of a weight gradient."""
 
 from netrunner.backends.cpu import int16, packing
-from netrunner.backends.cpu.blocking import (
-    OUTER_HEIGHT,
-    OUTER_WIDTH,
-    OUTER_WORDS,
-)
+from netrunner.backends.cpu.blocking import OUTER_HEIGHT, OUTER_WIDTH, OUTER_WORDS
 from netrunner.backends.cpu.emitter import Value, Variable
 from netrunner.backends.cpu.jobs import Driver, Fetch
 from netrunner.backends.cpu.layouts import RUN, SLICES
@@ -23,10 +19,8 @@ class OuterDriver(Driver):
         rights = Strided(lefts.at(OUTER_HEIGHT // self.target.panel), lefts.stride)
         deepest = OUTER_WORDS * blocking.per_word
         with emit.loop(top, bottom, OUTER_HEIGHT) as unit, emit.loop(0, self.rows, deepest) as row:
-            height, depth = (
-                (bottom - unit).at_most(OUTER_HEIGHT),
-                (self.rows - row).at_most(deepest),
-            )
+            height = (bottom - unit).at_most(OUTER_HEIGHT)
+            depth = (self.rows - row).at_most(deepest)
             factors: tuple[Value | None, Value | None] = (None, None)
             if blocking.scaled:
                 factors = int16.row_factors(

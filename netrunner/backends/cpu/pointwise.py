@@ -1,8 +1,8 @@
 """Renders a pointwise kernel as vector loops.
 
 Its arguments are those of every call in a schedule (see layouts.py). The job that it points to is
-an address and a row stride for each operand, and then the same for the kernel's
-numbers and for per-thread scratch.
+an address and a row stride for each operand, and then the same for the kernel's numbers and for
+per-thread scratch.
 """
 
 from collections.abc import Callable, Iterable

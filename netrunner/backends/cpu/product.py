@@ -1,10 +1,7 @@
 """Emits the driver of a product with weights."""
 
 from netrunner.backends.cpu import packing
-from netrunner.backends.cpu.blocking import (
-    LEFT_BYTES,
-    UNBLOCKED_ROWS,
-)
+from netrunner.backends.cpu.blocking import LEFT_BYTES, UNBLOCKED_ROWS
 from netrunner.backends.cpu.emitter import Value, Variable
 from netrunner.backends.cpu.jobs import Driver, Fetch
 from netrunner.backends.cpu.layouts import LINE
@@ -75,10 +72,8 @@ class ProductDriver(Driver):
             step = job.block_bytes.parts(tiles * words).at_most(LINE)
             next_block = (start + depth < job.depth).choose(offset + job.block_bytes, 0)
             with emit.loop(0, self.columns, width) as column:
-                panel, more = (
-                    self.panels.at(column // width) + offset,
-                    column + width < self.columns,
-                )
+                panel = self.panels.at(column // width) + offset
+                more = column + width < self.columns
                 following = more.choose(panel + job.right_stride, self.panels.address + next_block)
                 fetches = [
                     Fetch(following, step, step * words),

@@ -17,11 +17,8 @@ class SymbolArray:
     def __init__(self, pieces: Iterable[np.ndarray], size: int, room: int = 0) -> None:
         """`room` is about the most symbols that there can be."""
         wide, index = np.min_scalar_type(size - 1), np.dtype(np.int64)
-        stored, places, rare = (
-            GrowingArray(np.dtype(np.uint8), room),
-            GrowingArray(index),
-            GrowingArray(wide),
-        )
+        stored = GrowingArray(np.uint8, room)
+        places, rare = GrowingArray(index), GrowingArray(wide)
         for ids in pieces:
             if stored.array().dtype != wide:
                 escaped = np.flatnonzero(ids >= _ESCAPE)
@@ -29,9 +26,8 @@ class SymbolArray:
                 rare.append(ids[escaped])
                 ids = np.minimum(ids, _ESCAPE)
             stored.append(ids)
-            if (
-                places.array().nbytes + rare.array().nbytes > stored.array().nbytes
-            ):  # not rare after all
+            escapes_cost = places.array().nbytes + rare.array().nbytes
+            if escapes_cost > stored.array().nbytes:  # they are not rare after all
                 widened = GrowingArray(wide, room)
                 widened.append(stored.array())
                 widened.array()[places.array()] = rare.array()
