@@ -158,10 +158,15 @@ class Value:
         callee = builder.inttoptr(self.raw, signature.as_pointer())
         builder.call(callee, [argument.raw for argument in arguments])
 
-    def prefetch(self, level: int) -> None:
-        """Into the first or second level of cache."""
-        read, locality, data = (self.emit.constant(WORD, each) for each in (0, 4 - level, 1))
-        self.emit.call("llvm.prefetch.p0", VOID, self.pointer(), read, locality, data)
+    def prefetch(self, level: int, write: bool = False) -> None:
+        """Into the first or second level of cache. With `write`, other cores give the line up."""
+        intent, locality, data = (self.emit.constant(WORD, each) for each in (write, 4 - level, 1))
+        self.emit.call("llvm.prefetch.p0", VOID, self.pointer(), intent, locality, data)
+
+    def opaque(self) -> Value:
+        """The same integer, which the optimiser can't see through."""
+        signature = signature_of(1, INDEX)
+        return Value(self.emit, self.emit.builder.asm(signature, "", "=r,0", [self.raw], False))
 
     def pointer(self) -> Value:
         return Value(self.emit, self.emit.builder.inttoptr(self.raw, POINTER))

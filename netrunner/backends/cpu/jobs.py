@@ -18,6 +18,7 @@ class Fetch(NamedTuple):
     address: Value
     step: Value
     advance: Value
+    odd_offset: Value | int = 0  # added in every other tile
 
 
 class Driver:
@@ -59,7 +60,7 @@ class Driver:
         accumulate: Value,
         fetches: list[Fetch],
     ) -> None:
-        """In tiles of nearly equal height."""
+        """In tiles of nearly equal height. The first fetch is to read, and the second to write."""
         (rows, depth, columns), tallest = shape, self.target.tile_rows
         tiles = self.job.tiles + 8 * tallest * (columns.parts(self.target.lanes) - 1)
         count, done = rows.parts(tallest), Variable(rows.like(0))
@@ -69,6 +70,7 @@ class Driver:
             lefts = (left.address + row * left.stride, left.stride, left.step)
             operands = [out.at(row), out.stride, *lefts, panel, depth, columns, accumulate]
             for fetch in fetches:
-                operands += [fetch.address + index * fetch.advance, fetch.step]
+                offset = index * fetch.advance + (index & 1) * fetch.odd_offset
+                operands += [fetch.address + offset, fetch.step]
             tiles.entry(tall - 1).invoke(*operands)
             done.set(row + tall)

@@ -69,6 +69,7 @@ class OuterDriver(Driver):
         per_word, tallest = self.blocking.per_word, self.target.tile_rows
         second_half = job.right_stride * (OUTER_WORDS * (per_word - 1))
         advance = height.like(size * self.item).parts(height.parts(tallest))
+        nothing = Fetch(self.scratch, height.like(0), height.like(0))
         with self.emit.loop(0, width, size) as x, self.emit.loop(0, height, size) as y:
             fetch = following + x * self.item + y // tallest * advance
             self.multiply_panel(
@@ -81,5 +82,5 @@ class OuterDriver(Driver):
                     (width - x).at_most(size),
                 ),
                 y.like(1),
-                [Fetch(at, job.right_stride, advance) for at in (fetch, fetch + second_half)],
+                [Fetch(fetch, job.right_stride, advance, second_half), nothing],
             )

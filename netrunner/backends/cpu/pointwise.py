@@ -96,7 +96,8 @@ class _Renderer:
 
     def over_columns(self, body: Callable[[], None]) -> None:
         def at(column: Value, mask: Value | None) -> None:
-            self.column, self.mask = column, mask
+            # Otherwise LLVM steps a pointer for each operand, and most of them spill to the stack.
+            self.column, self.mask = column.opaque(), mask
             body()
 
         self.emit.over_vectors(self.first_column, self.end_column, self.lanes, at, self.ragged)

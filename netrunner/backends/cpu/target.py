@@ -40,10 +40,10 @@ def _builds() -> dict[str, Target]:
         precisions = _X86_PRECISIONS + ("bf16",) * bool(has.get("avx512bf16"))
         builds.append(Target("AVX-512", cpu, wide, 16, 6, 4, precisions, has["avx512vnni"]))
     if has.get("avx2") and has.get("fma"):
-        model, extras = ("x86-64-v3", "") if builds else (cpu, features)
+        model, extras = ("x86-64-v3", "+prfchw") if builds else (cpu, features)
         if has.get("avxvnni"):
             builds.append(
-                Target("AVX-VNNI", model, extras or "+avxvnni", 8, 6, 2, _X86_PRECISIONS, True)
+                Target("AVX-VNNI", model, f"{extras},+avxvnni", 8, 6, 2, _X86_PRECISIONS, True)
             )
         builds.append(
             Target("AVX2", model, extras.replace("+avxvnni", "-avxvnni"), 8, 6, 2, _X86_PRECISIONS)

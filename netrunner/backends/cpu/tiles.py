@@ -57,12 +57,12 @@ class Tile:
         self._sums = [[Variable(zero) for _ in weights] for _ in range(rows)]
 
     def multiply(self, depth: Value, fetches: Sequence[Value] = ()) -> None:
-        """`fetches` are pairs of an address to prefetch and its step from word to word."""
+        """`fetches` are an address and its step a word: to prefetch for reading, then writing."""
         emit, blocking = self._emit, self._blocking
         words = (depth + blocking.scaled) >> (blocking.per_word - 1)
         with emit.loop(0, words) as word:
-            for address, step in zip(fetches[0::2], fetches[1::2], strict=True):
-                (address + word * step).prefetch(2)
+            for at in range(0, len(fetches), 2):
+                (fetches[at] + word * fetches[at + 1]).prefetch(2, write=at > 0)
             self._add_word(word + blocking.scaled, lone=False)
         if blocking.number is NumberType.BF16:
             with emit.when((depth & 1) > 0):  # what follows the last value may be NaN
