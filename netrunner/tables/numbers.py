@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
+UNITS_OR_MULTIPLIERS = ("K", "M", "B")  # kelvins, moles a litre and bytes
+
 # In lower case. The marks that start with # are a spreadsheet's errors.
 MISSING_MARKS = frozenset(
     ["", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "\\n", "missing", "?", "-"]
@@ -23,6 +25,9 @@ _DIGITS = {
 }
 _TO_PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
 _POWERS_OF_TEN = {"": 0, "k": 3, "K": 3, "M": 6, "mn": 6, "B": 9, "bn": 9}
+# Units whose letter case counts: milliwatts are no megawatts, and bits no bytes.
+_MILLI_OR_MEGA = re.compile(r"[mM](.?|[A-Z].*)")
+_BITS_OR_BYTES = re.compile(r"([kKMGT]i?|)[bB](.*)")
 _LOOK_ALIKES = str.maketrans("−–’", "--'")
 
 
@@ -47,14 +52,25 @@ class WrittenNumber(NamedTuple):
     def value(self, decimal: str, unit: str) -> float | None:
         """In a column whose numbers may have `unit` beside them. None if it can't be one."""
         exponent = self.exponent
-        if self.unit.lower() not in ("", unit.lower()) or self.unit.swapcase() == unit == "m":
-            if not (self.is_abbreviated and self.currency in ("", unit)):
+        if self.unit and not _same_unit(self.unit, unit):
+            already_scaled = unit and unit.lstrip("$€£¥₹") in _POWERS_OF_TEN.keys() - {""}
+            if already_scaled or not (self.is_abbreviated and self.currency in ("", unit)):
                 return None
             exponent = f"e{_POWERS_OF_TEN[self.suffix]}"
         if not _DIGITS[decimal].fullmatch(self.digits):
             return None
         size = float(self.digits.translate(_TO_PLAIN[decimal]) + exponent)
         return -size if self.negative else size
+
+
+def _same_unit(one: str, other: str) -> bool:
+    if one == other or one.lower() != other.lower():
+        return one == other
+    for pattern in (_MILLI_OR_MEGA, _BITS_OR_BYTES):
+        first, second = pattern.fullmatch(one), pattern.fullmatch(other)
+        if first and second and first.groups() == second.groups():
+            return False
+    return True
 
 
 def parse_number(cell: str) -> WrittenNumber | None:
@@ -73,14 +89,14 @@ def parse_number(cell: str) -> WrittenNumber | None:
 def shared_unit(numbers: Iterable[tuple[WrittenNumber, int]], bare: int = 0) -> str:
     """The unit beside most of the numbers, each given with its rows, and `bare` more without one.
 
-    K and M are units, such as kelvins, only where every number has the same one.
+    K and M can be units, such as kelvins, only where every number has the same one.
     """
     units, currencies = Counter({"": bare}), Counter({"": bare})
     for number, rows in numbers:
         if number.digits.strip("0.,"):
             units[number.unit] += rows
             currencies[number.currency if number.is_abbreviated else number.unit] += rows
-    if len(+units) == 1 and (only := max(+units)) in ("K", "M", "B"):
+    if len(+units) == 1 and (only := max(+units)) in UNITS_OR_MULTIPLIERS:
         return only
     unit, rows = currencies.most_common(1)[0]
     if unit == "m" and units.keys() & _POWERS_OF_TEN.keys() - {""}:

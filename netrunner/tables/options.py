@@ -1,10 +1,13 @@
 """The keys of [data] that say how to read a table."""
 
+import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from netrunner.options import AnyCase, CommaList, Options
+from netrunner.tables.names import name_key
 
 
 def _as_text(value: Any) -> Any:
@@ -42,10 +45,33 @@ class ReadingOptions(Options):
     time_format: Annotated[TimeFormat, AnyCase] | None = None
     """What times that are written as numbers mean, if the guess is wrong."""
     missing: Names = ()
-    """More marks for a missing value, such as `-999`."""
+    """More marks for a missing value, such as `-999`, or `age:99` for one column."""
     not_missing: Names = ()
-    """Real values that only look like such marks, such as a class named `NA`."""
+    """Real values that only look like such marks, such as a class named `NA`, or `age:99`."""
+    multipliers: Names = ()
+    """Those of `K`, `M` and `B` that multiply a whole column's numbers, or `views:K` for one."""
+    units: Names = ()
+    """Those of `K`, `M` and `B` that are a column's unit, such as kelvins, or `temp:K` for one."""
     units_row: Annotated[Literal["skip"], AnyCase] | None = None
     """`skip` passes over a row of units below the header."""
     totals_row: Annotated[Literal["skip", "keep"], AnyCase] | None = None
     """What to do with a last row that looks like totals."""
+
+
+def entries_for(column: str, entries: Sequence[str]) -> list[str]:
+    """Those of a key that hold for this column: `99` for any, and `age:99` as 99 for age."""
+    parts = (entry.rpartition(":") for entry in entries)
+    scoped = (text for name, _, text in parts if name and _scope(name) == _scope(column))
+    return [*entries, *map(str.strip, scoped)]
+
+
+def setting(key: str, given: Sequence[str], more: Sequence[str], column: str | None = None) -> str:
+    """For a fix: the key with more entries, which hold only for `column` if there is one."""
+    prefix = f"{column.replace(',', '')}:" if column else ""
+    value = ",".join([*given, *(prefix + entry for entry in more)])
+    return f"{key}={value}" if re.fullmatch(r"[-+\w.,:/]+", value) else f'{key}="{value}"'
+
+
+def _scope(name: str) -> str:
+    """A comma would end the entry, so a name is written without its commas."""
+    return name_key(name).replace("_", "").replace(",", "")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -10,13 +10,19 @@ import numpy as np
 
 from netrunner.support.errors import DataError
 from netrunner.support.wording import shortened
-from netrunner.tables import number_column, time_column
+from netrunner.tables import number_column, number_errors, time_column
 from netrunner.tables.cells import tidy
 from netrunner.tables.frame import FrameColumn
 from netrunner.tables.labels import Labels
 from netrunner.tables.number_column import LARGEST, NumberCells, NumberCollector
-from netrunner.tables.numbers import decimal_shown, has_mark, is_missing, parse_number
-from netrunner.tables.options import ReadingOptions
+from netrunner.tables.numbers import (
+    UNITS_OR_MULTIPLIERS,
+    decimal_shown,
+    has_mark,
+    is_missing,
+    parse_number,
+)
+from netrunner.tables.options import ReadingOptions, entries_for
 from netrunner.tables.sources.base import Request, Source, as_array, labels_of, texts_of
 from netrunner.tables.times import numeric
 from netrunner.tables.times.days import NO_TIME
@@ -77,8 +83,8 @@ class ColumnReader:
 
     def sample(self, column: int) -> list[str]:
         """Some of the column's cells, in order, without the missing ones."""
-        cells = texts_of(self._source.sample(column))
-        missing = {cell for cell in set(cells) if len(cell) < 40 and is_missing(cell, self.marks)}
+        cells, marks = texts_of(self._source.sample(column)), self._marks_of(column)
+        missing = {cell for cell in set(cells) if len(cell) < 40 and is_missing(cell, marks)}
         return [cell.strip() for cell in cells if cell not in missing]
 
     def cell(self, column: int, row: int) -> str:
@@ -88,9 +94,28 @@ class ColumnReader:
             row -= len(block)
         return ""
 
+    def _marks_of(self, column: int) -> frozenset[str]:
+        """The user's marks for no value that hold in this column, in lower case."""
+        if not self.marks:
+            return self.marks
+        name, options = self._source.names[column], self._options
+        missing, real = (
+            frozenset(tidy(mark).lower() for mark in entries_for(name, entries))
+            for entries in (options.missing, options.not_missing)
+        )
+        return missing - real
+
+    def _texts(self, column: int, blocks: list[Labels]) -> ReadColumn:
+        """The marks of this column alone become empty cells, which are missing for any reader."""
+        labels = Labels.joined(blocks)
+        if self.marks and (marks := self._marks_of(column) - self.marks):
+            names = ["" if tidy(name).lower() in marks else name for name in labels.names]
+            labels = labels.renamed(names)
+        return ReadColumn(labels)
+
     def _plan(self, column: int, kind: Kind, unit: str | None) -> Plan:
         if kind == "text":
-            return Request(column, labels_of), lambda blocks: ReadColumn(Labels.joined(blocks))
+            return Request(column, labels_of), partial(self._texts, column)
         return self._plan_numbers(column, unit) if kind == "number" else self._plan_times(column)
 
     def _plan_numbers(self, column: int, unit: str | None) -> Plan:
@@ -112,7 +137,7 @@ class ColumnReader:
                     written = cells.written()
                     decimal = decimal_shown(filter(None, written)) or settled
                 if decimal is None:
-                    raise self._ask_decimal(column, cells)
+                    raise number_errors.ask_decimal(self._source, column, cells)
             return self._numbers(column, cells, written, decimal or "point", unit)
 
         return number_column.number_request(column, expected), finish
@@ -120,14 +145,10 @@ class ColumnReader:
     def _numbers(
         self, column: int, cells: NumberCells, written: list, decimal: str, trained_unit: str | None
     ) -> ReadColumn:
-        values, unit = cells.values, number_column.unit_of(cells, written)
-        name = self._source.names[column]
-        if trained_unit or (trained_unit == "" and unit in ("K", "M", "B")):
-            unit = trained_unit
-        elif trained_unit == "" and unit.endswith("%"):
-            unit = ""
-        bad = number_column.read_others(cells, written, decimal, unit, self.marks)
-        for mark in filter(None, map(parse_number, self._options.missing)):  # -999 is -999.0 too
+        values, marks = cells.values, self._marks_of(column)
+        unit = trained_unit or self._unit(column, cells, written, trained_unit is not None)
+        bad = number_column.read_others(cells, written, decimal, unit, marks)
+        for mark in filter(None, map(parse_number, marks)):  # -999 is -999.0 too
             readings = (mark.value(each, mark.unit) for each in (decimal, "point"))
             values[values == next((each for each in readings if each is not None), np.nan)] = np.nan
         if bad is None and (np.fmax.reduce(values) > LARGEST or np.fmin.reduce(values) < -LARGEST):
@@ -135,15 +156,21 @@ class ColumnReader:
             bad = row, f"{values[row]:g}"
         if bad is None:
             return ReadColumn(values, unit)
-        row, cell = bad[0], shortened(bad[1])
-        cause = f"'{cell}' in column '{shortened(name)}' is not a number that can be used"
-        fix = f'correct it, or set missing="{cell}" in [data] if it means no value'
-        fix += "; if the column holds labels, list it in categorical"
-        if trained_unit is not None and (number := parse_number(cell)) and number.unit:
-            trained = f"in '{unit}'" if unit else "plain numbers"
-            cause = f"'{shortened(name)}' is in '{number.unit}' here, but was {trained} in training"
-            fix = "write it as in training"
-        return ReadColumn(values, unit, row, lambda: DataError(cause, fix, self._source.where(row)))
+        place = self._source, self._options, column, *bad
+        error = partial(number_errors.not_a_number, *place, unit, trained_unit is not None)
+        return ReadColumn(values, unit, bad[0], error)
+
+    def _unit(self, column: int, cells: NumberCells, written: list, trained: bool) -> str:
+        """`trained` says that the column held plain numbers in training."""
+        unit = number_column.unit_of(cells, written)
+        if unit in UNITS_OR_MULTIPLIERS:
+            name, options = self._source.names[column], self._options
+            if unit in entries_for(name, options.units):
+                return unit
+            if not (trained or unit in entries_for(name, options.multipliers)):
+                raise number_errors.ask_suffix(self._source, options, column, cells, unit)
+            return ""
+        return "" if trained and unit.endswith("%") else unit
 
     def _decimal_in(self, columns: Sequence[int], most: int) -> str | None:
         samples = (texts_of(self._source.sample(column)[:300]) for column in columns)
@@ -169,18 +196,6 @@ class ColumnReader:
             else None
         )
 
-    def _ask_decimal(self, column: int, cells: NumberCells) -> DataError:
-        assert cells.others is not None
-        marked = np.array([bool(each and has_mark(each.digits)) for each in cells.written()])
-        first = int(marked[cells.others.codes].argmax())
-        cell, name = cells.others.names[cells.others.codes[first]], self._source.names[column]
-        return DataError(
-            f"'{cell.strip()}' in column '{shortened(name)}' "
-            "could hold a decimal or a thousands mark",
-            "save it without thousands marks, or set decimal=point or decimal=comma in [data]",
-            self._source.where(int(np.flatnonzero(np.isinf(cells.values))[first])),
-        )
-
     def _plan_times(self, column: int) -> Plan:
         sample = self.sample(column)
         sample = sample[:: len(sample) // 100 + 1]
@@ -203,7 +218,9 @@ class ColumnReader:
                 times, "", problem.row, lambda: self._time_error(column, times, problem)
             )
 
-        return time_column.date_request(column, dates[0] if dates else "", self.marks), finish_dates
+        return time_column.date_request(
+            column, dates[0] if dates else "", self._marks_of(column)
+        ), finish_dates
 
     def _numbered(self, column: int, numbers: ReadColumn) -> ReadColumn:
         values = np.asarray(numbers.values)

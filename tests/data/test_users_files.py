@@ -123,7 +123,7 @@ def test_a_target_that_counts_is_no_class(name, init):
 
 def test_a_common_word_for_no_value_does_not_turn_amounts_into_labels(init, run):
     path = saved(rooms=[at % 9 if at % 5 else "unknown" for at in range(90)], y=noise(90))
-    assert 'missing="unknown"' in run("init", path, "--target", "y").stderr
+    assert "missing=unknown" in run("init", path, "--target", "y").stderr
     _, said = init(path, "--target", "y", "--set", "data.missing=unknown")
     assert "numbers from 0 to 8, 18 missing" in said
 

@@ -40,6 +40,7 @@ class Column(Stored):
     scale: float = Field(1.0, gt=0)
     mean: float = 0.0  # this and the deviation are in the user's units, whatever the transform
     deviation: float = Field(1.0, gt=0)
+    extent: tuple[float, float] | None = None  # the training file's lowest and highest value
     unit: str = ""  # written beside the numbers in training
     limits: tuple[float, float] | None = None  # a glitch beyond them counts as missing
     training_range: tuple[float, float] | None = None  # of a target whose windows aren't centred
@@ -130,7 +131,9 @@ class Column(Stored):
             log_floor = float(np.fmin.reduce(values[counted_rows])) / 2
             offset, scale = moments(np.log(np.maximum(values, log_floor)), bulk)
         scaler = {"offset": offset, "scale": scale, "mean": mean, "deviation": deviation}
-        return self.updated(limits=limits if outliers else None, log_floor=log_floor, **scaler)
+        extent = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        limits = limits if outliers else None
+        return self.updated(limits=limits, log_floor=log_floor, extent=extent, **scaler)
 
 
 def _match_key(label: str) -> str:

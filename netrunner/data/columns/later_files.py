@@ -1,13 +1,16 @@
 """Reads any file after the first as that one was read, and guesses no more."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from netrunner.config.data_options import DataOptions
 from netrunner.data.columns.column import Column
-from netrunner.data.columns.missing_marks import mark_error, numeric_marks
+from netrunner.data.columns.missing_marks import mark_error, real_numbers
+from netrunner.data.columns.numeric_marks import new_marks, unsuspected_range
 from netrunner.data.columns.roles import Roles
 from netrunner.data.sources import DataSource
 from netrunner.support.errors import DataError
@@ -23,14 +26,14 @@ from netrunner.tables.wide import VALUE_COLUMN, time_columns
 # These describe how one file was saved. They decide only where a later file leaves a doubt.
 _HOW_IT_WAS_SAVED = {"separator", "header", "sheet", "decimal", "date_order", "time_format"}
 _TEXT: Kind = "text"
-_FAR = 10  # deviations from the training mean
+_FEW_ROWS = 100
 
 
 def remembered_reading(roles: Roles) -> ReadingOptions:
     """The keys that were set, and what the training file showed."""
     table, options = roles.table, roles.options
     keys: dict[str, Any] = {key: getattr(options, key) for key in ReadingOptions.model_fields}
-    keys |= {"header": None, "separator": None, "sheet": table.source.sheet}
+    keys |= {"separator": None, "sheet": table.source.sheet}
     keys["layout"] = "wide" if table.is_wide else None
     if table.reader.decimal and not options.decimal:
         keys |= {"decimal": table.reader.decimal, "separator": table.source.separator}
@@ -60,6 +63,9 @@ class LaterFiles:
         self._columns, self._ids = (*targets, *features, *statics), ids
         self._ids_group_rows = ids_group_rows
         self._units = {each.name: each.unit for each in self._columns if each.kind == "number"}
+        self._watched = [
+            self._watch(columns) for columns in (self._columns[len(targets) :], self._columns)
+        ]
         self._known_labels = {label_key(label) for each in self._columns for label in each.labels}
         self._inputs = _kinds((*features, *statics))
         self._inputs |= {name: kind for name, kind in [(time, "time"), (text, "text")] if name}  # type: ignore[misc]
@@ -75,7 +81,7 @@ class LaterFiles:
         if given:
             keys = given.model_fields_set & set(ReadingOptions.model_fields)
             options = options.model_copy(update={key: getattr(given, key) for key in keys})
-        table = Table(source, options, self._reading, name_files=FILE_COLUMN in self._ids)
+        table = self._open(source, options)
         if options.layout == "wide" and time_columns(table.names):
             absent = (each.name for each in self._columns if not table.has(each.name))
             table.read_as_wide(next(absent, VALUE_COLUMN))
@@ -89,28 +95,54 @@ class LaterFiles:
             if column.kind == "label" and column.name in kinds and column.name not in ids:
                 labels, marks = frame.labels(column.name), frame.missing_marks
                 frame.columns[column.name] = column.matched(labels, marks)
-        if frame.rows > 5:
-            self._refuse_new_marks(frame, options, can_be_settled=given is not None)
+        columns, middles, reaches = self._watched[with_targets]
+        values = [frame.columns[column.name] for column in columns]
+        if frame.rows > _FEW_ROWS:
+            values = [np.array([np.fmin.reduce(each), np.fmax.reduce(each)]) for each in values]  # type: ignore[arg-type]
+        if values and np.count_nonzero(far := np.abs(np.array(values) - middles) > reaches):
+            for at in np.flatnonzero(far.any(1)):
+                _refuse_new_marks(frame, columns[at], options, can_be_settled=given is not None)
         return frame
 
-    def _refuse_new_marks(
-        self, frame: Frame, options: ReadingOptions, can_be_settled: bool
-    ) -> None:
-        """A -999 that training never met would be taken for a reading."""
-        for column in self._columns:
-            values = frame.columns.get(column.name)
-            if not isinstance(values, np.ndarray) or column.limits:
-                continue
-            marks = numeric_marks(values, options.not_missing)
-            if marks := [
-                each for each in marks if abs(each - column.mean) > _FAR * column.deviation
-            ]:
-                error = mark_error(frame, column.name, marks, options)
-                if can_be_settled:
-                    raise error
-                cause = f"{marks[0]:g} in column '{shortened(column.name)}'"
-                fix = "empty those cells, or train with missing= or not_missing= for it in [data]"
-                raise DataError(f"{cause} looks like a mark for no value", fix, error.where)
+    def _open(self, source: DataSource, options: ReadingOptions) -> Table:
+        """Training's `header` holds where the guess doesn't find the columns of training."""
+        header, name_files = self._reading.header, FILE_COLUMN in self._ids
+        is_file = header is not None and isinstance(source, str | PathLike) and str(source) != "-"
+        if is_file and options.header is None:
+            with suppress(DataError):
+                table = Table(source, options, self._reading, name_files)
+                if self._has_the_columns(table):
+                    return table
+            options = options.model_copy(update={"header": header})
+        return Table(source, options, self._reading, name_files)
+
+    def _has_the_columns(self, table: Table) -> bool:
+        if self._reading.layout == "wide":  # its names differ from file to file, but it has some
+            last = len(table.names) - len(table.source.added_names)
+            return table.has(f"column{last}") == (self._reading.header == 0)
+        inputs = self._columns[len(self._targets) :] or self._targets
+        return all(table.has(column.name) for column in inputs)
+
+    def _watch(self, columns: Sequence[Column]) -> tuple[list[Column], np.ndarray, np.ndarray]:
+        """Those that could hold a mark, with the middle and half the width of each one's range."""
+        watched = [each for each in columns if each.kind == "number" and not each.limits]
+        watched = [each for each in watched if each.name not in self._ids]
+        low, high = np.reshape(list(map(unsuspected_range, watched)), (-1, 2)).T[:, :, None]
+        return watched, (low + high) / 2, (high - low) / 2
+
+
+def _refuse_new_marks(
+    frame: Frame, column: Column, options: ReadingOptions, can_be_settled: bool
+) -> None:
+    """A -999 that training never met would be taken for a reading."""
+    name = column.name
+    if marks := new_marks(frame.numbers(name), column, real_numbers(name, options)):
+        error = mark_error(frame, name, marks, options, [name, name])
+        if can_be_settled:
+            raise error
+        cause = f"{marks[0]:g} in column '{shortened(name)}' looks like a mark for no value"
+        fix = "empty those cells, or train with missing= or not_missing= for it in [data]"
+        raise DataError(cause, fix, error.where)
 
 
 def _kinds(columns: Sequence[Column]) -> dict[str, Kind]:
