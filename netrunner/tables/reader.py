@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from netrunner.support.errors import DataError
-from netrunner.support.wording import shortened
 from netrunner.tables import number_column, number_errors, time_column
 from netrunner.tables.cells import tidy
 from netrunner.tables.frame import FrameColumn

@@ -1,7 +1,5 @@
 """A wide table, with a row for each series and a column for each time, read as a long one."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,24 +17,10 @@ from netrunner.tables.sources.base import (
     labels_of,
     texts_of,
 )
+from netrunner.tables.time_headers import are_calendar_times, time_columns
 from netrunner.tables.times.text import is_date
 
 VALUE_COLUMN, ROW_COLUMN = "value", "series"
-
-_NUMBERED = re.compile(r"(\D{0,12}?)(\d{1,14})")
-_FEWEST_TIMES = 3
-
-
-def time_columns(names: Sequence[str]) -> dict[int, str]:
-    """The columns that are named by a date, or by one word and a number, with each one's time."""
-    times = {at: name for at, name in enumerate(names) if is_date(name)}
-    if len(times) < _FEWEST_TIMES:
-        numbered = {
-            at: match for at, name in enumerate(names) if (match := _NUMBERED.fullmatch(name))
-        }
-        prefix = Counter(match[1] for match in numbered.values()).most_common(1)
-        times = {at: match[2] for at, match in numbered.items() if match[1] == prefix[0][0]}
-    return times if len(times) >= _FEWEST_TIMES else {}
 
 
 class WideTable(ColumnsInMemory):
@@ -84,7 +68,16 @@ class WideTable(ColumnsInMemory):
         self.columns = [*columns, Labels(steps, labels), values[within]]
         self.names = distinct_names([*names, ROW_COLUMN, "time" if dated else "step", value_name])
         self.added_names = [self.names[-3], *source.added_names]
-        self.id_names = _identifying(names, texts) or self.names[-3:-2]
+        # A total or a growth rate is made of the values to come, and would give them away.
+        amounts = [_amounts(column) for column in texts]
+        summaries = [each is not None and _summarises(each, values) for each in amounts]
+        self.summary_names = [
+            name
+            for name, at, each, is_summary in zip(names, others, amounts, summaries, strict=True)
+            if is_summary or (each is not None and at > min(times))
+        ]
+        keys = {name: texts[at] for at, name in enumerate(names) if not summaries[at]}
+        self.id_names = _identifying(list(keys), list(keys.values())) or self.names[-3:-2]
         if source.given is not None:
             self.given = [as_array(source.given[at])[self._rows] for at in others]
 
@@ -100,9 +93,7 @@ def looks_wide(source: Source, reader: ColumnReader) -> bool:
     times = time_columns(source.names)
     if 2 * len(times) <= len(source.names):
         return False
-    if all(
-        is_date(each) or (len(each) == 4 and 1800 < int(each) < 2200) for each in times.values()
-    ):
+    if are_calendar_times(times.values()):
         return True
     places = list(times)[:: len(times) // 30 + 1]
     filled = np.array(
@@ -113,6 +104,26 @@ def looks_wide(source: Source, reader: ColumnReader) -> bool:
         named_like_a_time(source.names[places[-1]]) or source.names[places[-1]].isdecimal()
     )
     return bool(ragged) or (counted_in_time and len(times) > 7)
+
+
+def _amounts(column: Labels) -> np.ndarray | None:
+    """Its numbers, if it holds nothing else."""
+    numbers = {text: parse_number(text) for text in column.names if not is_missing(text)}
+    if not (numbers and all(numbers.values())):
+        return None
+    values = {
+        text: each.value("point", each.unit) or each.value("comma", each.unit)
+        for text, each in numbers.items()
+        if each
+    }
+    return np.array([values.get(text) for text in column.spelled()], float)
+
+
+def _summarises(amounts: np.ndarray, values: np.ndarray) -> bool:
+    """Whether in most rows it is the sum, the mean, the least or the greatest of the values."""
+    sums, counts = np.nansum(values, 1), np.maximum(np.isfinite(values).sum(1), 1)
+    summaries = sums, sums / counts, np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)
+    return any(np.isclose(amounts, each, rtol=0.01).mean() > 0.8 for each in summaries)
 
 
 def _identifying(names: list[str], columns: list[Labels]) -> list[str]:

@@ -20,6 +20,7 @@ from netrunner.support.wording import listed
 from netrunner.tables.names import named_like_an_id
 from netrunner.tables.sources.several import FILE_COLUMN
 from netrunner.tables.table import Table
+from netrunner.tables.time_headers import time_columns
 from netrunner.tables.wide import VALUE_COLUMN, WideTable, looks_wide
 
 
@@ -87,6 +88,9 @@ def _take_wide_roles(roles: Roles, source: WideTable) -> None:
         roles.assign("time", time, "from the names of the file's columns")
     for name in () if roles.given("id") else source.id_names:
         roles.assign("id", name, "it tells the file's rows apart")
+    for name in source.summary_names:
+        if name in roles.free_columns():
+            roles.leave_out(name, "it may be worked out from the values that are to be forecast")
 
 
 def _find_target(roles: Roles) -> None:
@@ -99,7 +103,7 @@ def _find_target(roles: Roles) -> None:
         fix = (
             f"add --target, or target= in [data], with one or more of {listed(usable or free, 20)}"
         )
-        if len(usable) > 7:
+        if len(usable) > 7 and time_columns(table.names):
             fix += "; if each row is a series with a column for each step, set layout=wide"
         raise KeyConflict(f"nothing says which column of {table.name} to predict", fix, "target")
     roles.assign("target", usable[0], "nothing else could be predicted")

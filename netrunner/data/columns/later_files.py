@@ -21,7 +21,8 @@ from netrunner.tables.options import ReadingOptions
 from netrunner.tables.reader import Kind
 from netrunner.tables.sources.several import FILE_COLUMN
 from netrunner.tables.table import Table
-from netrunner.tables.wide import VALUE_COLUMN, time_columns
+from netrunner.tables.time_headers import time_columns
+from netrunner.tables.wide import VALUE_COLUMN
 
 # These describe how one file was saved. They decide only where a later file leaves a doubt.
 _HOW_IT_WAS_SAVED = {"separator", "header", "sheet", "decimal", "date_order", "time_format"}

@@ -1,8 +1,9 @@
 """CSV and its relatives. Python's reader defines what a file holds; DuckDB speeds up long ones."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import compress, islice, pairwise
+from itertools import compress, dropwhile, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from netrunner.tables.sources.base import (
 )
 from netrunner.tables.sources.content import Content
 from netrunner.tables.sources.dialect import MAX_LINE, SEPARATORS, find_dialect, is_blank, unquoted
+from netrunner.tables.sources.footnotes import MOST_FOOTNOTE_LINES, without_footnotes
 from netrunner.tables.sources.header import find_start
 
 # The head of a file stays in memory. It is this many characters, or more if that makes few lines.
@@ -105,9 +107,9 @@ class DelimitedText(Source):
         width, blank_lines, self._blank_rows = len(self.names), list[int](), 0
         # A header may end in a separator that the rows lack.
         least_width = width - (self.names[-1] == f"column{width}")
-        for line, cells, _ in self._dialect.records(lines, self.name):
-            if line < self._first_line:
-                continue
+        records = self._dialect.records(lines, self.name)
+        records = dropwhile(lambda record: record.line < self._first_line, records)
+        for line, cells, _ in without_footnotes(records, self._note_end) if width > 1 else records:
             if is_blank(cells):
                 blank_lines += [line] * (self._keeps_blanks or len(cells) == width > 1)
                 continue
@@ -126,6 +128,19 @@ class DelimitedText(Source):
                     )
                 cells = (cells + [""] * width)[:width]
             yield line, cells
+
+    def _note_end(self, line: int) -> None:
+        if (note := f"{self.name}: passed over the notes from line {line} on") not in self.notes:
+            self.notes.append(note)
+
+    def _check_for_footnotes(self) -> None:
+        """Only Python's reader tells them from rows, by the blank line above them."""
+        with suppress(UnicodeDecodeError), self._content.lines() as lines:
+            tail = deque(lines, MOST_FOOTNOTE_LINES + 1)
+            filled = [bool(line.strip(' \r\n",;|\t')) for line in tail]
+            if (False, True) not in pairwise(filled):
+                return
+        raise DataError("this is for Python's reader")
 
     def _read_long_file(self, requests: Sequence[Request]) -> list[Any]:
         path = self._content.location
@@ -160,14 +175,17 @@ class DelimitedText(Source):
             f"hive_partitioning=false, max_line_size={MAX_LINE}, buffer_size={2 * MAX_LINE})"
         )
         filled = " OR ".join(f"trim({cell}) <> ''" for cell in cells)
-        selections = [database.Selection([f"if(c0 >= '!', 1, if({filled}, 1, 0))::TINYINT"])]
+        # A row's flag is 0 if it is blank, and 2 if it could be a footnote.
+        note = f"{cells[-1]} IS NULL OR (c0 >= 'A' AND contains(c0, ':'))"
+        flag = f"if(c0 >= '!', if({note}, 2, 1), if({filled}, 2, 0))::TINYINT"
+        selections, last_flag = [database.Selection([flag])], 0
         selections += [database.text_selection(cells[each.column], each) for each in requests]
         blanks = self._blank_rows = 0  # since the last row that is filled
         with database.database_of(path) as connection:
             for flags, *block in database.stream(connection, selections, scan):
                 filled_rows = np.flatnonzero(np.asarray(flags))
                 end = int(filled_rows[-1]) + 1 if len(filled_rows) else 0
-                kept = np.asarray(flags) > 0
+                kept, last_flag = np.asarray(flags) > 0, flags[end - 1] if end else last_flag
                 if self._keeps_blanks:
                     kept[:end] = True
                     if blanks and end:
@@ -176,6 +194,8 @@ class DelimitedText(Source):
                     self._blank_rows += blanks + end - len(filled_rows)
                 blanks = len(kept) - end + (0 if end else blanks)
                 yield [self._tidied(column, kept) for column in block]
+        if last_flag == 2 and len(cells) > 1:
+            self._check_for_footnotes()
 
     def _tidied(self, cells: PartlyRead | list[str], kept: np.ndarray) -> Block:
         if isinstance(cells, PartlyRead):

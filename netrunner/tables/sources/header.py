@@ -11,6 +11,7 @@ from netrunner.tables.names import distinct_names
 from netrunner.tables.numbers import is_missing, parse_number
 from netrunner.tables.options import ReadingOptions
 from netrunner.tables.sources.base import check_size
+from netrunner.tables.time_headers import FEWEST_TIMES, are_calendar_times
 from netrunner.tables.times.text import is_clock, is_date
 
 PROBED_ROWS = 200
@@ -43,7 +44,7 @@ def find_start(rows: Sequence[Record], options: ReadingOptions, source: str) -> 
     typed = [at for at in range(width) if _mostly_values([cells[at] for cells in body])]
     if options.header is None:
         at = _header_index(rows, body, typed)
-        named = not _is_data(rows[at].cells, typed) or _dates_above_numbers(rows[at:], typed)
+        named = not _is_data(rows[at].cells, typed) or _times_above_numbers(rows[at:], typed)
         named &= bool(typed) or not _holds_a_label(rows[at:])
         if at:
             notes.append(f"{source}: the table starts on line {rows[at].line}")
@@ -77,7 +78,7 @@ def usual_width(rows: Sequence[Record]) -> int:
 def _names(rows: Sequence[Record], typed: list[int]) -> tuple[list[str], Sequence[Record]]:
     """And the rows below them. pandas writes a row for each level of names, then the index's."""
     for at, row in enumerate(rows[1:_MOST_HEADER_ROWS], 1):
-        if at > 1 and not any(map(str.strip, row.cells[1:])) and not _is_value(row.cells[0]):
+        if at > 1 and not any(map(str.strip, row.cells[1:])) and not is_value(row.cells[0]):
             levels = zip(*(each.cells[1:] for each in rows[:at]), strict=False)
             names = rows[0].cells[1:]
             names = names if len(set(names)) == len(names) else list(map(" ".join, levels))
@@ -87,13 +88,13 @@ def _names(rows: Sequence[Record], typed: list[int]) -> tuple[list[str], Sequenc
     return rows[0].cells, rows[1:]
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return parse_number(cell) is not None or is_date(cell) or is_clock(cell)
 
 
 def _mostly_values(cells: list[str]) -> bool:
     present = [cell for cell in cells if not is_missing(cell)]
-    return 2 * sum(map(_is_value, present)) > len(present)
+    return 2 * sum(map(is_value, present)) > len(present)
 
 
 def _typed_cells(cells: list[str], typed: list[int]) -> list[str]:
@@ -105,22 +106,27 @@ def _is_data(cells: list[str], typed: list[int]) -> bool:
     values = _typed_cells(cells, typed)
     if len(values) > 2 and all(cell.isdecimal() and len(cell) < 9 for cell in values):
         steps = {int(later) - int(earlier) for earlier, later in pairwise(values)}
-        years = all(1800 < int(cell) < 2200 for cell in values)
-        return not (steps == {1} or (years and len(steps) == 1 and steps != {0}))
-    return bool(values) and all(map(_is_value, values))
+        even = len(steps) == 1 and steps != {0}
+        return not (steps == {1} or (even and are_calendar_times(values)))
+    return bool(values) and all(map(is_value, values))
 
 
 def _is_words(cells: list[str], typed: list[int]) -> bool:
     values = _typed_cells(cells, typed)
-    return bool(values) and not any(map(_is_value, values))
+    return bool(values) and not any(map(is_value, values))
 
 
-def _dates_above_numbers(rows: Sequence[Record], typed: list[int]) -> bool:
-    """As in a wide table, which has a column for each date."""
-    if len(rows) < 2:
+def _times_above_numbers(rows: Sequence[Record], typed: list[int]) -> bool:
+    """As in a wide table, which has a column for each time."""
+    names = [cell for cell in _typed_cells(rows[0].cells, typed) if is_value(cell)]
+    numbers = [name for name in names if name.isdecimal()]
+    in_order = sorted(set(numbers)) in (numbers, numbers[::-1])
+    if len(names) < max(FEWEST_TIMES, len(typed) / 2) or not in_order:
         return False
-    first, second = (sum(map(is_date, _typed_cells(row.cells, typed))) for row in rows[:2])
-    return first > max(2, len(typed) / 2) and 2 * second < first
+    below = [cell for row in rows[1:6] for cell in _typed_cells(row.cells, typed)[:12]]
+    return are_calendar_times(names) and 2 * sum(
+        are_calendar_times([cell]) for cell in below
+    ) < len(below)
 
 
 def _holds_a_label(rows: Sequence[Record]) -> bool:

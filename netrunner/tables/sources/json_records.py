@@ -14,8 +14,8 @@ from netrunner.tables.sources.content import Content
 MAX_JSON_BYTES = 512 << 20
 MAX_JSON_CELLS = 50_000_000  # rows times distinct keys
 
-_START = re.compile(r"""\s*(```\w*\s*)?(\[\s*)?\{\s*["'}]""")
-_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff]|```\w*)*")
+_START = re.compile(r"""(\s|(//|#).*\n)*(```\w*\s*)?(\[\s*)?\{\s*["'}]""")
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff]|```\w*|(?://|#).*)*")
 
 
 def looks_like_json(start: bytes) -> bool:

@@ -80,7 +80,7 @@ def _numbers_by_value(path: Path) -> str:
 
 def _open_file(path: Path, options: ReadingOptions, earlier_sheet: str | None) -> Source:
     content = Content(path)
-    start = content.read(256)
+    start = content.read(4096)
     if start.startswith(workbook.SIGNATURES):
         return workbook.Sheet(content, options, earlier_sheet)
     if start.startswith(b"PAR1"):

@@ -18,6 +18,7 @@ from netrunner.tables.options import ReadingOptions
 from netrunner.tables.sources.base import ColumnsInMemory
 from netrunner.tables.sources.content import Content
 from netrunner.tables.sources.dialect import is_blank
+from netrunner.tables.sources.footnotes import MOST_FOOTNOTE_LINES, without_footnotes
 from netrunner.tables.sources.header import PROBED_ROWS, Record, find_start
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .xls
@@ -43,9 +44,16 @@ class Sheet(ColumnsInMemory):
         ]
         if len(self.names) == 1:  # there, an empty row is a missing value
             self._lines = list(range(first_line, self._lines[-1] + 1))
+        else:
+            tail = _records(grid, self._lines[-MOST_FOOTNOTE_LINES - 2 :][0])
+            list(without_footnotes(tail, self._end_before))
         columns = zip(*(grid[line - 1] for line in self._lines), strict=True)
         self.columns = [list(map(_without_drift, column)) for column in columns]
         self.rows = len(self._lines)
+
+    def _end_before(self, line: int) -> None:
+        self._lines = [each for each in self._lines if each < line]
+        self.notes.append(f"{self.name}: passed over the notes from line {line} on")
 
     def where(self, row: int) -> Location:
         return Location(self.name, self._lines[row])
@@ -133,13 +141,14 @@ def _only_table(sheets: list[Any], source: str) -> Any:
     return tables[0]
 
 
-def _records(grid: list[list[Any]]) -> Iterator[Record]:
+def _records(grid: list[list[Any]], first_line: int = 1) -> Iterator[Record]:
     after_blank = False
-    for line, row in enumerate(grid, 1):
+    for line, row in enumerate(grid[first_line - 1 :], first_line):
         cells = list(map(text_of, row))
-        if not is_blank(cells):
+        blank = is_blank(cells)
+        if not blank:
             yield Record(line, cells, after_blank)
-        after_blank = is_blank(cells)
+        after_blank = blank
 
 
 def _is_empty(row: list[Any]) -> bool:
