@@ -115,6 +115,8 @@ def test_numbers_with_the_day_or_the_month_first_are_asked_about():
         {"time": [f"08:{at // 60:02}:{at % 60:02}" for at in range(300)]},
         {"year": [f"{year}-{(year + 1) % 100:02}" for year in range(1960, 2020)]},
         {"week": written(DAYS[7::7], "%G-%V")},
+        {"when": [f"{day(at)}/{day(at + 6)}" for at in range(0, 420, 7)]},
+        {"elapsed": [f"{at // 24} days {at % 24:02}:00:00" for at in range(99)]},
         {"year": [each.year for each in MONTHS], "m": [each.month for each in MONTHS]},
     ],
 )

@@ -79,7 +79,8 @@ def _packed_formats(sample: np.ndarray, latest: float, name: str) -> list[TimeFo
 def _last_digits_count(values: np.ndarray) -> bool:
     """Then they are no years: Excel's days 41000 and 41001 are not the 10th of two Aprils."""
     steps = np.abs(np.diff(values))
-    return len(np.unique(values % 100)) > 60 or 2 * np.sum(steps >= 100) < np.count_nonzero(steps)
+    small_steps = 2 * np.sum(steps >= 100) < np.count_nonzero(steps)
+    return bool(small_steps) or len(np.unique(values % 100)) > 60
 
 
 def _are_dates(values: np.ndarray, packed: TimeFormat) -> np.ndarray:
