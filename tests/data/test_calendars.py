@@ -166,3 +166,10 @@ def test_times_that_a_sorted_file_has_out_of_place_are_refused(mistyped, order):
 def test_an_early_first_row_and_parts_in_the_wrong_order_need_no_answer():
     for days in ([-4000, *range(200)], [*range(180, 200), *range(180)]):
         assert f"{forecast(series(list(map(day, days))))['t'].tolist()[0]:%F}" == str(day(200))
+
+
+def test_two_days_a_week_that_lie_evenly_are_a_timetable():
+    days = [day(t) for t in range(200) if t % 7 in (0, 3)]
+    assert [f"{each:%F}" for each in forecast(series(days[:-HORIZON]))["t"].tolist()] == list(
+        map(str, days[-HORIZON:])
+    )

@@ -108,7 +108,7 @@ def _candidates(earlier: Times, later: Times) -> Iterator[tuple[Frequency, float
     # A few rows can't tell a month from 31 days, and a month is likelier.
     yield from ((FixedStep(step=step), 2 * (step > 4 * WEEK)) for step in sorted(steps))
     seconds = np.append(earlier.local[:1], later.local) // resolution
-    if usual < WEEK and waits.max() > 1.5 * usual:
+    if usual < WEEK and waits.max() > 1.15 * usual:
         yield from _timetables(seconds, whole_days=usual > 0.9 * DAY)
     if usual > 4 * DAY:
         months = max(round(float(np.median(waits)) / (YEAR / 12)), 1)
