@@ -231,3 +231,8 @@ def test_uneven_unix_times_are_no_input():
     assert netrunner.init(columns, target="y", quiet=True).data_options.features == ("x",)
     del columns["x"]
     assert netrunner.init(columns, target="y", quiet=True).data_options.time == "timestamp"
+
+
+def test_one_southern_town_is_no_mark():
+    columns = {"latitude": [51.5, 48.85, 40.7, -33.87] * 30, "y": np.arange(120) % 7 * 1.5}
+    assert netrunner.init(columns, target="y", quiet=True).data_options.features == ("latitude",)

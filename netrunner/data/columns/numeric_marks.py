@@ -137,7 +137,8 @@ def _is_a_mark(
     if abs(value) in _NINES:
         return gap > width or ((repeated or lone_negative) and gap > 8 * spacing)
     if lone_negative and (repeated or value <= -100):
-        return gap > 4 * spacing
+        # Among a few amounts, such as the latitudes of towns, a fraction is just one more.
+        return gap > 4 * spacing and (value % 1 == 0 or _are_continuous(others, rows))
     if -value in _ROUND:
         return gap > width
     # A round sum that comes back, such as 1,250, is a rent or a salary.
