@@ -1,4 +1,7 @@
-"""Checkpoints that release 0.1.0 wrote, one for each type of data, with what it predicted."""
+"""Checkpoints that release 0.1.0 wrote, one for each type of data, with what it predicted.
+
+`format-2` has the same configs' checkpoints in that version of the format.
+"""
 
 import json
 import re
@@ -8,11 +11,18 @@ import pytest
 
 FOLDER = Path(__file__).parents[1] / "fixtures/release-0.1.0"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.weights"))
+FORMAT_2 = FOLDER.with_name("format-2")
+CHECKPOINTS = [*sorted(FOLDER.glob("*.weights")), *sorted(FORMAT_2.glob("*.weights"))]
 NUMBER = re.compile(r"(?<![\w-])-?\d+\.\d+(?:e[-+]\d+)?")
 
 
-def recorded(name):
-    return json.loads((FOLDER / f"{name}.json").read_text())
+each_checkpoint = pytest.mark.parametrize(
+    "weights", CHECKPOINTS, ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+
+
+def recorded(weights):
+    return json.loads(weights.with_suffix(".json").read_text())
 
 
 def predicted(run, name, weights):
@@ -35,19 +45,20 @@ def test_every_type_of_data_has_a_checkpoint():
     assert {"text", "table", "series", "sequences", "arrays"} <= set(NAMES)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_it_predicts_and_scores_the_same(name, run):
-    weights = FOLDER / f"{name}.weights"
-    assert_same(predicted(run, name, weights), recorded(name)["predicted"], 1e-5)
+@each_checkpoint
+def test_it_predicts_and_scores_the_same(weights, run):
+    name = weights.stem
+    assert_same(predicted(run, name, weights), recorded(weights)["predicted"], 1e-5)
     data = {"text": "text.txt", "arrays": "arrays.npz"}.get(name, f"{name}.csv")
     report = json.loads(run("eval", weights, FOLDER / data, "--json").stdout)
-    assert report["loss"] == pytest.approx(recorded(name)["loss"], rel=1e-5)
+    assert report["loss"] == pytest.approx(recorded(weights)["loss"], rel=1e-5)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_it_resumes_to_the_same_model(name, run, tmp_path):
-    files = [FOLDER / f"{name}.cfg", FOLDER / f"{name}.weights"]
+@each_checkpoint
+def test_it_resumes_to_the_same_model(weights, run, tmp_path):
+    name = weights.stem
+    files = [FOLDER / f"{name}.cfg", weights]
     outcome = run("train", *files, "--resume", "--set", "net.max_batches=40", "--out", tmp_path)
     assert outcome.status == 0, outcome.stderr
     resumed = predicted(run, name, tmp_path / "final.weights")
-    assert_same(resumed, recorded(name)["predicted_after_resuming"], 1e-3)
+    assert_same(resumed, recorded(weights)["predicted_after_resuming"], 1e-3)
