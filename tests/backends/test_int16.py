@@ -62,7 +62,7 @@ def test_random_networks_match_the_reference(seed, monkeypatch):
     assert_conforms(random_case(seed, 70, smooth=True), backend, 3e-3)
 
 
-@pytest.mark.parametrize("seed", [7002, 7005, 7006])
+@pytest.mark.parametrize("seed", range(7000, 7005))
 def test_branching_networks_match_the_reference(seed, monkeypatch):
     monkeypatch.setattr(passes, "_THINNEST_INT16", 1)
     assert_conforms(branching_case(seed, 45), CpuBackend("int16", 1 + seed % 3), 3e-3)
