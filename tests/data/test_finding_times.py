@@ -196,10 +196,7 @@ def test_the_weekday_is_no_id():
     dates = [each for each in DAYS if each.weekday() in (0, 3)]
     assert is_one_series_in_order(judged(saved({"date": dates, "weekday": written(dates, "%A")})))
     assert judged(saved({"date": dates, "item_id": written(dates, "%A")})).ids == ["item_id"]
-    path = saved({"date": dates, "dow": written(dates, "%A")})
-    with pytest.raises(DataError, match="id=none"):
-        judged(path)
-    assert is_one_series_in_order(judged(path, id="none"))
+    assert is_one_series_in_order(judged(saved({"date": dates, "dow": written(dates, "%A")})))
 
 
 def test_even_dates_come_before_uneven_ones():

@@ -71,7 +71,7 @@ def test_the_offered_mark_spares_the_real_values_of_another_column():
     score = np.r_[np.arange(180) % 5 + 1, [99] * 20]
     data = {"Score, 1-5": score, "x": np.arange(200) * 7 % 15 + 90.0, "y": WAVE}
     model = trained(data, missing=offered(data, "missing"))
-    assert [each.extent for each in model.codec.features] == [(1, 5), (90, 104)]
+    assert [each.training_range for each in model.codec.features] == [(1, 5), (90, 104)]
     marked, empty = (model.predict({"Score, 1-5": [each], "x": [99]})["y"] for each in (99, None))
     assert marked == empty != model.predict({"Score, 1-5": [99], "x": [None]})["y"]
 
@@ -103,7 +103,7 @@ def test_a_later_value_is_judged_alike_alone_and_among_others():
 def test_a_suffix_on_every_number_is_asked_about():
     data = {"x": [f"{30 + each:.1f}K" for each in WAVE], "y": WAVE}
     model = trained(data, multipliers=offered(data, "multipliers"))
-    assert model.codec.features[0].extent == (29_000, 31_000)
+    assert model.codec.features[0].training_range == (29_000, 31_000)
     assert model.predict({"x": ["30.5K"]})["y"] == model.predict({"x": [30_500]})["y"]
 
 

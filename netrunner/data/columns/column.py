@@ -40,10 +40,9 @@ class Column(Stored):
     scale: float = Field(1.0, gt=0)
     mean: float = 0.0  # this and the deviation are in the user's units, whatever the transform
     deviation: float = Field(1.0, gt=0)
-    extent: tuple[float, float] | None = None  # the training file's lowest and highest value
     unit: str = ""  # written beside the numbers in training
     limits: tuple[float, float] | None = None  # a glitch beyond them counts as missing
-    training_range: tuple[float, float] | None = None  # of a target whose windows aren't centred
+    training_range: tuple[float, float] | None = None  # the lowest and highest value
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -131,9 +130,12 @@ class Column(Stored):
             log_floor = float(np.fmin.reduce(values[counted_rows])) / 2
             offset, scale = moments(np.log(np.maximum(values, log_floor)), bulk)
         scaler = {"offset": offset, "scale": scale, "mean": mean, "deviation": deviation}
-        extent = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        ends = [
+            float(each.reduce(values, where=counted_rows, initial=np.nan))
+            for each in (np.fmin, np.fmax)
+        ]
         limits = limits if outliers else None
-        return self.updated(limits=limits, log_floor=log_floor, extent=extent, **scaler)
+        return self.updated(limits=limits, log_floor=log_floor, training_range=ends, **scaler)
 
 
 def _match_key(label: str) -> str:

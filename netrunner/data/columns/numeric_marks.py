@@ -56,7 +56,7 @@ def numeric_marks(values: np.ndarray, real: Collection[float] = ()) -> list[floa
 def unsuspected_range(column: Column) -> tuple[float, float]:
     """In a later file, no value within it is taken for a mark, whatever its digits."""
     mean, reach = column.mean, _FAR * column.deviation
-    low, high = column.extent or (mean, mean + 5 * reach)  # amounts often have a long tail
+    low, high = column.training_range or (mean, mean + 5 * reach)  # amounts often have a long tail
     width = high - low
     return min(mean - reach, low - width * (low < 0)), max(mean + reach, high + width)
 

@@ -22,7 +22,7 @@ from netrunner.data.series.mistyped_times import refuse_mistyped_times
 from netrunner.data.series.scalings import step_columns, window_scaler
 from netrunner.data.series.strides import check_strides
 from netrunner.data.series.timeline import Timeline
-from netrunner.data.series.window_fitting import fit_floors, window_shape, with_training_range
+from netrunner.data.series.window_fitting import fit_floors, window_shape
 from netrunner.data.series.windows import Bounds, Series, Windows, WindowShape
 from netrunner.data.sources import DataSource
 from netrunner.layers.parts.data_shape import DataShape
@@ -127,8 +127,6 @@ class SeriesCodec(ColumnCodec):
             season=options.season
             or (natural if natural and natural <= (cuts - starts).max() else None)
         )
-        if window.center == "none" and window.horizon and not self.classes:
-            targets = [with_training_range(column, frame, rows) for column in targets]
         if window.center != "none" and options.rescale:
             window = window.updated(
                 floors=fit_floors(targets + features, timeline, cuts, window.look_back)

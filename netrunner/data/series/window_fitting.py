@@ -10,7 +10,6 @@ from netrunner.data.columns.encoding import scaler_of
 from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.windows import WindowShape
-from netrunner.tables.frame import Frame
 
 FLOOR_SHARE = 0.25  # of the usual deviation, so that a flat window doesn't blow its targets up
 _FLOOR_SAMPLE = 1 << 20  # values looked at
@@ -69,11 +68,3 @@ def _floor(column: Column, timeline: Timeline, rows: np.ndarray, cuts: np.ndarra
         )
         floor = min(floor, FLOOR_SHARE * np.min(high - low, where=high > low, initial=np.inf))
     return max(float(floor), 1e-17)
-
-
-def with_training_range(column: Column, frame: Frame, training: np.ndarray) -> Column:
-    values, (low, high) = frame.numbers(column.name), column.limits or (-np.inf, np.inf)
-    lowest, highest = (
-        each.reduce(values, where=training, initial=np.nan) for each in (np.fmin, np.fmax)
-    )
-    return column.updated(training_range=(max(float(lowest), low), min(float(highest), high)))
