@@ -17,7 +17,7 @@ from netrunner.data.columns.column import (
     LabelType,
 )
 from netrunner.data.columns.encoding import ColumnEncoder, embedded_columns, scaler_of
-from netrunner.data.columns.grouping import static_frame
+from netrunner.data.columns.grouping import once_per_group
 from netrunner.data.columns.judgement import judge_columns
 from netrunner.data.columns.later_files import LaterFiles, remembered_reading
 from netrunner.data.columns.roles import KeyConflict, Roles
@@ -164,7 +164,8 @@ class ColumnCodec(TargetCodec):
         return targets
 
     def static_frame(self, frame: Frame, edges: np.ndarray) -> Frame:
-        return static_frame(frame, [column.name for column in self.statics], edges)
+        fix = "correct it, or move it from static to features"
+        return once_per_group(frame, [column.name for column in self.statics], edges, fix)
 
     def encode_statics(self, frame: Frame, edges: np.ndarray) -> np.ndarray | None:
         return self.static_encoder.filled(self.static_frame(frame, edges)) if self.statics else None

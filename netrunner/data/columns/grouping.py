@@ -89,7 +89,3 @@ def once_per_group(frame: Frame, names: Sequence[str], edges: np.ndarray, fix: s
             raise DataError(f"'{shortened(name)}' changes within one id", fix, frame.where(row))
         once.columns[name] = frame.columns[name][first_present(frame, name, edges)]
     return once
-
-
-def static_frame(frame: Frame, names: Sequence[str], edges: np.ndarray) -> Frame:
-    return once_per_group(frame, names, edges, "correct it, or move it from static to features")

@@ -98,7 +98,8 @@ def _find_target(roles: Roles) -> None:
     free = [name for name in roles.free_columns() if name not in table.source.added_names]
     usable = [name for name in free if table.profile(name).usable] if len(free) > 1 else free
     if len(usable) > 1:
-        usable = [name for name in usable if name not in time_candidates(roles)[:1]]
+        time = time_candidates(roles)[:1]
+        usable = [name for name in usable if name not in time]
     if len(usable) != 1:
         fix = (
             f"add --target, or target= in [data], with one or more of {listed(usable or free, 20)}"

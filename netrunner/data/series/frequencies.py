@@ -36,7 +36,7 @@ def decide_timeline(roles: Roles) -> tuple[Timeline, tuple[Frequency, ...]]:
     rows = later_rows(timeline.edges, _SAMPLED_ROWS if len(groups) < 2 else timeline.frame.rows)
     samples = [rows]
     if len(groups) > 1:
-        series = np.searchsorted(timeline.edges, rows, "right") - 1
+        series = timeline.series_of(rows)
         samples = [rows[members[series]] for members in groups]
     clock = timeline.clock
     matches = [
@@ -46,9 +46,9 @@ def decide_timeline(roles: Roles) -> tuple[Timeline, tuple[Frequency, ...]]:
     if not all(match and _accept(match, timeline, roles.targets, options) for match in matches):
         return timeline, ()
     rules = [match.frequency for match in matches if match]
-    return timeline, tuple(rules) if options.gaps == "zero" else _with_other_calendars(
-        timeline, rules
-    )
+    if options.gaps == "zero":
+        return timeline, tuple(rules)
+    return timeline, _with_other_calendars(timeline, rules)
 
 
 def usual_waits(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
@@ -73,17 +73,22 @@ def rule_of_each(timeline: Timeline, frequencies: Sequence[Frequency]) -> np.nda
     return (breaks + (ratios > 0.5) / 2).argmin(1)
 
 
-def latest_rows(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
-    """The last rows of each series, but for its first; and the series of each."""
+def latest_counts(timeline: Timeline) -> np.ndarray:
+    """How many of each series' last rows decide its calendar. Its first row never does."""
     most = np.clip(_SAMPLED_ROWS // len(timeline.starts), _SAMPLED_WAITS, _LATEST_ROWS)
-    counts = np.minimum(np.diff(timeline.edges) - 1, most)
+    return np.minimum(np.diff(timeline.edges) - 1, most)
+
+
+def _latest_rows(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
+    """Those rows, and the series of each."""
+    counts = latest_counts(timeline)
     series = np.repeat(np.arange(len(counts)), counts)
     return np.arange(len(series)) + (timeline.ends - np.cumsum(counts))[series], series
 
 
 def _breaks(timeline: Timeline, frequency: Frequency) -> np.ndarray:
     """How many of each series' latest rows don't come one step after the row before."""
-    (rows, series), clock = latest_rows(timeline), timeline.clock
+    (rows, series), clock = _latest_rows(timeline), timeline.clock
     earlier, later = (ticks_for(frequency, clock[each]) for each in (rows - 1, rows))
     steps = frequency.steps(earlier, later, clock.form.resolution)
     return np.bincount(series[steps != 1], minlength=len(timeline.starts))
@@ -94,7 +99,7 @@ def _with_other_calendars(timeline: Timeline, rules: list[Frequency]) -> tuple[F
     breaks = np.min([_breaks(timeline, each) for each in rules], axis=0)
     if breaks.max() < _FEWEST_BREAKS:
         return tuple(rules)
-    (rows, series), waits = latest_rows(timeline), usual_waits(timeline)[0]
+    (rows, series), waits = _latest_rows(timeline), usual_waits(timeline)[0]
     untried = np.abs(np.log(waits / np.median(waits[series]))) < 0.3  # others are asked about
     untried &= np.diff(timeline.edges) >= _FEWEST_ROWS
     for _ in range(_MOST_CALENDARS):

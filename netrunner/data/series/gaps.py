@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netrunner.data.columns.column import blocks
-from netrunner.data.series.frequencies import latest_rows, rule_of_each, usual_waits
+from netrunner.data.series.frequencies import latest_counts, rule_of_each, usual_waits
 from netrunner.data.series.timeline import Timeline
 from netrunner.support.errors import DataError
 from netrunner.support.wording import counted, shortened
@@ -36,7 +36,8 @@ def open_gaps(
     if zeros:  # a log has no row for the days since an item last sold, either
         before = np.append(before, timeline.ends - 1)
         steps = np.append(steps, _steps_to_the_end(timeline, frequencies[0], zeros) + 1)
-        before, steps = np.sort(before), steps[np.argsort(before)]
+        order = np.argsort(before)
+        before, steps = before[order], steps[order]
     before, skipped = before[steps > 1], steps[steps > 1] - 1
     skipped = skipped if zeros else np.minimum(skipped, longest)
     if not len(before):
@@ -75,7 +76,7 @@ def times_after(
 ) -> Times:
     """The times that many rows after these, with their offsets from UTC."""
     times, clock = timeline.times[rows], timeline.clock
-    series = np.searchsorted(timeline.edges, rows, "right") - 1
+    series = timeline.series_of(rows)
     rules, resolution = rule_of_each(timeline, frequencies)[series], times.form.resolution
     ticks, on_the_clock = times.ticks.copy(), np.zeros(len(rows), bool)
     for place, frequency in enumerate(frequencies):
@@ -124,7 +125,7 @@ def _uneven_steps(
             ticks = ticks_for(frequency, clock[rows.start : rows.stop + 1])
             steps = frequency.steps(ticks[:-1], ticks[1:], clock.form.resolution)
             uneven = np.flatnonzero(steps != 1)
-            series = np.searchsorted(timeline.edges, rows.start + uneven, "right") - 1
+            series = timeline.series_of(rows.start + uneven)
             uneven = uneven[
                 (rules[series] == place) & (rows.start + uneven + 1 < timeline.ends[series])
             ]
@@ -144,12 +145,9 @@ def _refuse_other_frequencies(
     """A weekly series is not a daily one that is mostly gaps."""
     if not len(before):
         return
-    series, waits = (
-        np.searchsorted(timeline.edges, before, "right") - 1,
-        np.diff(timeline.edges) - 1,
-    )
+    series, waits = timeline.series_of(before), np.diff(timeline.edges) - 1
     coarser = np.bincount(series[steps > 1], minlength=len(waits)) > 0.9 * waits
-    latest = np.bincount(latest_rows(timeline)[1], minlength=len(waits))  # hours may have changed
+    latest = latest_counts(timeline)  # hours may have changed
     extra = series[(steps < 1) & (before >= (timeline.ends - 1 - latest)[series])]
     finer = np.bincount(extra, minlength=len(waits)) > np.maximum(0.2 * latest, 2)
     if (other := finer | (coarser & usual_waits(timeline)[1] & (not sparse))).any():

@@ -57,6 +57,9 @@ class Timeline:
     def ends(self) -> np.ndarray:
         return self.edges[1:]
 
+    def series_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.edges, rows, "right") - 1
+
     def name_of(self, series: int) -> str:
         rows = self.starts[series : series + 1]
         return ", ".join(self.frame.labels(name)[rows].spelled()[0] for name in self.ids)
