@@ -14,11 +14,13 @@ _COLUMNS |= {"max_validation", *ReadingOptions.model_fields}
 _ORDERED = _COLUMNS | {"time", "static", "rows_per_step"}
 _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
+_AUGMENTATION = {"noise", "shift", "gain", "warp"}
+_LENGTHS = {"max_steps", "window", "stride"}
 KEYS = {
     "text": _COMMON | _WORDS,
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
-    "sequences": _COMMON | _ORDERED | _WORDS | {"text", "noise", "shift", "max_steps"},
+    "sequences": _COMMON | _ORDERED | _WORDS | _AUGMENTATION | _LENGTHS | {"text"},
     "arrays": _COMMON | {"task", "symbols", "noise", "max_validation"},
 }
 _NONE = BeforeValidator(lambda items: () if items in (["none"], ("none",)) else items)
@@ -89,10 +91,18 @@ class DataOptions(ReadingOptions):
     """What a time without a row means: that its targets are unknown, or that they are 0."""
     max_steps: int | None = Field(None, ge=1)
     """Longer sequences are thinned, texts are cut, and those with step targets train in pieces."""
+    window: int | None = Field(None, ge=1)
+    """With a target at each step, train on stretches of this many rows. All else reads whole."""
+    stride: int | None = Field(None, ge=1)
+    """Rows from the start of one `window` to the next. By default an eighth of it."""
     noise: float = Field(0.0, ge=0, le=100)
     """In training, the deviation of noise added to each input."""
     shift: float = Field(0.0, ge=0, le=100)
     """In training, the deviation of an offset added to each input for a whole sequence."""
+    gain: float = Field(0.0, ge=0, le=1)
+    """In training, the deviation of a factor near 1 that scales each input for a whole sequence."""
+    warp: float = Field(0.0, ge=0, le=1)
+    """In training, how far a sequence's speed varies along it: the deviation of its logarithm."""
 
     @property
     def has_columns(self) -> bool:
@@ -104,4 +114,6 @@ class DataOptions(ReadingOptions):
             types = " or ".join(kind for kind, keys in KEYS.items() if key in keys)
             cause = f"type={self.type} has no use for '{key}'"
             raise ValueError(cause, f"remove the line, or use type={types}", key)
+        if self.stride and not self.window:
+            raise ValueError("stride is the distance between windows", "set window too", "stride")
         return self

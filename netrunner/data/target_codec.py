@@ -46,6 +46,9 @@ class TargetCodec(Codec):
     def training_examples(self, encoded: Any, part: Any) -> Examples:
         return encoded.select(part)
 
+    def validation_examples(self, encoded: Any, part: Any) -> Examples:
+        return self.training_examples(encoded, part)
+
     def refit(self, config: Config, split: DataSplit) -> Self:
         """Balanced weights must follow the rows being trained on, not an earlier run's."""
         if not any(loss.balances_classes for loss in config.topology.losses):
@@ -63,9 +66,9 @@ class TargetCodec(Codec):
         encoded, notes = self.encode(split.data, config), split.data.notes
         training = self.training_examples(encoded, split.training)
         if split.validation is None:
-            held = self.training_examples(encoded, split.held_back)
+            held = self.validation_examples(encoded, split.held_back)
         else:
-            held = self.training_examples(self.encode(split.validation, config), None)
+            held = self.validation_examples(self.encode(split.validation, config), None)
             notes = notes + split.validation.notes
         return ExampleData(config, share, self, (training, held), notes, self.noun)
 

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from netrunner.config import Config
+from netrunner.data.batching.augmentation import Augmentation
 from netrunner.data.batching.examples import Examples
-from netrunner.data.batching.sampling import Jitter, Order
+from netrunner.data.batching.sampling import Order
 from netrunner.data.codec import Codec
 from netrunner.data.sources import data_sources, name_of
 from netrunner.data.training_data import Share, TrainingData
 from netrunner.engine.batch import Batch
 from netrunner.graph.builder import Capacity
 from netrunner.network.wiring import rows_per_call
-from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.errors import DataError
 from netrunner.support.wording import counted
 
 
@@ -51,19 +50,12 @@ class ExampleData(TrainingData):
         self._share, self._order = share.of(self._size), Order(count, net.seed)
         streams = max(self._share.stop - self._share.start, 1)
         self.capacity = Capacity(max(self._training.most_rows(streams), streams), streams)
-        self._jitter = None
-        if options.noise or options.shift:
-            if codec.shape.symbols:
-                fix = "remove it, and use symbol_dropout in [embedding]"
-                where = config.where("data", "noise" if options.noise else "shift")
-                raise ConfigError("noise can't be added to symbols", fix, where)
-            self._jitter = Jitter(options.noise, options.shift, codec.shape, net.seed)
+        self._augmentation = Augmentation(config, codec.shape)
 
     def batch(self, call: int) -> Batch:
         start, stop = call * self._size + self._share.start, call * self._size + self._share.stop
         batch = self._training.batch(self._order.take(start, stop))
-        if self._jitter:
-            self._jitter.add(batch, np.arange(start, stop))
+        self._augmentation.apply(batch, start)
         return batch
 
     def validation(self) -> Iterator[Batch]:

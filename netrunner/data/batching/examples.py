@@ -123,7 +123,9 @@ class SequenceExamples(Examples):
     static: np.ndarray | None = None
     one_hot_static: RowMap = unchanged
     rows_per_step: int = 1
-    max_steps: int | None = None  # see the key of that name
+    max_steps: int | None = None  # for these three, see the keys of the same names
+    window: int | None = None
+    stride: int | None = None
 
     def __post_init__(self) -> None:
         self.count = len(self.starts)
@@ -133,9 +135,12 @@ class SequenceExamples(Examples):
             self._strides = -(-self._steps // self.max_steps)
             self._steps = -(-self._steps // self._strides)
         self._most_rows = np.cumsum(np.sort(self._steps)[::-1])
+        alike = self.count and self._steps.min() == self._steps.max()
+        self._length = int(self._steps[0]) if alike else None  # if all have the same
 
     def batch(self, picks: np.ndarray) -> Batch:
-        packing = Packing(self._steps[picks])
+        lengths = self._steps[picks]
+        packing = even_packing(len(picks), self._length) if self._length else Packing(lengths)
         sequences, steps = packing.positions
         firsts, ordered = self.starts[picks][sequences], picks[packing.order]
         if self.max_steps:
@@ -169,11 +174,31 @@ class SequenceExamples(Examples):
         if not (self.per_step and self.max_steps):
             return self.select(chosen)
         pieces = -(-self.lengths // self.max_steps) * (True if chosen is None else chosen)
-        owners = np.repeat(np.arange(self.count), pieces)
-        skipped = (np.arange(len(owners)) - (np.cumsum(pieces) - pieces)[owners]) * self.max_steps
-        return replace(
-            self,
-            starts=self.starts[owners] + skipped,
-            lengths=np.minimum(self.lengths[owners] - skipped, self.max_steps),
-            static=None if self.static is None else self.static[owners],
-        )
+        owners, places = _numbered(pieces)
+        skipped = places * self.max_steps
+        lengths = np.minimum(self.lengths[owners] - skipped, self.max_steps)
+        return self._stretches(owners, self.starts[owners] + skipped, lengths)
+
+    def in_windows(self, chosen: np.ndarray | None) -> Examples:
+        """The stretches of the chosen sequences that hold a target. A sequence's last ends it."""
+        if not (self.per_step and (window := self.window)):
+            return self.in_pieces(chosen)
+        stride = self.stride or max(window // 8, 1)
+        spare = np.maximum(self.lengths - window, 0)
+        counts = (1 - (-spare // stride)) * (True if chosen is None else chosen)
+        owners, places = _numbered(counts)
+        starts = self.starts[owners] + np.minimum(places * stride, spare[owners])
+        lengths = np.minimum(self.lengths[owners], window)
+        known = np.concatenate([[0], np.cumsum(~np.isnan(self.targets).all(1))])
+        kept = known[starts + lengths] > known[starts]
+        return self._stretches(owners[kept], starts[kept], lengths[kept])
+
+    def _stretches(self, owners: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Examples:
+        static = None if self.static is None else self.static[owners]
+        return replace(self, starts=starts, lengths=lengths, static=static)
+
+
+def _numbered(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For so many parts of each sequence: whose each part is, and its place among them."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]

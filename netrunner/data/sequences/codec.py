@@ -124,9 +124,14 @@ class SequenceCodec(ColumnCodec):
             self.static_encoder.one_hot,
             self.rows_per_step,
             self.max_steps,
+            config.data_options.window if config.data else None,
+            config.data_options.stride if config.data else None,
         )
 
     def training_examples(self, encoded: SequenceExamples, part: np.ndarray | None) -> Examples:
+        return encoded.in_windows(part)
+
+    def validation_examples(self, encoded: SequenceExamples, part: np.ndarray | None) -> Examples:
         return encoded.in_pieces(part)
 
     def part_from(self, data: Grouped, start: str | None) -> np.ndarray:
@@ -178,6 +183,10 @@ class SequenceCodec(ColumnCodec):
         if (layer := network.topology.window_layer) is not None:
             cause = "this layer needs windows of one length, as in type=series"
             raise ConfigError(cause, "remove it", network.config.where(layer))
+        if network.config.data and network.config.data_options.window and not self.per_step:
+            cause = "window needs a target at each step, but the network gives one for a sequence"
+            fix = "remove the line; or remove [pool] and last=1"
+            raise ConfigError(cause, fix, network.config.where("data", "window"))
         super().check(network)
 
     def _symbols(self, frame: Frame, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
