@@ -27,5 +27,6 @@ class Difference(Layer):
         graph, x = scope.graph, load(scope.graph.store(scope.dense(x)))
         # Ones travel with the values, to tell an earlier step from the padding before the first.
         marked = graph.concatenate([x, where(equal(x, x), 1, 0)], f"{scope.prefix}marked")
-        earlier, present = scope.resample(marked, [-1], graph.downsampling, 1).value.split(2)
-        return (x - load(earlier)) * load(present) * self.scale
+        taps = scope.resample(marked, [-1, 0], graph.downsampling, 1)
+        earlier, present, current, _ = map(load, taps.value.split(4))
+        return (current - earlier) * present * self.scale
