@@ -30,6 +30,7 @@ def init(
     time: str | None = None,
     text: str | None = None,
     horizon: int | None = None,
+    group: str | None = None,
     overrides: Overrides = (),
     quiet: bool = False,
 ) -> Config:
@@ -42,6 +43,7 @@ def init(
     if path:
         _check_output(path)
     options = {"target": target, "id": id, "time": time, "text": text, "horizon": horizon}
+    options["group"] = group
     keys = {key: value for key, value in options.items() if _is_given(value)}
     changes = [Override.of(f"data.{key}", value) for key, value in keys.items()]
     changes += parse_overrides(overrides)

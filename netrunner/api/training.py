@@ -223,7 +223,7 @@ def _report(job: Job, backend: Backend, device: str, threads: int, world: World)
         best.load(job.state.best)
         report = score(
             best, job.data.codec, job.data.held_back, name_of(data_sources(job.data.config)[-1])
-        )
+        ).report()
     return world.gather(report)[0]
 
 

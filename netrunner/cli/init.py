@@ -19,6 +19,7 @@ from netrunner.support.terminal import note
 @click.option("--target", multiple=True, metavar="COL", help="What to predict: one or several.")
 @click.option("--id", multiple=True, metavar="COL", help="What tells series or sequences apart.")
 @click.option("--time", metavar="COL", help="What orders the rows.")
+@click.option("--group", metavar="COL", help="Subjects or machines, to validate on new ones.")
 @click.option("--text", metavar="COL", help="A column of text to predict from.")
 @click.option(
     "--horizon", type=click.IntRange(0), help="Rows to forecast; 0 for each row's own target."

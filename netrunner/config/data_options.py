@@ -7,11 +7,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from netrunner.options import AnyCase, CommaList, Flag, Probability
 from netrunner.tables.options import Name, Names, ReadingOptions
 
-_COMMON = {"type", "train", "valid", "valid_fraction"}
+_COMMON = {"type", "train", "valid", "valid_fraction", "folds"}
+_EXAMPLES = {"group", "split_seed", "max_validation"}
 _WORDS = {"symbols", "min_count", "max_words", "lowercase"}
 _COLUMNS = {"target", "features", "categorical", "task", "log", "asinh", "outliers", "id"}
-_COLUMNS |= {"max_validation", *ReadingOptions.model_fields}
-_ORDERED = _COLUMNS | {"time", "static", "rows_per_step"}
+_COLUMNS |= {"time", *_EXAMPLES, *ReadingOptions.model_fields}
+_ORDERED = _COLUMNS | {"static", "rows_per_step"}
 _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
 _AUGMENTATION = {"noise", "shift", "gain", "warp"}
@@ -21,7 +22,7 @@ KEYS = {
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
     "sequences": _COMMON | _ORDERED | _WORDS | _AUGMENTATION | _LENGTHS | {"text"},
-    "arrays": _COMMON | {"task", "symbols", "noise", "max_validation"},
+    "arrays": _COMMON | {"task", "symbols", "noise", *_EXAMPLES},
 }
 _NONE = BeforeValidator(lambda items: () if items in (["none"], ("none",)) else items)
 
@@ -37,6 +38,12 @@ class DataOptions(ReadingOptions):
     """A validation file, in place of `valid_fraction`."""
     valid_fraction: Probability = 0.1
     """The share of `train` held back for validation. 0 holds none."""
+    group: Name | None = None
+    """The column, or array, of subjects or machines that validation holds back whole; or `none`."""
+    folds: int | None = Field(None, ge=2, le=100)
+    """Cross-validate in this many folds. Data in time order uses as many rolling origins."""
+    split_seed: int = Field(0, ge=0, le=1 << 53)
+    """Another number holds back other examples. `seed` never changes which."""
     max_validation: int = Field(50_000, ge=1)
     """At most this many of the validation examples, evenly spaced, are scored."""
     symbols: Annotated[Literal["chars", "bytes", "words", "ids"], AnyCase] | None = None
@@ -64,7 +71,7 @@ class DataOptions(ReadingOptions):
     id: Names = ()
     """The columns that tell series or sequences apart. A table's are copied to its predictions."""
     time: Name | None = None
-    """The column that orders the rows, several as `year+month`, or `none` for the file's order."""
+    """The column that orders the rows, several as `year+month`, or `none`. The latest validate."""
     static: Names = ()
     """Columns that a series or sequence has once."""
     text: Name | None = None
@@ -114,6 +121,8 @@ class DataOptions(ReadingOptions):
             types = " or ".join(kind for kind, keys in KEYS.items() if key in keys)
             cause = f"type={self.type} has no use for '{key}'"
             raise ValueError(cause, f"remove the line, or use type={types}", key)
+        if self.folds and self.valid:
+            raise ValueError("folds and valid each say what validates", "keep one of them", "folds")
         if self.stride and not self.window:
             raise ValueError("stride is the distance between windows", "set window too", "stride")
         return self

@@ -30,6 +30,7 @@ class Config:
     notes: tuple[str, ...] = field(default=(), compare=False)
     # Data that a caller gave in place of the path under `train` or `valid`.
     frames: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    fold: int | None = 0  # which of `folds` is held back; with None, all rows train
 
     @property
     def data_options(self) -> DataOptions:

@@ -1,10 +1,14 @@
 """What a type of data supplies to the pipeline, and what a weight file remembers of it."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.scaling import Scaling
 from netrunner.data.sources import DataSource
+from netrunner.data.split_record import SplitRecord
 from netrunner.data.training_data import Share, TrainingData
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
@@ -20,6 +24,8 @@ class DataSplit(NamedTuple):
     training: Any
     held_back: Any
     validation: Any = None  # a file of its own, in place of the part that is held back
+    blocks: np.ndarray | None = None  # for each example or series: see `Examples.blocks`
+    record: SplitRecord | None = None
 
 
 class Codec(Stored):
@@ -36,6 +42,10 @@ class Codec(Stored):
         """A codec that knows how to read such data but is not yet fitted, and the data."""
         raise NotImplementedError
 
+    def with_settings(self, config: Config) -> Self:
+        """An unfitted codec, for the same data under other keys that only shape its examples."""
+        return self
+
     def adopt(self, config: Config) -> Self:
         """For fine-tuning or resuming. It refuses keys that contradict what it holds."""
         return self
@@ -43,7 +53,8 @@ class Codec(Stored):
     def read(self, source: DataSource, config: Config) -> Any:
         raise NotImplementedError
 
-    def split(self, config: Config, data: Any, validation: Any) -> DataSplit:
+    def split(self, config: Config, data: Any, validation: Any, trained: bool) -> DataSplit:
+        """If the codec is a `trained` model's, what trained that model must not validate."""
         raise NotImplementedError
 
     def fit(self, config: Config, split: DataSplit) -> Self:
@@ -52,6 +63,18 @@ class Codec(Stored):
 
     def refit(self, config: Config, split: DataSplit) -> Self:
         """In place of `fit` for a trained model's codec, whose labels and scalers must stay."""
+        return self
+
+    def with_classes_of(self, other: Self) -> Self:
+        """So that the scores of folds add up, although a fold may lack a class."""
+        return self
+
+    def calibrated(self, held_back: Iterable[tuple[Any, np.ndarray]], network: Network) -> Self:
+        """From each held-back `EvaluationBatch` and its outputs, which are computed on demand."""
+        return self
+
+    def with_calibration_of(self, other: Self) -> Self:
+        """For a model that trained on all rows, and so has none to calibrate on."""
         return self
 
     def training_data(self, config: Config, split: DataSplit, share: Share) -> TrainingData:

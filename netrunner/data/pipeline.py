@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 from netrunner.config import Config
 from netrunner.data.codec import Codec
@@ -23,14 +24,14 @@ def open_data(
     codec: Codec | None = None,
     share: Share = Share(),  # noqa: B008
     barrier: Callable[[], object] = lambda: None,
+    first_fold: Codec | None = None,
 ) -> TrainingData:
     """With a trained model's codec, every decision and scaler is that model's.
 
-    `barrier` waits for the other ranks, and is called once.
+    `barrier` waits for the other ranks, and is called once. Later folds name the first one's codec.
     """
-    sources = data_sources(config)
-    with _room_for(sources, barrier):
-        return _prepared(config, codec, share, sources)
+    with _room_for(data_sources(config), barrier):
+        return Dataset.read(config, codec).prepared(config, share, first_fold)
 
 
 @contextmanager
@@ -51,26 +52,48 @@ def _room_for(sources: list[DataSource], barrier: Callable[[], object]) -> Itera
         barrier()
 
 
-def _prepared(
-    config: Config, codec: Codec | None, share: Share, sources: list[DataSource]
-) -> TrainingData:
-    training_source, *other_sources = sources
-    kind, fitted = config.data_options.type, codec is not None
-    if codec is None:
-        codec, data = _codec_class(kind).decide(config, training_source)
-    elif codec.kind != kind:
-        raise ConfigError(
-            f"type={kind}, but the weights were trained on type={codec.kind}",
-            "use the same type of data, or train without those weights",
-            config.where("data", "type"),
-        )
-    else:
-        codec = codec.adopt(config)
-        data = codec.read(training_source, config)
-    validation = codec.read(other_sources[0], config) if other_sources else None
-    split = codec.split(config, data, validation)
-    codec = codec.refit(config, split) if fitted else codec.fit(config, split)
-    return codec.training_data(config, split, share)
+@dataclass
+class Dataset:
+    """Data that has been read. Preparing it uses it up, so each use takes a copy."""
+
+    codec: Codec
+    trained: bool  # whether the codec is a trained model's
+    data: Any
+    validation: Any
+
+    @classmethod
+    def read(cls, config: Config, codec: Codec | None = None) -> Self:
+        training_source, *other_sources = data_sources(config)
+        kind, trained = config.data_options.type, codec is not None
+        if codec is None:
+            codec, data = _codec_class(kind).decide(config, training_source)
+        elif codec.kind != kind:
+            raise ConfigError(
+                f"type={kind}, but the weights were trained on type={codec.kind}",
+                "use the same type of data, or train without those weights",
+                config.where("data", "type"),
+            )
+        else:
+            codec = codec.adopt(config)
+            data = codec.read(training_source, config)
+        validation = codec.read(other_sources[0], config) if other_sources else None
+        return cls(codec, trained, data, validation)
+
+    def prepared(
+        self,
+        config: Config,
+        share: Share = Share(),  # noqa: B008
+        first_fold: Codec | None = None,
+    ) -> TrainingData:
+        """`config` may differ from the one it was read by in what `Codec.with_settings` takes."""
+        codec = self.codec if self.trained else self.codec.with_settings(config)
+        split = codec.split(config, self.data, self.validation, self.trained)
+        codec = codec.refit(config, split) if self.trained else codec.fit(config, split)
+        if first_fold:
+            codec = codec.with_classes_of(first_fold)
+        if split.record:
+            codec = codec.updated(split_record=split.record)
+        return codec.training_data(config, split, share)
 
 
 def codec_to_dict(codec: Codec) -> dict[str, Any]:

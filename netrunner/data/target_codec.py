@@ -9,16 +9,26 @@ import numpy as np
 from netrunner.config import Config
 from netrunner.data.batching.example_data import ExampleData
 from netrunner.data.batching.examples import Examples, RowMap
+from netrunner.data.batching.facts import ExampleFacts
+from netrunner.data.batching.split_notes import overlap_notes, split_notes
+from netrunner.data.batching.splitting import (
+    blocks_of,
+    split_by_seed,
+    split_examples,
+    trained_examples,
+)
 from netrunner.data.codec import Codec, DataSplit
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import ColumnEncoder
 from netrunner.data.sources import DataSource
+from netrunner.data.split_record import SplitRecord
 from netrunner.data.target_checks import check_losses
 from netrunner.data.training_data import Share
 from netrunner.layers.loss import Loss
 from netrunner.network.objective import Objective
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
+from netrunner.support.wording import counted
 
 
 class TargetCodec(Codec):
@@ -27,10 +37,35 @@ class TargetCodec(Codec):
     noun: ClassVar[str] = "example"
 
     targets: tuple[Column, ...]
+    group: str | None = None
+    split_record: SplitRecord | None = None  # format versions 1 and 2 have none
 
     def model_post_init(self, context: Any) -> None:
         if len(list(groupby(column.kind for column in self.targets))) not in (1, 2):
             raise ValueError("there are targets, and those of a kind stand together")
+
+    def example_facts(self, data: Any) -> ExampleFacts:
+        raise NotImplementedError
+
+    def split(self, config: Config, data: Any, validation: Any, trained: bool) -> DataSplit:
+        facts = self.example_facts(data)
+        if trained and self.split_record is None:
+            held = split_by_seed(config, facts)
+            return DataSplit(data, facts.usable & ~held, held, validation, blocks_of(facts, held))
+        training, held, blocks, record = split_examples(config, facts, self.split_record)
+        if validation is not None:
+            other = self.example_facts(validation)
+            blocks = blocks_of(other, other.usable)
+            data.notes.extend(overlap_notes(facts, other, self.noun))
+        data.notes.extend(split_notes(facts, held, self.group))
+        return DataSplit(data, training, held, validation, blocks, record)
+
+    def describe_scored(self, data: Any, part: Any) -> tuple[np.ndarray | None, str | None]:
+        """The blocks of a file that `eval` scores, and how much of it trained, if any did."""
+        facts, record = self.example_facts(data), self.split_record
+        count = int(np.sum(trained_examples(record, facts) & part)) if record else 0
+        trained = f"{count:,} of the {counted(int(np.sum(part & facts.usable)), self.noun)}"
+        return blocks_of(facts, part), trained if count else None
 
     def encode(self, data: Any, config: Config) -> Any:
         """The data as numbers, with a `select` that takes any part that `split` gives."""
@@ -53,23 +88,29 @@ class TargetCodec(Codec):
         """Balanced weights must follow the rows being trained on, not an earlier run's."""
         if not any(loss.balances_classes for loss in config.topology.losses):
             return self
+        recounted = self.fit(config, split).with_classes_of(self).targets
+        pairs = zip(self.targets, recounted, strict=True)
+        return self.updated(targets=[new if old.labels else old for old, new in pairs])
+
+    def with_classes_of(self, other: Self) -> Self:
+        """They keep this one's counts."""
         targets = []
-        for old, new in zip(self.targets, self.fit(config, split).targets, strict=True):
+        for old, new in zip(other.targets, self.targets, strict=True):
             counts = [0] * len(old.labels)
             for label, count in zip(new.labels, new.counts, strict=True):
                 if (place := old.place_of(label, frozenset())) >= 0:
                     counts[int(place)] += count
-            targets.append(old.updated(counts=counts))
+            targets.append(old.updated(counts=counts) if old.labels else new)
         return self.updated(targets=targets)
 
     def training_data(self, config: Config, split: DataSplit, share: Share) -> ExampleData:
         encoded, notes = self.encode(split.data, config), split.data.notes
-        training = self.training_examples(encoded, split.training)
-        if split.validation is None:
-            held = self.validation_examples(encoded, split.held_back)
-        else:
-            held = self.validation_examples(self.encode(split.validation, config), None)
+        training, part = self.training_examples(encoded, split.training), split.held_back
+        if split.validation is not None:
+            encoded, part = self.encode(split.validation, config), None
             notes = notes + split.validation.notes
+        encoded.blocks = split.blocks
+        held = self.validation_examples(encoded, part)
         return ExampleData(config, share, self, (training, held), notes, self.noun)
 
     def scored_data(
@@ -77,7 +118,11 @@ class TargetCodec(Codec):
     ) -> tuple[Examples, list[str]]:
         data = self.read_to_score(source, config)
         part = self.part_from(data, start)
-        return self.encode(data, config).select(part), data.notes
+        blocks, trained = self.describe_scored(data, part)
+        encoded = self.encode(data, config)
+        encoded.blocks = blocks
+        flattered = f"{trained} scored here trained this model, so new data will score worse"
+        return encoded.select(part), data.notes + [flattered] * bool(trained)
 
     @cached_property
     def target_encoder(self) -> ColumnEncoder:

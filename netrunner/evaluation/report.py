@@ -1,7 +1,9 @@
 """Scores beside their naive baseline, as text for people."""
 
+from math import inf
 from typing import Any
 
+from netrunner.evaluation.scorecard import SHARES, higher_is_better
 from netrunner.support.terminal import align_columns
 from netrunner.support.wording import shortened
 
@@ -27,54 +29,69 @@ def format_report(report: dict[str, Any]) -> str:
     columns = report.get("columns", {})
     # An error pooled over columns in different units means little.
     hidden = ("rmse", "mae") if sum("rmse" in each for each in columns.values()) > 1 else ()
-    rows = [["", "model", *(baseline["name"] for baseline in baselines)]]
+    rows = [["", "model", "95% range", *(baseline["name"] for baseline in baselines)]]
     for key, title in _TITLES.items():
         if key in report and key not in hidden:
-            every = [report, *baselines]
-            rows.append([title, *(_figure(key, s[key]) if key in s else "" for s in every)])
+            naive = (format_figure(key, each[key]) if key in each else "" for each in baselines)
+            rows.append([title, format_figure(key, report[key]), format_range(report, key), *naive])
     for name, column in list(columns.items())[: _MOST_COLUMNS * (len(columns) > 1)]:
         key = "rmse" if "rmse" in column else "accuracy"
         scores = [column, *(baseline["columns"][name] for baseline in baselines)]
-        rows.append([f"{key} of {shortened(name, 20)}", *(_figure(key, s[key]) for s in scores)])
+        model, *guesses = (format_figure(key, each[key]) for each in scores)
+        rows.append([f"{key} of {shortened(name, 20)}", model, "", *guesses])
     parts = [_aligned(rows)]
-    parts += [_confusion(name, column) for name, column in columns.items() if "confusion" in column]
+    for name, column in columns.items():
+        parts += [_confusion(name, column)] if "confusion" in column else []
+        parts += [_classes(name, column)] if "recall" in column else []
     return "\n\n".join([*parts, _verdict(report)])
 
 
+def format_range(report: dict[str, Any], metric: str) -> str:
+    return " to ".join(format_figure(metric, end) for end in report["ranges"].get(metric, ()))
+
+
 def _verdict(report: dict[str, Any]) -> str:
-    baseline = report["baseline"]
-    scored = f"{report['scored']:,} values scored."
-    naive = f"the naive baseline ({baseline['name']})"
-    if "mse" not in report:
-        return f"{scored} {_class_verdict(report, naive)}"
-    if "accuracy" not in report:
-        return f"{scored} {_number_verdict(report, naive)}"
-    numbers, classes = (
-        _number_verdict(report, "their mean"),
-        _class_verdict(report, "the commonest"),
+    metric, baseline = report["metric"], report["baseline"]
+    naive, model, guess = (
+        f"the naive baseline ({baseline['name']})",
+        report[metric],
+        baseline[metric],
     )
-    return f"{scored}\nNumbers: {numbers}\nClasses: {classes}"
-
-
-def _number_verdict(report: dict[str, Any], naive: str) -> str:
-    if report["mse"] >= report["baseline"]["mse"]:
-        return f"The model is no better than {naive}."
-    gain = 1 - (report["mse"] / report["baseline"]["mse"]) ** 0.5
-    return f"The error is {gain:.1%} below {naive}."
-
-
-def _class_verdict(report: dict[str, Any], naive: str) -> str:
-    baseline = report["baseline"]
-    if "bits_per_symbol" in report:
-        better = report["loss"] < baseline["loss"]
+    lines = [f"{report['scored']:,} values scored"]
+    lines[0] += f", in {report['folds']} folds. " if report.get("folds") else ". "
+    if report["beats_baseline"]:
+        gain = 1 - (model / guess) ** (0.5 if metric == "mse" else 1) if guess else 0
+        is_error = not higher_is_better(metric) and metric != "bits_per_symbol"
+        lines[0] += (
+            f"The error is {gain:.1%} below {naive}." if is_error else f"The model beats {naive}."
+        )
     else:
-        better = report["accuracy"] > baseline["accuracy"]
-    if better:
-        return f"The model beats {naive}."
-    verdict = f"The model is no better than {naive}"
-    if report["loss"] < 0.9 * baseline["loss"] and "mse" not in report:
-        return f"{verdict}\nat choosing a class, but its probabilities are: see the loss."
-    return f"{verdict}."
+        lines[0] += f"The model is no better than {naive}"
+        ahead = model > guess if higher_is_better(metric) else model < guess
+        if ahead:
+            lines[0] += " for certain:"
+            lines.append("its lead could be chance. More validation data, or folds, would tell.")
+        elif metric in SHARES and report["ranges"].get("loss", [inf])[-1] < 0.9 * baseline["loss"]:
+            lines.append("at choosing a class, but its probabilities are: see the loss.")
+        else:
+            lines[0] += "."
+    if report.get("refitted"):
+        lines.append(
+            "These are the held-back scores from before the model was refitted on all rows."
+        )
+    return "\n".join(lines)
+
+
+def _classes(name: str, scores: dict[str, Any]) -> str:
+    """The worst first."""
+    each = zip(*(scores[key] for key in ("recall", "precision", "examples", "labels")), strict=True)
+    met = sorted((row for row in each if row[2]), key=lambda row: (row[0], row[1] or 0))
+    rows = [[shortened(name, 18), "recall", "precision", "examples"]]
+    for recall, precision, count, label in met[:_MOST_CLASSES]:
+        chosen = "never chosen" if precision is None else f"{precision:.1%}"
+        rows.append([shortened(label, 24), f"{recall:.1%}", chosen, f"{count:,}"])
+    more = len(met) - _MOST_CLASSES
+    return _aligned(rows) + f"\nand {more:,} more, with no lower recall" * (more > 0)
 
 
 def _confusion(name: str, scores: dict[str, Any]) -> str:
@@ -97,8 +114,8 @@ def _confusion(name: str, scores: dict[str, Any]) -> str:
     return f"{shortened(name, 30)}: true classes down, predicted across\n{_aligned(rows)}"
 
 
-def _figure(key: str, value: float) -> str:
-    if key.endswith(("accuracy", "coverage")):
+def format_figure(key: str, value: float) -> str:
+    if key in SHARES:
         return f"{value:.2%}"
     return f"{value:,.0f}" if 1e4 <= value < 1e12 else f"{value:#.4g}".rstrip(".")
 

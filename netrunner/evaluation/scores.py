@@ -1,44 +1,68 @@
 """Scores of a network on examples, and of the naive guesses that it should beat."""
 
-from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from netrunner.data.batching.examples import EvaluationBatch, Examples
+from netrunner.data.batching.splitting import BLOCKS
 from netrunner.data.target_codec import TargetCodec
 from netrunner.engine.arena import Arena
 from netrunner.engine.predictor import Predictor
-from netrunner.evaluation.metrics import Tally
+from netrunner.evaluation.metrics import Tally, tallies_for
 from netrunner.evaluation.prediction import network_outputs
+from netrunner.evaluation.scorecard import MODEL, Scorecard, Sums, added
 from netrunner.layers.loss import Loss
 from netrunner.support.errors import DataError
 
-_MODEL = "model"
 Guesses = dict[str, np.ndarray]  # by the name of the baseline
 
 
 def score_examples(
     weights: Arena, examples: Examples, codec: TargetCodec, source: object
-) -> dict[str, Any]:
-    """`baseline` is the best of the naive guesses on this data."""
+) -> Scorecard:
     network, predictor = weights.network, Predictor(weights)
-    tallies = defaultdict[str, Tally](lambda: Tally(codec, network.objective))
-    for picks in examples.chunks(network.rows_per_call):
-        cases = examples.evaluation_batch(picks)
-        tallies[_MODEL].add(cases, network_outputs(predictor, cases))
-        for name, outputs in _naive_outputs(cases, codec, network.topology.losses).items():
-            tallies[name].add(cases, outputs)
-    if not (scored := tallies[_MODEL].scored):
+    tallies, losses = tallies_for(codec, network.objective), network.topology.losses
+    balanced = codec.classes and any(vars(loss).get("class_weights") for loss in losses)
+    card = Scorecard(partial(_scores, tallies), "balanced_accuracy" if balanced else None)
+    for block in _blocks(examples):
+        totals: dict[str, Sums] = {}
+        for cases, outputs in outputs_on(predictor, block):
+            for name, guesses in ({MODEL: outputs} | _naive_outputs(cases, codec, losses)).items():
+                sums = {k: x for tally in tallies for k, x in tally.sums(cases, guesses).items()}
+                totals[name] = added([totals[name], sums]) if name in totals else sums
+        if _scores(tallies[:1], totals[MODEL])["scored"]:
+            card.add_block(totals)
+    if not card.blocks:
         raise DataError("there is no target value to score", "check the file, and --from", source)
-    report = tallies.pop(_MODEL).report()
-    baselines = [{"name": name, **tally.report()} for name, tally in tallies.items()]
-    for baseline in baselines:
-        for scores in [baseline, *baseline["columns"].values()]:
-            for key in ("labels", "confusion", "coverage"):  # a bare guess encloses nothing
-                scores.pop(key, None)
-    best, *others = sorted(baselines, key=lambda each: each.get("mse", -each.get("accuracy", 0)))
-    return report | {"scored": scored, "baseline": best, "other_baselines": others}
+    return card
+
+
+def outputs_on(
+    predictor: Predictor, examples: Examples
+) -> Iterator[tuple[EvaluationBatch, np.ndarray]]:
+    for picks in examples.chunks(predictor.network.rows_per_call):
+        cases = examples.evaluation_batch(picks)
+        yield cases, network_outputs(predictor, cases)
+
+
+def _blocks(examples: Examples) -> Iterator[Examples]:
+    """Those that don't say which belong together are cut into stretches."""
+    blocks, units = examples.blocks, examples.count // examples.group
+    if blocks is None:
+        blocks = np.repeat(np.arange(units) * min(BLOCKS, units) // max(units, 1), examples.group)
+    return (examples.select(blocks == number) for number in np.flatnonzero(np.bincount(blocks)))
+
+
+def _scores(tallies: list[Tally], sums: Sums) -> dict[str, Any]:
+    scores, columns = dict[str, Any](), dict[str, dict[str, Any]]()
+    for report in (tally.report(sums) for tally in tallies):
+        for name, figures in report.pop("columns", {}).items():
+            columns.setdefault(name, {}).update(figures)
+        scores |= report
+    return scores | {"columns": columns}
 
 
 def _naive_outputs(cases: EvaluationBatch, codec: TargetCodec, losses: list[Loss]) -> Guesses:

@@ -6,6 +6,8 @@ from netrunner.data.codec import Codec
 from netrunner.data.sources import DataSource, name_of
 from netrunner.data.text.training import ScoredText
 from netrunner.engine.arena import Arena
+from netrunner.engine.predictor import Predictor
+from netrunner.evaluation.scorecard import Scorecard
 from netrunner.evaluation.text_scores import score_text
 from netrunner.support.terminal import note_once_each
 
@@ -17,15 +19,24 @@ def evaluate(
     codec.check(weights.network)
     scored, notes = codec.scored_data(source, weights.network.config, start)
     note_once_each(notes)
-    return score(weights, codec, scored, name_of(source), window)
+    return score(weights, codec, scored, name_of(source), window).report()
 
 
 def score(
     weights: Arena, codec: Any, scored: Any, source: object, window: int | None = None
-) -> dict[str, Any]:
+) -> Scorecard:
     """`scored` is as the codec's `scored_data` gives it."""
     if isinstance(scored, ScoredText):
         return score_text(weights, *scored, window)
     from netrunner.evaluation.scores import score_examples  # text needs none of what this imports
 
     return score_examples(weights, scored, codec, source)
+
+
+def calibrated(weights: Arena, codec: Codec, held_back: Any) -> Codec:
+    """With whatever it learns from the model's errors on the validation data."""
+    if isinstance(held_back, ScoredText):
+        return codec
+    from netrunner.evaluation.scores import outputs_on
+
+    return codec.calibrated(outputs_on(Predictor(weights), held_back), weights.network)

@@ -97,6 +97,10 @@ def column_keys(roles: Roles) -> Keys:
     }
     if roles.kind != "table" and not roles.text:
         keys["id"], keys["time"] = roles.ids or none, roles.time or none
+    elif roles.time or roles.given("time"):
+        keys["time"] = Commented(roles.time or none, "the latest rows validate" * bool(roles.time))
+    group = roles.group or (none if roles.given("group") else None)
+    keys["group"] = Commented(group, "validation holds back whole ones" * bool(roles.group))
     keys["static"] = roles.statics
     if not roles.text:
         keys["features"] = roles.features or none
@@ -109,6 +113,9 @@ def describe_columns(roles: Roles) -> list[str]:
     role_of = dict.fromkeys(roles.features, "input") | dict.fromkeys(roles.statics, "static input")
     role_of |= {name: "id and static input" if name in role_of else "id" for name in roles.ids}
     role_of |= dict.fromkeys(roles.targets, "target") | dict.fromkeys(roles.named["text"], "text")
+    role_of |= {
+        name: "id and group" if name in role_of else "group" for name in roles.named["group"]
+    }
     time_parts = roles.table.parts(roles.time) if roles.time else []
     rows = []
     for name in roles.table.names:

@@ -12,7 +12,7 @@ from netrunner.support.errors import NetrunnerError
 from netrunner.tables.sources.opening import is_named_like_a_table
 
 # The draft writes these itself, with the table's own spellings.
-_COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical"}
+_COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical", "group"}
 
 
 @dataclass(frozen=True)

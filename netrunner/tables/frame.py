@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class Frame:
     units: dict[str, str] = field(default_factory=dict)  # as written beside a column's numbers
     missing_marks: frozenset[str] = frozenset()  # the user's own, in lower case
     given: dict[str, np.ndarray] = field(default_factory=dict)  # a caller's columns, as they came
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy leaves the open file behind, so its errors name no line."""
+        return vars(self) | {"locate": partial(_in_the_file, self.source)}
 
     def numbers(self, name: str) -> np.ndarray:
         column = self.columns[name]
@@ -94,3 +99,7 @@ class Frame:
     def in_form_of(self, name: str, times: Times) -> np.ndarray:
         """Any times, in the type or the spelling of this column's."""
         return typed_like(times, self.given[name]) if name in self.given else spell_times(times)
+
+
+def _in_the_file(source: str, row: int) -> Location:
+    return Location(source)

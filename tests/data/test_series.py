@@ -7,7 +7,7 @@ import pytest
 
 import netrunner
 from netrunner.support.errors import DataError
-from tests.support.tables import LAST, LINEAR, day, described, everything, opened, write
+from tests.support.tables import LAST, LINEAR, day, described, everything, fitted, opened, write
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_changing_the_validation_rows_changes_nothing_in_training(series):
         return opened(series(rows, horizon=2, center="last", valid_fraction=0.2))
 
     one, other = data(1), data(-500)
-    assert one.codec == other.codec
+    assert fitted(one.codec) == fitted(other.codec)
     assert everything(map(one.batch, range(5))) == everything(map(other.batch, range(5)))
 
 

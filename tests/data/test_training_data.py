@@ -5,7 +5,7 @@ import pytest
 
 import netrunner
 from netrunner.data import codec_from_dict, codec_to_dict
-from netrunner.data.batching import sampling, splitting
+from netrunner.data.batching import sampling
 from netrunner.data.training_data import Share
 from netrunner.support.errors import ConfigError, DataError
 from tests.support.tables import (
@@ -15,6 +15,7 @@ from tests.support.tables import (
     described,
     everything,
     example_of,
+    fitted,
     opened,
     write,
 )
@@ -68,23 +69,17 @@ def test_an_epoch_visits_every_example_once(longest_permutation, monkeypatch):
     assert picks[:60].tolist() != picks[60:120].tolist()
 
 
-def test_validation_takes_its_share_of_each_class_and_leaves_one_to_train_on():
-    classes = np.repeat([0, 1, 2], [80, 20, 1])
-    held = splitting.held_back(101, 0.25, 1, classes)
-    assert np.bincount(classes[held], minlength=3).tolist() == [20, 5, 0]
-
-
 def test_a_table_is_scaled_and_filled_from_its_training_rows_alone(tmp_path):
-    held = splitting.held_back(50, 0.2, 1, None)
-
-    def data(validation_value):
-        rows = [[validation_value if held[i] else i % 7 or "", "red", i * 0.5] for i in range(50)]
-        rows[held.argmax()][1] = f"colour {validation_value}"
-        path = write(tmp_path / "t.csv", ["x", "c", "y"], rows)
-        return opened(described(path, [LINEAR], type="table", target="y", valid_fraction=0.2))
+    def data(value):
+        rows = [[f"2024-03-{i // 2 + 1:02}", i % 7 or "", "red", i * 0.5] for i in range(50)]
+        for row in rows[40:]:
+            row[1:3] = value, f"colour {value}"
+        path = write(tmp_path / "t.csv", ["date", "x", "c", "y"], rows)
+        keys = {"target": "y", "features": "x,c", "valid_fraction": 0.2}
+        return opened(described(path, [LINEAR], type="table", **keys))
 
     one, other = data(3), data(9000)
-    assert one.codec == other.codec
+    assert fitted(one.codec) == fitted(other.codec)
     assert everything(map(one.batch, range(9))) == everything(map(other.batch, range(9)))
     assert everything(one.validation()) != everything(other.validation())
 
@@ -106,7 +101,8 @@ def test_fine_tuning_keeps_labels_and_scalers_and_reports_what_is_new(tmp_path):
     first = train(config, tmp_path / "first")
     rows = [[i, 100 + i, ["aaa", "teal"][i % 2], "ynm"[i % 3]] for i in range(30)]
     config["data"]["train"] = str(write(tmp_path / "new.csv", ["id", "x", "colour", "y"], rows))
-    assert train(config, tmp_path / "second", first.best).model.codec == first.model.codec
+    second = train(config, tmp_path / "second", first.best)
+    assert fitted(second.model.codec) == fitted(first.model.codec)
     notes = "\n".join(opened(config, first.model.codec).notes)
     assert "in 15 rows: 'teal'" in notes
     assert "in 10 rows: 'm'" in notes

@@ -37,6 +37,11 @@ def opened(config, codec=None, share=Share()):  # noqa: B008
     return open_data(config_from_dict(config), codec, share)
 
 
+def fitted(codec):
+    """Without its record of the split, which changes with any row of the file."""
+    return codec.updated(split_record=None)
+
+
 def everything(batches):
     """The inputs and targets of some batches, as bytes to compare."""
     return [

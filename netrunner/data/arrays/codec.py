@@ -8,7 +8,8 @@ from pydantic import Field
 from netrunner.config import Config
 from netrunner.data.arrays.files import Arrays
 from netrunner.data.batching.examples import SequenceExamples
-from netrunner.data.batching.splitting import split_at_random
+from netrunner.data.batching.facts import Classes, ExampleFacts
+from netrunner.data.batching.hashing import array_hashes, content_hashes
 from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.column import UNSEEN, Column, moments
 from netrunner.data.scaling import Scaling
@@ -33,26 +34,38 @@ class ArrayCodec(TargetCodec):
             where = config.where("data", "symbols")
             raise ConfigError("arrays can hold only ids as symbols", "set symbols=ids", where)
         symbols = bool(options.symbols) or config.topology.takes_symbols
-        arrays = Arrays.read(source, symbols, classes, config.topology.per_sequence)
+        group = None if (options.group or "none").lower() == "none" else options.group
+        arrays = Arrays.read(source, symbols, classes, config.topology.per_sequence, group)
+        if group and arrays.groups is None:
+            fix = f"save one with a value for each example, as in numpy.savez(..., {group}=ids)"
+            raise DataError(f"there is no array '{group}'", fix, source)
         count = arrays.targets.shape[1]
         names = [f"y{index}" if count > 1 else "y" for index in range(count)]
         targets = [Column(name=name, kind="label" if classes else "number") for name in names]
         width = (
             config.net.inputs or int(arrays.inputs.max()) + 1 if symbols else arrays.inputs.shape[1]
         )
-        return cls(
-            targets=tuple(targets), inputs=width, symbols=symbols, steps=arrays.steps
-        ), arrays
+        sizes = {"inputs": width, "symbols": symbols, "steps": arrays.steps}
+        return cls(targets=tuple(targets), group=group, **sizes), arrays
 
     def read(self, source: DataSource, config: Config) -> Arrays:
-        return Arrays.read(source, self.symbols, self.classes, config.topology.per_sequence)
+        pooled = config.topology.per_sequence
+        return Arrays.read(source, self.symbols, self.classes, pooled, self.group)
 
-    def split(self, config: Config, data: Arrays, validation: Arrays | None) -> DataSplit:
-        targets = data.targets.reshape(len(data.lengths), -1)
-        classes = np.fmax(targets[:, 0], -1) if self.classes and not data.per_step else None
-        return DataSplit(
-            data, *split_at_random(config, ~np.isnan(targets).all(1), classes), validation
+    def example_facts(self, data: Arrays) -> ExampleFacts:
+        inputs, targets = (
+            each.reshape(len(data.lengths), -1) for each in (data.inputs, data.targets)
         )
+        facts = ExampleFacts(
+            array_hashes(inputs), ~np.isnan(targets).all(1), columns=list(inputs.T)
+        )
+        if self.classes and not data.per_step:
+            codes = np.fmax(targets[:, 0], -1).astype(np.int32)
+            facts.classes = Classes(codes, list(map(str, range(codes.max() + 1))))
+        if data.groups is not None:
+            distinct, places = np.unique(data.groups, return_inverse=True)
+            facts.groups = content_hashes(map(str, distinct))[places]
+        return facts
 
     def fit(self, config: Config, split: DataSplit) -> Self:
         arrays = split.data

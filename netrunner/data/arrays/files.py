@@ -16,7 +16,7 @@ from netrunner.support.wording import listed
 _KEYS = ["x", "y", "lengths"]
 
 
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
+def load_arrays(path: Path, group: str | None = None) -> dict[str, np.ndarray]:
     fix = "save it with numpy.savez(path, x=inputs, y=targets)"
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
@@ -24,10 +24,13 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
             if not {"x", "y"} <= set(names):
                 raise DataError(f"it holds {listed(archive.files)}, not x and y", fix, path)
             arrays = {key: archive[names[key]] for key in _KEYS if key in names}
+            if group and group.lower() in names:
+                arrays["group"] = archive[names[group.lower()]].ravel()
     except (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"can't read it as a .npz file: {error}", fix, path) from None
     for name, values in arrays.items():
-        if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf" or not values.size:
+        kinds = "biufUS" if name == "group" else "biuf"
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in kinds or not values.size:
             raise DataError(f"'{name}' must hold real numbers", fix, path)
         if not values.ndim or len(values) != len(arrays["x"]):
             cause = f"x has shape {arrays['x'].shape} and {name} has {values.shape}"
@@ -45,11 +48,14 @@ class Arrays:
     lengths: np.ndarray
     steps: int
     per_step: bool
+    groups: np.ndarray | None
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path, symbols: bool, classes: bool, pooled: bool) -> "Arrays":
-        arrays = load_arrays(path)
+    def read(
+        cls, path: Path, symbols: bool, classes: bool, pooled: bool, group: str | None = None
+    ) -> "Arrays":
+        arrays = load_arrays(path, group)
         x, y = arrays.pop("x"), arrays.pop("y")
         if x.ndim not in ((1, 2) if symbols else (1, 2, 3)):
             fix = "give (examples, features) or (sequences, steps, features), or for ids two axes"
@@ -88,7 +94,9 @@ class Arrays:
             inputs = inputs.ravel().astype(np.int32)
         if classes:
             targets = _class_ids(path, targets, count)
-        return cls(path, inputs, targets, lengths.astype(np.int64), steps, per_step)
+        return cls(
+            path, inputs, targets, lengths.astype(np.int64), steps, per_step, arrays.get("group")
+        )
 
 
 def is_one_hot(targets: np.ndarray) -> bool:

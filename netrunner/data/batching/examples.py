@@ -29,6 +29,8 @@ class EvaluationBatch:
 class Examples(ABC):
     count: int
     group = 1  # this many in a row belong together when scored
+    # A number for each. Errors in different blocks are independent, and so give a score its range.
+    blocks: np.ndarray | None = None
 
     @abstractmethod
     def batch(self, picks: np.ndarray) -> Batch: ...
@@ -66,6 +68,7 @@ class Subset(Examples):
     def __init__(self, whole: Examples, members: np.ndarray) -> None:
         self._whole, self._members = whole, members
         self.count, self.group = len(members), whole.group
+        self.blocks = None if whole.blocks is None else whole.blocks[members]
 
     def batch(self, picks: np.ndarray) -> Batch:
         return self._whole.batch(self._members[picks])
@@ -195,7 +198,9 @@ class SequenceExamples(Examples):
 
     def _stretches(self, owners: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Examples:
         static = None if self.static is None else self.static[owners]
-        return replace(self, starts=starts, lengths=lengths, static=static)
+        stretches = replace(self, starts=starts, lengths=lengths, static=static)
+        stretches.blocks = None if self.blocks is None else self.blocks[owners]
+        return stretches
 
 
 def _numbered(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.batching.examples import Examples
+from netrunner.data.batching.facts import ExampleFacts
+from netrunner.data.batching.hashing import row_hashes
 from netrunner.data.columns.column import (
     EMBEDDING_WIDTH,
     MAX_CATEGORIES,
@@ -61,6 +63,7 @@ class ColumnCodec(TargetCodec):
     reading: ReadingOptions = ReadingOptions()
     ids: tuple[str, ...] = ()
     time: str | None = None
+    split_time: str | None = None  # dates that only say which rows validate
     features: tuple[Column, ...] = ()
     statics: tuple[Column, ...] = ()
     # Whether series and sequences train in the order of their ids, whatever the file's order.
@@ -80,7 +83,9 @@ class ColumnCodec(TargetCodec):
                 features=shared["features"],
                 statics=shared["static"],
                 ids=tuple(roles.ids),
-                time=roles.time,
+                time=roles.time if len(roles.edges) else None,
+                split_time=None if len(roles.edges) else roles.time,
+                group=roles.group,
                 reading=remembered_reading(roles),
                 **cls.decided_fields(config, roles),
             )
@@ -120,9 +125,24 @@ class ColumnCodec(TargetCodec):
     @cached_property
     def later_files(self) -> LaterFiles:
         columns = (self.targets, self.features, self.statics)
+        splitting: dict[Any, Any] = {self.group: "text", self.split_time: "time"}
         return LaterFiles(
-            self.reading, *columns, self.ids, self.ids_group_rows, self.time, self.text_column
+            *(self.reading, *columns, self.ids, self.ids_group_rows, self.time, self.text_column),
+            {name: kind for name, kind in splitting.items() if name},
         )
+
+    def with_groups_and_dates(
+        self, facts: ExampleFacts, frame: Frame, edges: np.ndarray | None = None
+    ) -> ExampleFacts:
+        """Each example is a row, or else the rows between two edges."""
+        if self.group and self.group in frame.columns:
+            fix = "give each sequence one group"
+            once = frame if edges is None else once_per_group(frame, [self.group], edges, fix)
+            facts.groups = row_hashes(once, [self.group])
+        if self.split_time and self.split_time in frame.columns:
+            times = frame.times(self.split_time)
+            facts.seconds = np.where(times.absent, np.nan, times.ticks / times.form.resolution)
+        return facts
 
     @cached_property
     def feature_encoder(self) -> ColumnEncoder:
@@ -179,6 +199,9 @@ class ColumnCodec(TargetCodec):
             ignored = ["none", *(column.name for column in self.targets if key != "target")]
             if given and _pieces(given) - _pieces(ignored) != _pieces(trained) - _pieces(ignored):
                 _refuse_change(config, key, listed(trained) or "none")
+        group = self.group or "none"
+        if self.split_record and name_key(options.group or group) != name_key(group):
+            _refuse_change(config, "group", group)
         for key, value in stored.items():
             if key in options.model_fields_set and getattr(options, key) != value:
                 _refuse_change(config, key, value)
@@ -222,6 +245,7 @@ def note_missing_targets(frame: Frame, count: int) -> None:
 
 def _role_of(roles: Roles, name: str) -> str:
     phrases = {"target": " is the target", "id": " is an id", "time": " is the time"}
+    phrases["group"] = " is the group"
     phrase = next((text for key, text in phrases.items() if name in roles.named[key]), "")
     return " is left out" if name in roles.left_out else phrase
 

@@ -7,6 +7,7 @@ import numpy as np
 from netrunner.config.data_options import DataOptions
 from netrunner.data.columns import kinds, ordering
 from netrunner.data.columns.grouping import first_change, group_rows
+from netrunner.data.columns.holding_back import choose_held_back
 from netrunner.data.columns.order_questions import ask_about_unread_times
 from netrunner.data.columns.roles import KeyConflict, Roles, TableKind, named_roles
 from netrunner.data.columns.time_candidates import (
@@ -56,6 +57,7 @@ def judge_columns(
     else:
         counters = []
     roles.classes = kinds.are_classes(roles) if classes is None else classes
+    choose_held_back(roles)
     kinds.choose_inputs(roles, {*counters, *kinds.row_counters(roles)})
     kinds.check_values(roles)
     return roles

@@ -1,6 +1,6 @@
 """Reads any file after the first as that one was read, and guesses no more."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from typing import Any
@@ -22,6 +22,7 @@ from netrunner.tables.reader import Kind
 from netrunner.tables.sources.several import FILE_COLUMN
 from netrunner.tables.table import Table
 from netrunner.tables.time_headers import time_columns
+from netrunner.tables.times.parts import JOINER
 from netrunner.tables.wide import VALUE_COLUMN
 
 # These describe how one file was saved. They decide only where a later file leaves a doubt.
@@ -58,7 +59,10 @@ class LaterFiles:
         ids_group_rows: bool,
         time: str | None,
         text: str | None,
+        splitting: Mapping[str, Kind],
     ) -> None:
+        """The `splitting` columns only divide the rows, and are read if they are there."""
+        self._splitting = splitting
         self._reading, self._targets, self._statics = reading, targets, statics
         self._options = reading.model_copy(update=dict.fromkeys(_HOW_IT_WAS_SAVED))
         self._columns, self._ids = (*targets, *features, *statics), ids
@@ -88,7 +92,9 @@ class LaterFiles:
             table.read_as_wide(next(absent, VALUE_COLUMN))
         ids = [name for name in self._ids if groups or table.has(name)]
         kinds = self._inputs | dict[str, Kind].fromkeys(ids, _TEXT)
-        kinds |= _kinds(self._targets) if with_targets else {}
+        if with_targets:
+            kinds |= {name: kind for name, kind in self._splitting.items() if _has(table, name)}
+            kinds |= _kinds(self._targets)
         frame = table.read(kinds, self._units, self._known_labels)
         for name in ids if groups else ():
             frame.columns[name] = frame.labels(name).merged(id_key)
@@ -144,6 +150,10 @@ def _refuse_new_marks(
         cause = f"{marks[0]:g} in column '{shortened(name)}' looks like a mark for no value"
         fix = "empty those cells, or train with missing= or not_missing= for it in [data]"
         raise DataError(cause, fix, error.where)
+
+
+def _has(table: Table, name: str) -> bool:
+    return table.has(name) or all(map(table.has, name.split(JOINER)))
 
 
 def _kinds(columns: Sequence[Column]) -> dict[str, Kind]:

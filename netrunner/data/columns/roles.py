@@ -18,7 +18,7 @@ TableKind = Literal["table", "series", "sequences"]
 
 SAMPLE = 200_000  # rows looked at to count a column's distinct values
 
-_ROLE_KEYS = ("target", "id", "time", "text", "static", "features")
+_ROLE_KEYS = ("target", "id", "time", "text", "static", "features", "group")
 _MARKING_KEYS = ("categorical", "log", "asinh", "outliers")
 
 
@@ -67,6 +67,10 @@ class Roles:
     @property
     def text(self) -> str | None:
         return next(iter(self.named["text"]), None)
+
+    @property
+    def group(self) -> str | None:
+        return next(iter(self.named["group"]), None)
 
     def given(self, key: str) -> bool:
         return key in self.options.model_fields_set
@@ -128,10 +132,10 @@ def named_roles(table: Table, options: DataOptions, kind: TableKind | None) -> R
         named["features"] = [name for name in named["features"] if name not in named["target"]]
     role_of: dict[str, str] = {}
     for key in _ROLE_KEYS:
-        for name in named[
-            key
-        ]:  # an id may be static too, so that the network can tell series apart
-            if (first := role_of.setdefault(name, key)) != key and (first, key) != ("id", "static"):
+        for name in named[key]:
+            # An id may be static too, so that the network can tell series apart, or be a group.
+            first = role_of.setdefault(name, key)
+            if first != key and not (first == "id" and key in ("static", "group")):
                 cause = f"'{shortened(name)}' is in both {first} and {key}"
                 if first == "target":
                     cause += ", so the network would see the value that it must predict"

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from netrunner.config import Config
 from netrunner.data.batching.examples import Examples, SequenceExamples, Subset
-from netrunner.data.batching.splitting import split_at_random
+from netrunner.data.batching.facts import Classes, ExampleFacts
+from netrunner.data.batching.hashing import row_hashes, sequence_hashes
 from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
 from netrunner.data.columns.encoding import scaler_of
@@ -49,9 +50,8 @@ class SequenceCodec(ColumnCodec):
             raise KeyConflict(
                 "a text has one target, but the network gives one a step", _POOL_FIX, "text"
             )
-        for key in ("features", "time"):
-            if roles.text and roles.named[key]:
-                raise KeyConflict(f"a text has no {key}", "list other inputs in static", key)
+        if roles.text and roles.features:
+            raise KeyConflict("a text has no features", "list other inputs in static", "features")
         if not (roles.text or roles.features):
             raise KeyConflict(
                 "no column is left to predict from", "list the inputs in features", "features"
@@ -81,11 +81,17 @@ class SequenceCodec(ColumnCodec):
             edges = group_rows(frame, self.ids, self.time, self.sorts_ids)
         return Grouped.of(frame, edges, [column.name for column in self.targets], self.per_step)
 
-    def split(self, config: Config, data: Grouped, validation: Grouped | None) -> DataSplit:
-        usable, last = data.usable_and_last([column.name for column in self.targets])
-        return DataSplit(
-            data, *split_at_random(config, usable, last if self.classes else None), validation
-        )
+    def example_facts(self, data: Grouped) -> ExampleFacts:
+        frame, edges, targets = data.frame, data.edges, [column.name for column in self.targets]
+        usable, last = data.usable_and_last(targets)
+        inputs = [self.text] if self.text else [column.name for column in self.features]
+        contents = sequence_hashes(row_hashes(frame, inputs), edges)
+        facts = ExampleFacts(contents, usable, file_order=data.first_file_rows())
+        if self.classes:
+            facts.classes = Classes(last, data.targets.labels(targets[0]).names)
+        if not self.text:
+            facts.names = row_hashes(frame, self.ids)[edges[:-1]]
+        return self.with_groups_and_dates(facts, frame, edges)
 
     def fit(self, config: Config, split: DataSplit) -> Self:
         grouped, training, options = split.data, split.training, config.data_options

@@ -20,6 +20,7 @@ from netrunner.data.series.frequencies import decide_timeline
 from netrunner.data.series.gaps import open_gaps
 from netrunner.data.series.mistyped_times import refuse_mistyped_times
 from netrunner.data.series.scalings import step_columns, window_scaler
+from netrunner.data.series.splitting import SeriesSplitter
 from netrunner.data.series.strides import check_strides
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_fitting import fit_floors, window_shape
@@ -99,7 +100,9 @@ class SeriesCodec(ColumnCodec):
         timeline.merge_duplicates(self.duplicates, [column.name for column in self.targets])
         return timeline
 
-    def split(self, config: Config, data: Timeline, validation: Timeline | None) -> DataSplit:
+    def split(
+        self, config: Config, data: Timeline, validation: Timeline | None, trained: bool
+    ) -> DataSplit:
         """A validation file that goes on from the training file has that as its history."""
         if validation and self.time:
             joined = data.frame.followed_by(validation.frame)
@@ -108,10 +111,22 @@ class SeriesCodec(ColumnCodec):
                 data = self._with_gaps(self.arrange(joined))
                 cuts = data.cuts_at(start)
                 return DataSplit(data, (data.starts, cuts), (cuts, data.ends))
-        cuts = self._with_gaps(data).tail(held_fraction(config))
-        return DataSplit(
-            data, (data.starts, cuts), (cuts, data.ends), validation and self._with_gaps(validation)
-        )
+        data, validation = self._with_gaps(data), validation and self._with_gaps(validation)
+        if trained and self.split_record is None:  # as format versions 1 and 2 were split
+            cuts = data.tail(held_fraction(config))
+            return DataSplit(data, (data.starts, cuts), (cuts, data.ends), validation)
+        split = self._splitter(data).split(config, self.split_record)
+        return split._replace(validation=validation, blocks=None) if validation else split
+
+    def describe_scored(self, data: Timeline, part: Bounds) -> tuple[None, str | None]:
+        (firsts, ends), record = part, self.split_record
+        trained_ends = self._splitter(data).trained_ends(record) if record else firsts
+        count = int(np.maximum(trained_ends - firsts, 0).sum())
+        return None, f"{count:,} of the {(ends - firsts).sum():,} rows" if count else None
+
+    def _splitter(self, data: Timeline) -> SeriesSplitter:
+        group = self.group if self.group in data.frame.columns else None
+        return SeriesSplitter(data, [column.name for column in self.targets], group)
 
     def fit(self, config: Config, split: DataSplit) -> Self:
         timeline, (starts, cuts), options = split.data, split.training, config.data_options

@@ -13,6 +13,7 @@ from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import OneHot, scaler_of
 from netrunner.data.scaling import ArrayPooling, scale_window
 from netrunner.data.series.calendar import Calendar
+from netrunner.data.series.splitting import window_blocks
 from netrunner.engine.batch import Batch, even_packing
 from netrunner.support.stored import Stored
 
@@ -66,6 +67,7 @@ class Series:
     resolution: int
     static: np.ndarray | None
     one_hot_static: OneHot
+    blocks: np.ndarray | None = None  # of each series, if whole ones are held back
     _views: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
 
     def select(self, bounds: Bounds | None) -> "Windows":
@@ -128,6 +130,7 @@ class Windows(Examples):
         self._inputs = shape.input_columns(targets, len(series.columns) - targets)
         self._targets = np.arange(targets).reshape(len(self._inputs), -1)
         self.group, self.count = len(self._inputs), int(self._ends[-1]) * len(self._inputs)
+        self.blocks = np.repeat(window_blocks(counts, shape.ahead, series.blocks), self.group)
         read = [series.columns[index] for index in self._inputs[0]]
         self._one_hot, self._calendar = OneHot(read), Calendar(shape.calendar)
         is_number = np.array([column.kind == "number" for column in read])

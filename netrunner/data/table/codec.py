@@ -6,7 +6,8 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.batching.examples import RowExamples
-from netrunner.data.batching.splitting import split_at_random
+from netrunner.data.batching.facts import Classes, ExampleFacts
+from netrunner.data.batching.hashing import row_hashes
 from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
 from netrunner.data.columns.encoding import scaler_of
@@ -40,11 +41,14 @@ class TableCodec(ColumnCodec):
         self.refuse_changes(config, {})
         return self
 
-    def split(self, config: Config, data: Frame, validation: Frame | None) -> DataSplit:
-        names = [column.name for column in self.targets]
-        usable = ~np.logical_and.reduce([data.absent(name) for name in names])
-        classes = data.comparable(names[0]) if self.classes else None
-        return DataSplit(data, *split_at_random(config, usable, classes), validation)
+    def example_facts(self, data: Frame) -> ExampleFacts:
+        targets, inputs = ([each.name for each in kind] for kind in (self.targets, self.features))
+        usable = ~np.logical_and.reduce([data.absent(name) for name in targets])
+        columns = list(map(data.comparable, inputs))
+        facts = ExampleFacts(row_hashes(data, inputs), usable, columns=columns)
+        if self.classes:
+            facts.classes = Classes(data.comparable(targets[0]), data.labels(targets[0]).names)
+        return self.with_groups_and_dates(facts, data)
 
     def fit(self, config: Config, split: DataSplit) -> Self:
         keys = ("features", "targets")

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from netrunner.config import Config
-from netrunner.data.batching.splitting import held_fraction
+from netrunner.data.batching.splitting import latest_fraction
 from netrunner.data.codec import Codec, DataSplit, first_row
 from netrunner.data.sources import DataSource
 from netrunner.data.text.files import fit_chars, fit_ids, fit_words, read_symbols
@@ -68,9 +68,12 @@ class TextCodec(Codec):
     def read(self, source: DataSource, config: Config) -> TextFile:
         return TextFile(source)
 
-    def split(self, config: Config, data: TextFile, validation: TextFile | None) -> DataSplit:
-        """The parts are shares of the text: its start, and its end."""
-        return DataSplit(data, 1 - held_fraction(config), held_fraction(config), validation)
+    def split(
+        self, config: Config, data: TextFile, validation: TextFile | None, trained: bool
+    ) -> DataSplit:
+        """Each part is the share of the text at which it ends: training, and then validation."""
+        fraction, fold = latest_fraction(config), config.fold or 0
+        return DataSplit(data, 1 - (fold + 1) * fraction, 1 - fold * fraction, validation)
 
     def fit(self, config: Config, split: DataSplit) -> Self:
         options, symbols, file = config.data_options, _symbols(config), split.data
@@ -96,7 +99,7 @@ class TextCodec(Codec):
         notes: list[str] = []
         text = self._encode(split.data, notes)
         cut = int(len(text) * split.training)
-        training, held = text.part(0, cut), text.part(cut, len(text))
+        training, held = text.part(0, cut), text.part(cut, int(len(text) * split.held_back))
         _require_length(training, "its training part", split.data.path)
         if split.validation:
             held = self._encode(split.validation, notes)

@@ -1,0 +1,60 @@
+"""What a split needs to know of each example, and which examples must stay together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from netrunner.data.batching.hashing import combined
+
+_COMMON_SHARE = 0.05  # an example that is this much of its file will be met again in use
+_SAMPLE = 100_000
+
+
+class Classes(NamedTuple):
+    codes: np.ndarray  # places in `names`, or -1
+    names: Sequence[str]
+
+
+@dataclass
+class ExampleFacts:
+    """Each array has an item for each example. Hashes are those of hashing.py."""
+
+    contents: np.ndarray  # hashes of the inputs
+    usable: np.ndarray  # whether it has a target
+    classes: Classes | None = None
+    names: np.ndarray | None = None  # hashes of ids, which stay as a sequence grows
+    groups: np.ndarray | None = None  # hashes of the values of `group`
+    seconds: np.ndarray | None = None  # dates, NaN where missing, if the latest are to validate
+    file_order: np.ndarray | None = None  # what sorts them as the file has them, if they aren't
+    columns: Sequence[np.ndarray] = ()  # the inputs' values, if each example is one row of them
+
+    def keys(self) -> np.ndarray:
+        """Equal for the examples of one group, and for copies of one example."""
+        if self.groups is not None:
+            return self.groups
+        keys = self.contents if self.names is None else self.names
+        ordered = np.sort(self.contents)
+        if (ordered[1:] != ordered[:-1]).all():
+            return keys
+        order = np.argsort(self.contents, kind="stable")
+        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+        sizes, firsts = np.diff(starts, append=len(order)), order[starts]
+        are_copies = np.repeat(self._are_copies(firsts, sizes), sizes)
+        occurrences = np.arange(len(order)) - np.repeat(starts, sizes)
+        apart = np.where(occurrences > 0, combined(keys[order], occurrences), keys[order])
+        result = np.empty_like(keys)
+        result[order] = np.where(are_copies, np.repeat(keys[firsts], sizes), apart)
+        return result
+
+    def _are_copies(self, firsts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Inputs with few possible values repeat by chance, and new rows will repeat them too."""
+        count = len(self.contents)
+        by_chance = np.full(len(firsts), float(count if len(self.columns) else 0))
+        for column in self.columns:
+            live = np.flatnonzero(by_chance >= 1)
+            sample, values = np.sort(column[:: count // _SAMPLE + 1]), column[firsts[live]]
+            matches = np.searchsorted(sample, values, "right") - np.searchsorted(sample, values)
+            by_chance[live] *= matches / len(sample)
+        return (by_chance < 1) & (sizes <= max(_COMMON_SHARE * count, 1))

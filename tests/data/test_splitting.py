@@ -1,0 +1,189 @@
+"""Validation mirrors use: rows never trained on, other subjects, later times."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import netrunner
+from netrunner.config import config_from_dict
+from netrunner.data import open_data
+from netrunner.data.batching.facts import Classes, ExampleFacts
+from netrunner.data.batching.hashing import mixed
+from netrunner.data.batching.splitting import split_examples
+from netrunner.support.errors import ConfigError
+from tests.support.tables import LAST, LINEAR, day, described, opened, write
+
+CASES = Path(__file__).parents[1] / "fixtures/cases"
+pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
+
+
+def split(facts, earlier=None, fold=0, **keys):
+    config = config_from_dict(described("t.csv", [LINEAR], type="table", **keys))
+    return split_examples(replace(config, fold=fold), facts, earlier)
+
+
+def examples(numbers, classes=None, **more):
+    labels = None if classes is None else Classes(np.asarray(classes), list("abcdef"))
+    return ExampleFacts(mixed(np.asarray(numbers)), np.ones(len(numbers), bool), labels, **more)
+
+
+def held_targets(data):
+    """In the user's units, for a table whose target numbers its rows."""
+    scaled = np.concatenate([batch.targets for batch in data.validation()])
+    return set(data.codec.target_encoder.unscaled(scaled).round().astype(int).ravel().tolist())
+
+
+def table(numbers, name="t.csv", **keys):
+    rows = [[round(np.sin(each), 6), each] for each in numbers]
+    return described(
+        write(Path(name), ["x", "y"], rows), [LINEAR], type="table", target="y", **keys
+    )
+
+
+def test_each_class_gives_its_share_and_keeps_one_to_train_on():
+    classes = np.repeat([0, 1, 2], [80, 20, 1])
+    held = split(examples(range(101), classes), valid_fraction=0.25).held_back
+    assert np.bincount(classes[held], minlength=3).tolist() == [20, 5, 0]
+
+
+def test_only_split_seed_changes_the_split():
+    config = table(range(100))
+    first = held_targets(opened(config))
+    assert len(first) == 10
+    assert held_targets(opened(config | {"net": config["net"] | {"seed": 7}})) == first
+    assert held_targets(opened(table(range(99, -1, -1)))) == first
+    assert held_targets(opened(table(range(100), split_seed=1))) != first
+
+
+def test_a_large_file_keeps_every_side_as_it_grows():
+    before, after = (split(examples(range(count))).held_back for count in (30_000, 33_000))
+    assert np.array_equal(before, after[:30_000])
+    assert after.mean() == pytest.approx(0.1, abs=0.01)
+
+
+@pytest.mark.parametrize("keys", [{}, {"valid_fraction": 0.5, "split_seed": 3}])
+def test_fine_tuning_on_a_grown_and_shuffled_file_keeps_every_side(keys):
+    first = opened(table(range(200)))
+    grown = opened(table(np.random.default_rng(0).permutation(260), **keys), first.codec)
+    assert {each for each in held_targets(grown) if each < 200} == held_targets(first)
+    assert max(held_targets(grown)) >= 200
+
+
+def test_after_training_on_all_rows_only_new_ones_validate():
+    first = opened(table(range(200), valid_fraction=0))
+    assert min(held_targets(opened(table(range(300)), first.codec))) >= 200
+    assert not opened(table(range(200)), first.codec).has_validation
+
+
+def test_copies_stay_on_one_side_but_repeats_by_chance_do_not():
+    numbers = np.tile(np.arange(100), 5)
+    copies = split(examples(numbers, columns=[numbers, numbers * 2])).held_back
+    assert set(numbers[copies]).isdisjoint(numbers[~copies]) and copies.sum() == 50
+    by_chance = split(examples(numbers, columns=[numbers])).held_back
+    assert set(numbers[by_chance]) <= set(numbers[~by_chance])
+
+
+@pytest.mark.parametrize("folds", [2, 5, 7])
+def test_folds_hold_back_each_group_once(folds):
+    groups = np.arange(140) % 7
+    facts = examples(range(140), np.arange(140) % 2, groups=mixed(groups))
+    held = np.array([split(facts, fold=fold, folds=folds).held_back for fold in range(folds)])
+    assert (held.sum(0) == 1).all()
+    assert all(set(groups[each]).isdisjoint(groups[~each]) for each in held)
+    with pytest.raises(ConfigError, match="7 groups"):
+        split(facts, folds=8)
+
+
+def test_folds_of_dated_rows_never_train_on_later_ones():
+    facts = examples(range(100), seconds=np.arange(100.0)[::-1])
+    for fold in range(3):
+        training, held, *_ = split(facts, fold=fold, folds=3)
+        assert sorted(facts.seconds[held]) == list(range(90 - 10 * fold, 100 - 10 * fold))
+        assert facts.seconds[training].max() == 89 - 10 * fold
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("leak-repeated-rows.csv", "label"), ("leak-dated-table.csv", "trend")]
+)
+def test_a_leak_does_not_make_chance_look_like_skill(name, target):
+    config = netrunner.init(CASES / name, target=target, quiet=True)
+    report = netrunner.train(config, quiet=True, plot=False, threads=1).report
+    assert not report["beats_baseline"]
+
+
+def test_a_dated_table_validates_on_its_last_dates_and_predicts_without_them():
+    order = np.random.default_rng(0).permutation(100)
+    path = write(Path("t.csv"), ["when", "x", "y"], [[day(i), np.sin(i), i] for i in order])
+    config = described(path, [LINEAR], type="table", target="y")
+    assert held_targets(opened(config)) == set(range(90, 100))
+    model = netrunner.train(config, quiet=True, plot=False).model
+    assert list(model.predict({"x": [0.5]})) == ["y"]
+    config["data"]["time"] = "none"
+    assert min(held_targets(opened(config))) < 90
+
+
+def test_init_holds_back_whole_patients_and_they_are_no_input():
+    rows = [[f"p{i % 12}", np.sin(i), i] for i in range(120)]
+    config = netrunner.init(
+        write(Path("t.csv"), ["patient", "x", "y"], rows), target="y", quiet=True
+    )
+    assert (config.data.group, config.data.features) == ("patient", ("x",))
+    held = held_targets(open_data(config))
+    assert len(held) == 10 * len({each % 12 for each in held}) < 60
+
+
+@pytest.mark.parametrize("kind", ["sequences", "series", "arrays", "log"])
+def test_every_type_holds_back_whole_groups(kind):
+    rows = [[s, t, f"g{s % 5}", np.sin(s + t), s] for s in range(20) for t in range(6)]
+    path = write(Path("t.csv"), ["id", "t", "farm", "x", "y"], rows)
+    keys = {"type": kind, "target": "y", "id": "id", "time": "t", "group": "farm"}
+    if kind == "series":
+        keys |= {"center": "none"}
+    if kind == "log":  # with no option
+        keys = {"type": "series", "target": "y", "id": "farm", "time": "none", "horizon": 0}
+        keys["features"] = "x"
+    if kind == "arrays":
+        numbers, path = np.arange(20), Path("t.npz")
+        np.savez(path, x=np.sin(numbers)[:, None, None], y=numbers, farm=numbers % 5)
+        keys = {"type": kind, "group": "farm"}
+    held = held_targets(opened(described(path, [LAST, LINEAR], {"time_steps": 2}, **keys)))
+    assert len(held) == 4 and len({each % 5 for each in held}) == 1
+
+
+def panel(lengths, **keys):
+    rows = [[s, t, 1000 * s + t] for s, length in enumerate(lengths) for t in range(length)]
+    keys = {"type": "series", "target": "y", "id": "s", "time": "t", "center": "none"} | keys
+    path = write(Path("s.csv"), ["s", "t", "y"], rows)
+    return described(path, [LAST, LINEAR], {"time_steps": 2}, **keys)
+
+
+def test_every_series_validates_on_its_own_end():
+    assert held_targets(opened(panel([10, 30, 50]))) == {
+        1000 * s + t for s, end in enumerate([10, 30, 50]) for t in range(end - 3, end)
+    }
+
+
+def test_folds_of_a_series_are_rolling_origins():
+    config = config_from_dict(panel([100], folds=3))
+    for fold in range(3):
+        data = open_data(replace(config, fold=fold))
+        assert held_targets(data) == set(range(90 - 10 * fold, 100 - 10 * fold))
+        assert data.codec.targets[0].training_range[1] == 89 - 10 * fold
+
+
+def test_a_refreshed_series_validates_only_on_rows_that_never_trained():
+    first = opened(panel([100, 100], valid_fraction=0))
+    assert held_targets(opened(panel([103, 103]), first.codec)) == {100, 101, 102, 1100, 1101, 1102}
+
+
+@pytest.mark.parametrize("kind", ["table", "series"])
+def test_eval_says_how_many_rows_trained(kind, run):
+    make = (lambda count: table(range(count))) if kind == "table" else lambda count: panel([count])
+    best = netrunner.train(make(100), quiet=True, plot=False).best
+    for count in (100, 120):
+        said = run("eval", best, make(count)["data"]["train"]).stderr
+        assert f"90 of the {count} rows scored here trained this model" in said
+    other = write(Path("other.csv"), ["s", "t", "x", "y"], [[0, t, t, -t] for t in range(150)])
+    assert "trained" not in run("eval", best, other).stderr
