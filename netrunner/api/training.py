@@ -14,21 +14,16 @@ from netrunner.backends import open_backend
 from netrunner.backends.base import Backend
 from netrunner.config.overrides import Overrides, parse_overrides
 from netrunner.config.reading import ConfigSource, as_config
-from netrunner.data.sources import data_sources, name_of
-from netrunner.engine.arena import Arena
-from netrunner.evaluation.scoring import score
-from netrunner.network.summary import format_layer_table, operations_per_step
+from netrunner.data.sources import data_sources
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import FilePath
 from netrunner.support.resources import usable_cores
-from netrunner.support.wording import counted
 from netrunner.training.checkpoint import Setup
 from netrunner.training.checks import check_memory
-from netrunner.training.fit import Callback, Fitting, fit
 from netrunner.training.joining import join_world
-from netrunner.training.run.display import open_display
+from netrunner.training.run.carrying_out import carry_out
+from netrunner.training.run.concluding import Conclusion, prepare_stages
 from netrunner.training.run.folder import RESOLVED_CONFIG, RunFolder
-from netrunner.training.run.interrupts import Interrupts
 from netrunner.training.run.job import Job, Origin, prepare_job
 from netrunner.training.run.locating import (
     config_path,
@@ -39,6 +34,7 @@ from netrunner.training.run.locating import (
 )
 from netrunner.training.run.painter import shared_painter
 from netrunner.training.run.saving import Saver
+from netrunner.training.run.summary import Summary
 from netrunner.training.world import World
 
 
@@ -53,7 +49,7 @@ class Run:
     step: int
     loss: float | None  # in training, over the last updates
     valid_loss: float | None  # of `best`
-    report: dict[str, Any]  # `best` on the validation data, as `eval --json` would give it
+    report: dict[str, Any]  # on the held-back data, as `eval --json` would give it
     predict_command: str
     leads: bool = True
 
@@ -109,7 +105,7 @@ def train(
         threads = threads or usable_cores()
         if earlier and device == "auto" and earlier.device == "cpu":
             device = "cpu"
-        backend = open_backend(device, job.network.config.net.precision, threads, _work(job))
+        backend = open_backend(device, job.network.config.net.precision, threads, job.work)
         check_memory(job.network, job.data, backend)
         _refuse_disagreement(job, backend, world)
         job.state.setup = Setup(
@@ -123,70 +119,18 @@ def train(
 
         if folder is None or not in_place:
             if job.state.progress.step >= job.total:
-                raise NetrunnerError(*_finished_advice(job), start)
+                raise NetrunnerError(*job.finished_advice(), start)
             folder = _claim(folder, source.stem, world, held)
+        if job.finished and world.gather(folder.summary.exists())[0]:
+            world.say("{}: {}".format(*job.finished_advice()))
+            return _result(job, folder, world, Summary.read(folder.summary).report)
+        if world.leads:
+            prepare_stages(job, folder)
         saver = Saver(job, folder, world, painter, source)
         held.callback(saver.finish_drawing)
-        _carry_out(job, backend, saver, world)
-        return _result(job, folder, world, _report(job, backend, device, threads, world))
-
-
-class _Announcer(Callback):
-    """Says what is about to be trained."""
-
-    def __init__(self, job: Job, backend: Backend, folder: RunFolder) -> None:
-        self._job, self._backend, self._folder = job, backend, folder
-
-    def on_start(self, fitting: Fitting) -> None:
-        job, backend, world = self._job, self._backend, fitting.world
-        if fitting.finished:  # it is only saved: the run may have been ended by shortening it
-            return world.say("{}: {}".format(*_finished_advice(job)))
-        ranks = f", {world.share.ranks} ranks" if world.share.ranks > 1 else ""
-        every = fitting.validate_every
-        checks = f", validating every {every:,}" if 0 < every < job.total else ""
-        return world.say(
-            format_layer_table(job.network, job.data.codec.shape.symbols),
-            *backend.notes,
-            f"device: {backend.description}, {backend.precision}{ranks}",
-            f"training for {job.total:,} updates{checks}, into {self._folder.path}",
-        )
-
-
-def _carry_out(job: Job, backend: Backend, saver: Saver, world: World) -> None:
-    """On Ctrl-C or SIGTERM, saves and then raises KeyboardInterrupt."""
-    progress, folder, first_step = job.state.progress, saver.folder, job.state.progress.step
-    try:
-        with (
-            Interrupts() as interrupts,
-            open_display(job.total, job.data.unit, world.speaks) as display,
-        ):
-            callbacks = [interrupts, _Announcer(job, backend, folder), saver, display]
-            fitting = fit(job.network, job.data, backend, callbacks, job.state, world)
-        if not fitting.finished:
-            raise KeyboardInterrupt
-    except KeyboardInterrupt:
-        saved = f"step {saver.saved_at:,} in {folder.path}"
-        world.say(f"interrupted at step {progress.step:,}; --resume goes on from {saved}")
-        raise
-    if fitting.out_of_patience and progress.step > first_step:
-        world.say(f"stopped early: no new best in {counted(progress.since_best, 'validation')}")
-    if progress.best_loss is not None and progress.step > first_step:
-        world.say(f"best validation loss {progress.best_loss:.4g}, at step {progress.best_step:,}")
-
-
-def _finished_advice(job: Job) -> tuple[str, str]:
-    net, step = job.network.config.net, job.state.progress.step
-    if step < job.total:
-        return f"this run stopped early at step {step:,}", "to train on, add --set net.patience=0"
-    in_epochs = net.epochs and step == job.total
-    longer = f"epochs={2 * (net.epochs or 0):g}" if in_epochs else f"max_batches={2 * step}"
-    return f"this run is finished, at step {step:,}", f"to train longer, add --set net.{longer}"
-
-
-def _work(job: Job) -> float:
-    """The whole run's, however much is left, so that a resumed run chooses the same device."""
-    rows = job.total * job.network.config.net.subdivisions * job.data.capacity.rows
-    return 3.0 * rows * operations_per_step(job.network, job.data.codec.shape.symbols)
+        carry_out(job, backend, saver, world)
+        conclusion = Conclusion(description, job, folder, backend, device, threads, world)
+        return _result(job, folder, world, conclusion.carry_out().report)
 
 
 def _refuse_disagreement(job: Job, backend: Backend, world: World) -> None:
@@ -212,19 +156,6 @@ def _claim(folder: RunFolder | None, name: str, world: World, held: ExitStack) -
     folder = world.gather(folder)[0]
     assert folder is not None
     return folder
-
-
-def _report(job: Job, backend: Backend, device: str, threads: int, world: World) -> dict[str, Any]:
-    report = {}
-    if job.state.best and job.data.has_validation and world.leads:
-        if backend.precision != "float32":
-            backend = open_backend(device, "float32", threads, _work(job))
-        best = Arena(job.network, backend)
-        best.load(job.state.best)
-        report = score(
-            best, job.data.codec, job.data.held_back, name_of(data_sources(job.data.config)[-1])
-        ).report()
-    return world.gather(report)[0]
 
 
 def _result(job: Job, folder: RunFolder, world: World, report: dict[str, Any]) -> Run:

@@ -78,6 +78,10 @@ class NetOptions(Options):
     """Updates between validations. By default as few as keep them to 2.5% of the work."""
     patience: Count = 0
     """Stop after this many validations without a new best. 0 never does."""
+    refit: Flag = False
+    """End by training again on all rows, held-back ones too, up to the best step."""
+    ensemble: int = Field(1, ge=1, le=100)
+    """Train this many copies of the network from different seeds, and average them."""
     checkpoint_seconds: float = Field(60.0, gt=0)
     """Time between checkpoints."""
     seed: Count = 1

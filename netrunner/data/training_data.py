@@ -1,7 +1,7 @@
 """What every type of data gives to training."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,7 @@ class TrainingData(ABC):
     calls_per_epoch: float  # an update is `subdivisions` calls
     capacity: Capacity  # of this share's largest call
     held_back: Any = None  # the validation data, as `Codec.scored_data` would give it
+    with_config: Callable[[Config], "TrainingData"]  # the same examples, for another seed, say
 
     @property
     def has_validation(self) -> bool:

@@ -6,6 +6,7 @@ from netrunner.interop.source import names
 from netrunner.layers.parts.parameter import Parameter
 from netrunner.layers.route import Route
 from netrunner.layers.topology import Source
+from netrunner.network.members import without_member
 from netrunner.weights import SavedModel
 
 _READING_THE_LAYERS_INPUT = ("weights", "input.weights", "backward.input.weights")
@@ -32,7 +33,7 @@ def _numbered(rows: list[str]) -> list[str]:
 
 
 def _rows(saved: SavedModel, matrix: Parameter, columns: dict[Source, list[str]]) -> list[str]:
-    layer, part = saved.network.layers[matrix.layer], matrix.name.partition(".")[2]
+    layer, part = saved.network.layers[matrix.layer], without_member(matrix.name).partition(".")[2]
     if part.endswith("static.weights"):
         return columns.get("static", [])
     if layer.reads_window:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from netrunner.inspection.tensors import NamedTensor
+from netrunner.network.members import without_member
 from netrunner.weights import SavedModel
 
 _HUGE_WEIGHT = 1000
@@ -61,8 +62,9 @@ def _dead(tensor: NamedTensor, saved: SavedModel) -> Iterator[Finding]:
         yield "dead", f"{_some(deaf, 'units')} are dead: their weights here are all but zero"
     options = dict(saved.network.layers[parameter.layer])
     plain_relu = options.get("activation") == "relu" and not options["batch_normalize"]
-    if plain_relu and parameter.name == f"{parameter.layer}.weights":
-        silent = ~deaf & (saved.arrays[f"{parameter.layer}.bias"] < _SILENT_BIAS * lengths)
+    if plain_relu and without_member(parameter.name) == f"{parameter.layer}.weights":
+        bias = saved.arrays[parameter.name.removesuffix("weights") + "bias"]
+        silent = ~deaf & (bias < _SILENT_BIAS * lengths)
         if silent.any():
             yield "dead", f"{_some(silent, 'units')} are dead: their bias keeps the relu at zero"
 

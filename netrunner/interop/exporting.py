@@ -36,6 +36,8 @@ def export(saved: "SavedModel", path: Path, to: str | None = None, raw: bool = F
         raise NetrunnerError(f"there is no format '{to}'", suggest(to, TARGETS))
     if to == "onnx" and not find_spec("onnx"):
         raise NetrunnerError("this needs the onnx package", "pip install onnx")
+    if saved.network.members > 1 and to not in ("onnx", "c"):
+        raise NetrunnerError(f"{to} can't hold an ensemble", "export to ONNX or C", path)
     if to != "darknet" and path.is_dir():
         raise NetrunnerError("this is a folder", "name a file", path)
     return import_module(f"netrunner.interop.{TARGETS[to]}.export").write(saved, path, raw)

@@ -24,7 +24,7 @@ from netrunner.layers.parts.scope import Scope
 from netrunner.options import AnyCase, CommaList
 from netrunner.support.errors import ConfigError, ShapeError
 
-_MASKED_TRUTH = -1234
+MASKED_TRUTH = -1234
 _BELOW_ONE = 2.0**-25  # how far from 1 a probability may have been that float32 rounded to 1
 Level = Annotated[float, Field(gt=0, lt=1)]
 
@@ -105,7 +105,7 @@ class Cost(Loss):
             return softplus(output) - truth * output, self.scale * (sigmoid(output) - truth)
         error = output - truth
         if self.type == "masked":
-            error = where(equal(truth, _MASKED_TRUTH), 0, error)
+            error = where(equal(truth, MASKED_TRUTH), 0, error)
         if self.type == "l1":
             return abs(error), where(error < 0, -self.scale, where(error > 0, self.scale, error))
         if self.type == "smooth":

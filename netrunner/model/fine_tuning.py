@@ -6,6 +6,7 @@ import numpy as np
 
 from netrunner.layers.parts.parameter import Parameter
 from netrunner.model.saved import SavedModel
+from netrunner.network.members import without_member
 from netrunner.network.wiring import Network
 from netrunner.support.errors import WeightsError
 
@@ -15,8 +16,10 @@ NORM_PARTS = ("scale", "mean", "variance")
 def starting_weights(network: Network, saved: SavedModel) -> dict[str, np.ndarray]:
     """Each layer takes the saved layer with its index, which must be of its kind and size."""
     wanted = [each for each in network.parameters.values() if is_loaded(network, each)]
+    # An ensemble's members beyond those that were saved start as the first one does.
+    names = {x.name: x.name if x.name in saved.arrays else without_member(x.name) for x in wanted}
     for parameter in wanted:
-        index, name = parameter.layer, parameter.name
+        index, name = parameter.layer, names[parameter.name]
         section, theirs = network.layers[index].section, saved.network.layers[index : index + 1]
         if not theirs:
             trouble = f"the weights have only {len(saved.network.layers)} layers"
@@ -35,7 +38,7 @@ def starting_weights(network: Network, saved: SavedModel) -> dict[str, np.ndarra
             f"make it match, or start it fresh with dontload=1 (--set {index}.dontload=1)",
             network.config.where(index),
         )
-    return completed(network, {each.name: saved.arrays[each.name] for each in wanted})
+    return completed(network, {name: saved.arrays[stored] for name, stored in names.items()})
 
 
 def is_loaded(network: Network, parameter: Parameter) -> bool:

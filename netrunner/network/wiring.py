@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from netrunner.layers.embedding import embed_label_columns
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.layers.parts.scope import Mode, Scope, Trace
 from netrunner.layers.topology import Source
+from netrunner.network.members import member_prefix
 from netrunner.network.objective import Objective
 from netrunner.network.sizes import with_sizes
 from netrunner.support.errors import ConfigError
@@ -22,6 +24,7 @@ from netrunner.support.errors import ConfigError
 Signals = dict[Source, Signal]
 Forward = Callable[[Layer, Scope, Signal], Signal]
 PHASE = "phase"  # the state that says where a sequence is in the cycle of its strides
+_MEMBER_SEEDS_APART = 1_000_003  # so that the ensembles of nearby seeds share no member
 
 
 def layer_forward(layer: Layer, scope: Scope, x: Signal) -> Signal:
@@ -39,7 +42,7 @@ class Network:
         self.static_inputs: int = self.config.net.static_inputs or 0
         self.window_steps: int = shape.steps or self.config.net.time_steps
         self.per_sequence = self.topology.per_sequence
-        self.period = self.topology.period
+        self.period, self.members = self.topology.period, self.config.net.ensemble
         self._last_stopped = max(
             (index for index, layer in enumerate(self.layers) if layer.stopbackward), default=-1
         )
@@ -72,6 +75,14 @@ class Network:
     def rows_per_call(self) -> int:
         return rows_per_call(max(self.widths))
 
+    def member(self, number: int) -> "Network":
+        """One of an ensemble, as a network of its own with its own seed."""
+        if self.members == 1:
+            return self
+        seed = self.config.net.seed + number * _MEMBER_SEEDS_APART
+        net = self.config.net.model_copy(update={"ensemble": 1, "seed": seed})
+        return Network(replace(self.config, net=net), self.shape)
+
     def rate(self, index: int) -> float:
         """The layer's share of the learning rate; 0 if training leaves it alone."""
         layer = self.layers[index]
@@ -88,12 +99,37 @@ class Network:
 
         The layers of a head pass their input on: `trace_output` and `trace_loss` go on from there.
         `forward` lets an export put an operation of its target's in a layer's place.
+        In an ensemble, what the heads read is the members' mean, and the rest are the first's.
         """
+        signals = self._trace_member(trace, 0, layers, forward)
+        if self.members == 1:
+            return signals
+        graph, heads = trace.graph, self.topology.heads
+        ends = [head.source for head in heads if head.source in signals]
+        totals: dict[Source, Expr] = {}
+        for member in range(self.members):
+            traced = self._trace_member(trace, member, layers, forward) if member else signals
+            for source in dict.fromkeys(ends):
+                graph.set_downsampling(self.topology.downsampling[source] or graph.downsampling)
+                share = Scope(trace).dense(traced[source]) / self.members
+                total = totals[source] + share if member else share
+                totals[source] = load(graph.store(total, f"{source}.mean"))
+        passed_on = {index: totals.get(head.source) for head in heads for index in head.layers}
+        return (
+            signals
+            | totals
+            | {at: x for at, x in passed_on.items() if x is not None and at in signals}
+        )
+
+    def _trace_member(
+        self, trace: Trace, member: int, layers: int | None, forward: Forward
+    ) -> Signals:
         graph, topology = trace.graph, self.topology
-        signals = self._trace_feeds(trace)
+        graph.set_downsampling(1)
+        signals = self._trace_feeds(trace, member)
         in_heads = {index for head in topology.heads for index in head.layers}
         for index, layer in enumerate(self.layers[:layers]):
-            sources, scope = topology.sources[index], self.scope(trace, index)
+            sources, scope = topology.sources[index], self.scope(trace, index, member)
             if index in in_heads:
                 signals[index] = signals[sources[0]]
                 continue
@@ -132,15 +168,16 @@ class Network:
         trace.graph.set_downsampling(1)
         return trace.repeated.get(source, signals[source])
 
-    def scope(self, trace: Trace, index: int) -> Scope:
+    def scope(self, trace: Trace, index: int, member: int = 0) -> Scope:
+        tied = self.topology.tied.get(index)
         return Scope(
             trace,
             layer=index,
-            prefix=f"{index}.",
+            prefix=f"{member_prefix(member)}{index}.",
             training=trace.mode.training,
             frozen=self.layers[index].freeze,
             batch_norm=self.config.net.batch_norm,
-            tied_layer=self.topology.tied.get(index),
+            tied_layer=None if tied is None else f"{member_prefix(member)}{tied}",
         )
 
     @contextmanager
@@ -155,8 +192,9 @@ class Network:
     def _head_inputs(self, trace: Trace, signals: Signals) -> list[Signal]:
         return [self.at_every_step(trace, signals, head.source) for head in self.topology.heads]
 
-    def _trace_feeds(self, trace: Trace) -> Signals:
-        scope, given, columns = self.scope(trace, 0), trace.given, self.shape.label_columns
+    def _trace_feeds(self, trace: Trace, member: int) -> Signals:
+        scope, given = self.scope(trace, 0, member), trace.given
+        columns = self.shape.label_columns
         trace.has_label_columns = bool(columns) and not self.shape.symbols
 
         def embedded(name: str, feed: View) -> Expr:

@@ -43,6 +43,7 @@ class Progress(BaseModel):
     seconds: float = 0
     loss_sum: float = 0  # since the last record
     scored: float = 0
+    first_loss: float | None = None
     loss: float | None = None  # the last record's
     valid_loss: float | None = None
     valid_step: int | None = None

@@ -21,6 +21,10 @@ def check_config(config: Config) -> None:
             "add max_batches=1000 or epochs=10 to [net]",
             config.where("net", "max_batches"),
         )
+    if net.refit and config.has_source("valid"):
+        cause = "refit=1 trains on the rows that were held back, and a valid file is not among them"
+        fix = "put its rows in the training file and remove valid, or remove refit"
+        raise ConfigError(cause, fix, config.where("net", "refit"))
     in_time = config.data and config.data.type in ("text", "series")
     if config.topology.mixes_steps and in_time and "time_steps" not in net.model_fields_set:
         raise ConfigError(

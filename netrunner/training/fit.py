@@ -7,12 +7,10 @@ from typing import NoReturn
 
 from netrunner.backends.base import Backend
 from netrunner.data.training_data import TrainingData
-from netrunner.engine.arena import Arena
-from netrunner.engine.learner import Learner
 from netrunner.network.wiring import Network
 from netrunner.support.errors import DivergedError
 from netrunner.training.checkpoint import Progress, TrainingState, all_finite
-from netrunner.training.update import Updater
+from netrunner.training.members import Members
 from netrunner.training.validation import Validator, default_interval
 from netrunner.training.world import World
 
@@ -20,6 +18,7 @@ Record = dict[str, float | None]  # a line of metrics.jsonl
 
 _RECORDS = 100  # in a run, or more if they would be further apart than this:
 _LONGEST_RECORD = 1000
+_BLOW_UP = 10  # times the first loss
 
 
 class Callback:
@@ -51,11 +50,14 @@ def fit(
     callbacks: Sequence[Callback] = (),
     state: TrainingState | None = None,
     world: World | None = None,
+    until: float | None = None,
 ) -> "Fitting":
-    """Train from `state`, or from fresh weights, until the run is finished or asked to stop."""
-    fitting = Fitting(
-        network, data, backend, state or TrainingState(Progress()), world or World(), callbacks
-    )
+    """Train from `state`, or from fresh weights, until the run is finished or asked to stop.
+
+    `until` is a share of the schedule. The fit ends there, and nothing is validated on the way.
+    """
+    state = state or TrainingState(Progress())
+    fitting = Fitting(network, data, backend, state, world or World(), callbacks, until)
     fitting.run()
     return fitting
 
@@ -68,7 +70,7 @@ def total_updates(network: Network, data: TrainingData) -> int:
 
 
 class Fitting:
-    """A fit under way. `learner.result()` has the latest weights, and `state.best` the best."""
+    """A fit under way. `members.result()` has the latest weights, and `state.best` the best."""
 
     def __init__(
         self,
@@ -78,16 +80,18 @@ class Fitting:
         state: TrainingState,
         world: World,
         callbacks: Sequence[Callback],
+        until: float | None,
     ) -> None:
         self.data, self.state, self.world, self._callbacks = data, state, world, callbacks
         self.net, self.progress = network.config.net, state.progress
-        self.total = total_updates(network, data)
-        self.learner = _restored_learner(network, data, backend, state, world)
-        self.updater = Updater(self.learner, self.progress.step, self.total, world)
-        self._validator = Validator(self.learner, data, world)
+        schedule = total_updates(network, data)
+        self.total = max(round(schedule * (until or 1)), 1)
+        self._is_fine_tuning = bool(state.weights) and not state.progress.step
+        self.members = Members(network, data, backend, state, world, schedule)
+        self._validator = Validator(self.members, data, world)
         self._record_every = min(max(1, self.total // _RECORDS), _LONGEST_RECORD)
         self.validate_every = 0
-        if data.has_validation:
+        if data.has_validation and until is None:
             self.validate_every = self.net.eval_every or max(
                 self._record_every, default_interval(data, self.total, world)
             )
@@ -103,6 +107,8 @@ class Fitting:
         return self.progress.step >= self.total or self.out_of_patience
 
     def run(self) -> None:
+        if self._is_fine_tuning and self.validate_every and not self.state.best:
+            self._validate()  # the starting weights may stay the best
         for callback in self._callbacks:
             callback.on_start(self)
         pause = min((callback.pause_seconds for callback in self._callbacks), default=inf)
@@ -113,6 +119,7 @@ class Fitting:
             self.progress.seconds = monotonic() - origin
             self._take_loss()
             self._keep_score()
+            self._refuse_blow_up()
             self.stopping = any(self.world.gather(self.stop_requested))
             for callback in self._callbacks:
                 callback.on_pause(self)
@@ -120,20 +127,17 @@ class Fitting:
         for callback in self._callbacks:
             callback.on_end(self)
 
+    def _refuse_blow_up(self) -> None:
+        """A run may recover from a spike, so this waits for its end."""
+        first, last = self.progress.first_loss, self.progress.loss
+        if self.finished and first is not None and last and last > _BLOW_UP * max(first, 1):
+            self.diverge("loss", self.progress.step, f"had risen from {first:.4g} to {last:.4g}")
+
     def _update_until(self, last_step: int, deadline: float) -> None:
-        """The hot loop: a step may take 0.2 ms, and nothing here waits for the device."""
-        updater, batch_of, calls, pause = (
-            self.updater,
-            self.data.batch,
-            self.net.subdivisions,
-            False,
-        )
-        while updater.step < last_step and not pause:
-            for _ in range(calls):
-                updater.accumulate(batch_of(updater.call))
-            pause = updater.update(flag=self.stop_requested or monotonic() >= deadline)
-        self.progress.seen += (updater.step - self.progress.step) * self.net.rows_per_update
-        self.progress.step = updater.step
+        self.members.train_until(last_step, lambda: self.stop_requested or monotonic() >= deadline)
+        step = self.members.first.step
+        self.progress.seen += (step - self.progress.step) * self.net.rows_per_update
+        self.progress.step = step
 
     def _next_stop(self) -> int:
         periods = filter(None, (self._record_every, self.validate_every))
@@ -144,12 +148,14 @@ class Fitting:
         return period > 0 and (step % period == 0 or step == self.total)
 
     def _take_loss(self) -> None:
-        progress, totals = self.progress, self.learner.take_totals()
+        progress, totals = self.progress, self.members.take_totals()
         if totals.refused:
             self.diverge("loss or gradient", progress.step - int(totals.refused) + 1)
         progress.loss_sum += totals.loss
         progress.scored += totals.scored
         self.recent_loss = progress.loss_sum / max(1, progress.scored)
+        if progress.first_loss is None and progress.scored:
+            progress.first_loss = self.recent_loss
 
     def _keep_score(self) -> None:
         progress, validating = self.progress, self._due(self.validate_every)
@@ -162,7 +168,7 @@ class Fitting:
             record: Record = {
                 "step": progress.step,
                 "seconds": round(progress.seconds, 3),
-                "rate": self.updater.rate(progress.step),
+                "rate": self.members.first.rate(progress.step),
                 "loss": progress.loss,
                 "valid_loss": progress.valid_loss if validating else None,
             }
@@ -176,16 +182,16 @@ class Fitting:
         progress.valid_loss, progress.valid_step = loss, progress.step
         progress.since_best += 1
         if progress.best_loss is None or loss < progress.best_loss:
-            result = self.learner.result()
+            result = self.members.result()
             if not all_finite(result):
                 self.diverge("weights", progress.step)
             self.state.best = result
             progress.best_loss, progress.since_best = loss, 0
             progress.best_step, progress.best_seen = progress.step, progress.seen
 
-    def diverge(self, what: str, step: int) -> NoReturn:
+    def diverge(self, what: str, step: int, how: str = "stopped being finite") -> NoReturn:
         kept = "".join(callback.on_divergence(self) for callback in self._callbacks)
-        rate = self.updater.rate(step)
+        rate = self.members.first.rate(step)
         if step <= 1 and what == "loss or gradient":
             likely = "no update has been made, so the data or the first weights hold huge values"
             fix = "look for them with netrunner inspect, and scale the data"
@@ -195,22 +201,5 @@ class Fitting:
             fix = f"lower learning_rate{clip}"
         if what == "validation loss":
             likely += ", or the validation data holds huge values"
-        cause = f"training diverged at step {step:,}, where the {what} stopped being finite"
+        cause = f"training diverged at step {step:,}, where the {what} {how}"
         raise DivergedError(f"{cause}: {likely}{kept}", fix)
-
-
-def _restored_learner(
-    network: Network, data: TrainingData, backend: Backend, state: TrainingState, world: World
-) -> Learner:
-    """Takes the state's arrays, so that no second copy stays in memory."""
-    weights = Arena(network, backend)
-    weights.load(state.weights or network.fresh_weights())
-    learner = Learner(weights)
-    learner.reserve(data.capacity)
-    if state.optimizer:
-        learner.set_optimizer_state(state.optimizer, state.progress.optimizer_updates)
-    if state.carried:
-        carried = {name: rows[world.share.of(len(rows))] for name, rows in state.carried.items()}
-        learner.set_state(carried)
-    state.weights, state.optimizer, state.carried = {}, {}, {}
-    return learner

@@ -8,8 +8,8 @@ import numpy as np
 from netrunner.data.training_data import Share, TrainingData, validation_cost
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
-from netrunner.engine.learner import Learner
 from netrunner.engine.predictor import Scorer
+from netrunner.training.members import Members
 from netrunner.training.world import World
 
 _BUDGET = 0.025  # the share of a run that validation may take
@@ -27,19 +27,19 @@ def default_interval(data: TrainingData, total: int, world: World) -> int:
 
 
 class Validator:
-    """Scores what `Learner.result` gives, in the training precision. Ranks divide the streams."""
+    """Scores what `Members.result` gives, in the training precision. Ranks divide the streams."""
 
-    def __init__(self, learner: Learner, data: TrainingData, world: World) -> None:
-        self._learner, self._data, self._world = learner, data, world
+    def __init__(self, members: Members, data: TrainingData, world: World) -> None:
+        self._members, self._data, self._world = members, data, world
         self._kept: list[Batch] = []
-        averaged = learner.network.config.net.average
-        self._scorer = Scorer(
-            Arena(learner.network, learner.backend) if averaged else learner.weights
-        )
+        network = members.network
+        self._copies = bool(network.config.net.average) or network.members > 1
+        weights = Arena(network, members.backend) if self._copies else members.learners[0].weights
+        self._scorer = Scorer(weights)
 
     def loss(self) -> float:
-        if self._scorer.weights is not self._learner.weights:
-            self._scorer.weights.load(self._learner.result())
+        if self._copies:
+            self._scorer.weights.load(self._members.result())
         self._scorer.set_state({})
         sums = np.zeros(2)
         for batch in self._kept or self._batches_of_this_rank():
@@ -50,7 +50,7 @@ class Validator:
 
     def _batches_of_this_rank(self) -> Iterator[Batch]:
         """Cutting windows can cost as much as scoring them, so a small set is kept."""
-        share, per_sequence = self._world.share, self._learner.network.per_sequence
+        share, per_sequence = self._world.share, self._members.network.per_sequence
         kept, size = [], 0
         for whole in self._data.validation():
             if whole.packing.extent.streams > share.rank:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from copy import copy
+from typing import Self, TypeVar
 
 from netrunner.data.training_data import Share
 from netrunner.engine.learner import Learner
@@ -22,6 +23,11 @@ class World:
     def say(self, *notes: str) -> None:
         for text in notes if self.speaks else ():
             note(text)
+
+    def silent(self) -> Self:
+        twin = copy(self)
+        twin.speaks = False
+        return twin
 
     def gather(self, value: Value) -> list[Value]:
         """Every rank's value, in rank order."""

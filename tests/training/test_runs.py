@@ -39,7 +39,7 @@ def test_a_run_learns_fills_its_folder_and_ends_with_a_command_that_works(run):
     folder = Path("runs/model")
     assert {path.name for path in folder.glob("[!.]*")} == {
         *("final.weights", "best.weights", "checkpoint.weights"),
-        *("metrics.jsonl", "loss.png", "resolved.cfg"),
+        *("metrics.jsonl", "loss.png", "resolved.cfg", "summary.json"),
     }
     assert (folder / "loss.png").read_bytes().startswith(b"\x89PNG")
     records = metrics(folder)

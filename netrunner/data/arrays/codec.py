@@ -15,6 +15,7 @@ from netrunner.data.columns.column import UNSEEN, Column, moments
 from netrunner.data.scaling import Scaling
 from netrunner.data.sources import DataSource
 from netrunner.data.target_codec import TargetCodec, wants_classes
+from netrunner.layers.cost import MASKED_TRUTH
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.support.errors import ConfigError, DataError
 from netrunner.support.wording import counted, listed
@@ -39,6 +40,7 @@ class ArrayCodec(TargetCodec):
         if group and arrays.groups is None:
             fix = f"save one with a value for each example, as in numpy.savez(..., {group}=ids)"
             raise DataError(f"there is no array '{group}'", fix, source)
+        _mask(arrays, config)
         count = arrays.targets.shape[1]
         names = [f"y{index}" if count > 1 else "y" for index in range(count)]
         targets = [Column(name=name, kind="label" if classes else "number") for name in names]
@@ -50,7 +52,7 @@ class ArrayCodec(TargetCodec):
 
     def read(self, source: DataSource, config: Config) -> Arrays:
         pooled = config.topology.per_sequence
-        return Arrays.read(source, self.symbols, self.classes, pooled, self.group)
+        return _mask(Arrays.read(source, self.symbols, self.classes, pooled, self.group), config)
 
     def example_facts(self, data: Arrays) -> ExampleFacts:
         inputs, targets = (
@@ -116,6 +118,13 @@ class ArrayCodec(TargetCodec):
 
 
 CODEC = ArrayCodec
+
+
+def _mask(arrays: Arrays, config: Config) -> Arrays:
+    """What `[cost] type=masked` skips is missing to the scores too."""
+    if any(vars(loss).get("type") == "masked" for loss in config.topology.losses):
+        arrays.targets[arrays.targets == MASKED_TRUTH] = np.nan
+    return arrays
 
 
 def _fitted(column: Column, values: np.ndarray, training: np.ndarray) -> Column:

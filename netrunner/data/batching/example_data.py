@@ -32,6 +32,7 @@ class ExampleData(TrainingData):
         """`parts` are the training and the validation examples."""
         options, net = config.data_options, config.net
         self.codec, self._training, held = codec, *parts
+        self.with_config = lambda other: ExampleData(other, share, codec, parts, notes, noun)
         count = self._training.count
         if not count:
             fix = "add rows, or lower valid_fraction"

@@ -37,6 +37,7 @@ class TextData(TrainingData):
     ) -> None:
         """`parts` are the training and the validation symbols."""
         self.codec, self.notes, (self._training, held) = codec, notes, parts
+        self.with_config = lambda other: TextData(other, share, codec, parts, [])
         if len(held) > MAX_VALIDATION:
             self.notes.append(
                 f"validating on {MAX_VALIDATION:,} of {len(held):,} held-back symbols"

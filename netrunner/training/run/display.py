@@ -32,7 +32,7 @@ class Display(Callback):
     def on_pause(self, fitting: Fitting) -> None:
         if monotonic() >= self._next_look or fitting.finished:
             self._next_look = monotonic() + self.pause_seconds
-            units = fitting.updater.rows * fitting.world.share.ranks
+            units = fitting.members.rows * fitting.world.share.ranks
             self._show(fitting.progress, fitting.recent_loss, units, fitting.finished)
 
     def _show(self, progress: Progress, loss: float, units: int, last: bool) -> None:

@@ -56,6 +56,26 @@ class RunFolder:
         return self.path / "checkpoint.weights"
 
     @property
+    def validated(self) -> Path:
+        """With `refit`, the model that the scores are of."""
+        return self.path / "validated.weights"
+
+    @property
+    def start(self) -> Path:
+        """What a run fine-tunes, while a later stage may need it."""
+        return self.path / "start.weights"
+
+    @property
+    def summary(self) -> Path:
+        """It is written last, so it marks a finished run."""
+        return self.path / "summary.json"
+
+    @property
+    def stages(self) -> Path:
+        """Holds a folder for each later fold and for the refit, until they are all done."""
+        return self.path / "stages"
+
+    @property
     def metrics(self) -> Path:
         return self.path / "metrics.jsonl"
 
@@ -69,7 +89,8 @@ class RunFolder:
 
     @property
     def files(self) -> list[Path]:
-        return [self.checkpoint, self.final, self.best, self.metrics, self.plot, self.config]
+        weights = [self.checkpoint, self.final, self.best, self.validated]
+        return [*weights, self.metrics, self.plot, self.config, self.summary]
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -21,6 +21,8 @@ _TRAINING_KEYS = ("learning_rate", "freeze", "stopbackward", "dontload", "init_r
 
 def describe_fine_tuning(network: Network, saved: SavedModel, path: Path, say: Say) -> None:
     say(f"fine-tuning {path}, from step 0 with a fresh optimiser")
+    if network.members < saved.network.members:
+        say(f"only {network.members} of its {saved.network.members} members are kept")
     for index, (layer, old) in enumerate(zip_longest(network.layers, saved.network.layers)):
         if not _shapes(network, index):
             if _shapes(saved.network, index):
@@ -32,6 +34,10 @@ def describe_fine_tuning(network: Network, saved: SavedModel, path: Path, say: S
 
 
 def refuse_changed_network(network: Network, saved: SavedModel, path: Path) -> None:
+    if network.members != saved.network.members:
+        cause = f"the run was started with ensemble={saved.network.members}"
+        fix = "undo that, or fine-tune: pass that file as WEIGHTS and leave out --resume"
+        raise ConfigError(cause, fix, network.config.where("net", "ensemble"))
     for index, (layer, old) in enumerate(zip_longest(network.layers, saved.network.layers)):
         change = _changes(old, layer, _TRAINING_KEYS) if type(layer) is type(old) else ""
         if type(layer) is not type(old) or _shapes(network, index) != _shapes(saved.network, index):
@@ -54,7 +60,7 @@ def refuse_changed_data(
         raise ConfigError(cause, fix, data.config.where("data"))
     seed = saved.network.config.net.seed
     if seed != data.config.net.seed:
-        cause = f"the run was started with seed={seed}, which fixed its data's split and order"
+        cause = f"the run was started with seed={seed}, which fixed its data's order"
         raise ConfigError(cause, fix, data.config.where("net", "seed"))
     if len(digests) != len(setup.data_digests):
         cause = "a data file has been added or removed since the run was saved"

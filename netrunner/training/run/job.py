@@ -6,10 +6,12 @@ from typing import Self
 
 from netrunner.config import Config
 from netrunner.data import open_data
+from netrunner.data.codec import Codec
 from netrunner.data.sources import data_sources, digest_of
 from netrunner.data.training_data import TrainingData
 from netrunner.interop.darknet.forks import config_for
 from netrunner.model.fine_tuning import starting_weights
+from netrunner.network.summary import operations_per_step
 from netrunner.network.wiring import Network
 from netrunner.training.checkpoint import Progress, Setup, TrainingState
 from netrunner.training.checks import check_config, check_network
@@ -52,13 +54,36 @@ class Job:
     digests: list[str]  # of the data files
     state: TrainingState  # with no weights if they are fresh: those wait for the check on memory
     dialect: str | None
+    until: float | None = None  # see `fit`
+
+    @property
+    def work(self) -> float:
+        """The whole run's, however much is left, so that a resumed run chooses the same device."""
+        rows = self.total * self.network.config.net.subdivisions * self.data.capacity.rows
+        return 3.0 * rows * operations_per_step(self.network, self.data.codec.shape.symbols)
+
+    @property
+    def finished(self) -> bool:
+        progress, patience = self.state.progress, self.network.config.net.patience
+        return progress.step >= self.total or 0 < patience <= progress.since_best
+
+    def finished_advice(self) -> tuple[str, str]:
+        net, step = self.network.config.net, self.state.progress.step
+        if step < self.total:
+            early = f"this run stopped early at step {step:,}"
+            return early, "to train on, add --set net.patience=0"
+        in_epochs = net.epochs and step == self.total
+        longer = f"epochs={2 * (net.epochs or 0):g}" if in_epochs else f"max_batches={2 * step}"
+        return f"this run is finished, at step {step:,}", f"to train longer, add --set net.{longer}"
 
 
-def prepare_job(config: Config, origin: Origin | None, world: World) -> Job:
+def prepare_job(
+    config: Config, origin: Origin | None, world: World, first_fold: Codec | None = None
+) -> Job:
     check_config(config)
     saved = origin.stored if origin else None
     codec = saved.codec if saved else None
-    data = open_data(config, codec, world.share, barrier=lambda: world.gather(None))
+    data = open_data(config, codec, world.share, lambda: world.gather(None), first_fold)
     fitted, dialect = data.config, None
     if origin:
         saved = saved or read_weights(origin.path, config, origin.dialect, data.codec.shape)

@@ -8,10 +8,10 @@ from time import monotonic
 import numpy as np
 
 from netrunner.config.overrides import PATH_KEYS
-from netrunner.engine.learner import Learner
 from netrunner.support.files import replacing
 from netrunner.training.checkpoint import Arrays, all_finite
 from netrunner.training.fit import Callback, Fitting, Record
+from netrunner.training.members import Members
 from netrunner.training.run.folder import RunFolder
 from netrunner.training.run.job import Job
 from netrunner.training.run.locating import provenance, relative_path, same_file
@@ -103,16 +103,16 @@ class Saver(Callback):
 
     def _save(self, fitting: Fitting, final: bool = False) -> None:
         """The checkpoint goes last, so after a kill in between the rest is only written again."""
-        learner = fitting.learner
+        members = fitting.members
         job, progress = self._job, self._progress
-        carried = self._carried_state(learner)
-        result = learner.result()
-        raw = learner.weights.fetch() if job.network.config.net.average else {}
-        optimizer = learner.optimizer_state() if learner.updates else {}
+        carried = self._carried_state(members)
+        result = members.result()
+        raw = members.raw_weights() if job.network.config.net.average else {}
+        optimizer = members.optimizer_state()
         if not all(map(all_finite, (result, raw, optimizer))):
             fitting.diverge("weights", progress.step)
         if self._world.leads:
-            progress.optimizer_updates = learner.updates
+            progress.optimizer_updates = members.learners[0].updates
             self.flush_records()
             self.save_best()
             if final:
@@ -141,12 +141,12 @@ class Saver(Callback):
             path, SavedModel(job.network, arrays, job.data.codec, *place, scores, checkpoint)
         )
 
-    def _carried_state(self, learner: Learner) -> Arrays:
+    def _carried_state(self, members: Members) -> Arrays:
         """Of the whole batch, so that any number of ranks can take it up."""
-        next_call = self._progress.step * learner.network.config.net.subdivisions
+        next_call = self._progress.step * members.network.config.net.subdivisions
         if self._job.data.batch(next_call).carry is None:
             return {}
-        shares = self._world.gather(learner.state())
+        shares = self._world.gather(members.carried_state())
         return {name: np.concatenate([each[name] for each in shares]) for name in shares[0]}
 
     def _resolved_config(self) -> str:
