@@ -29,6 +29,7 @@ def init(
     id: str | Sequence[str] | None = None,
     time: str | None = None,
     text: str | None = None,
+    audio: str | None = None,
     horizon: int | None = None,
     group: str | None = None,
     overrides: Overrides = (),
@@ -43,7 +44,7 @@ def init(
     if path:
         _check_output(path)
     options = {"target": target, "id": id, "time": time, "text": text, "horizon": horizon}
-    options["group"] = group
+    options |= {"group": group, "audio": audio}
     keys = {key: value for key, value in options.items() if _is_given(value)}
     changes = [Override.of(f"data.{key}", value) for key, value in keys.items()]
     changes += parse_overrides(overrides)

@@ -21,6 +21,7 @@ from netrunner.support.terminal import note
 @click.option("--time", metavar="COL", help="What orders the rows.")
 @click.option("--group", metavar="COL", help="Subjects or machines, to validate on new ones.")
 @click.option("--text", metavar="COL", help="A column of text to predict from.")
+@click.option("--audio", metavar="COL", help="A column with the paths of sound files.")
 @click.option(
     "--horizon", type=click.IntRange(0), help="Rows to forecast; 0 for each row's own target."
 )
@@ -38,6 +39,8 @@ def command(data: tuple[Path, ...], output: Path | None, **given: Any) -> None:
       netrunner init sales.csv --target units --horizon 14 -o sales.cfg
       netrunner init reviews.csv --text review --target stars -o reviews.yaml
       netrunner init 'logs/*.csv' --target load --horizon 24
+      netrunner init recordings/ -o words.cfg
+      netrunner init train.conllu --target upos
       netrunner init poems.txt -o poems.cfg
     """
     from netrunner.api.initializing import default_name, init, train_command

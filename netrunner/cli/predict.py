@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import gzip
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
@@ -80,6 +81,8 @@ def command(
         cause = f"--{next(iter(sampling)).replace('_', '-')} is for continuing a text"
         fix = "these weights hold no vocabulary, so pass an INPUT file instead"
         raise NetrunnerError(cause, "leave it out" if source else fix)
+    if model.codec and model.codec.kind == "tags" and not is_array:
+        return _tag_words(model, source, output)
     if model.takes_tables and not is_array:
         return _predict_table(model, source, output, plot, labels_only)
     if source is None or not is_array:
@@ -145,6 +148,20 @@ def _predict_table(
         write_csv(file, blocks, codec.targets)
     if plot and inputs.panels:
         plot_forecast(inputs.panels(forecasts), plot)
+
+
+def _tag_words(model: Model, source: Path | None, output: Path | None) -> None:
+    from netrunner.engine.predictor import Predictor
+    from netrunner.evaluation.tag_output import tagged_text
+
+    if source is None and sys.stdin.isatty():
+        raise NetrunnerError("this model tags words", "name a file of them, or pipe one in")
+    text = tagged_text(Predictor(model.arena()), model.codec, source or _STANDARD_STREAM)
+    with _opened(output) as file:
+        if output and output.suffix.lower() == ".gz":
+            file.write(gzip.compress(text.encode(), mtime=0))
+        else:
+            write_text(file, [text])
 
 
 def _run_on_array(model: Model, source: Path, output: Path | None) -> None:

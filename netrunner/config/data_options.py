@@ -17,11 +17,15 @@ _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
 _AUGMENTATION = {"noise", "shift", "gain", "warp"}
 _LENGTHS = {"max_steps", "window", "stride"}
+_SOUND = {"audio", "max_seconds", "time_shift", "time_mask"}
+_TAGS = {"prefixes", "suffixes", "word_dropout"}
 KEYS = {
     "text": _COMMON | _WORDS,
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
     "sequences": _COMMON | _ORDERED | _WORDS | _AUGMENTATION | _LENGTHS | {"text"},
+    "audio": _COMMON | _COLUMNS | _SOUND | _AUGMENTATION - {"shift"},
+    "tags": _COMMON | _COLUMNS | _TAGS | {"text", "min_count", "max_words", "max_steps"},
     "arrays": _COMMON | {"task", "symbols", "noise", *_EXAMPLES},
 }
 _NONE = BeforeValidator(lambda items: () if items in (["none"], ("none",)) else items)
@@ -30,7 +34,9 @@ _NONE = BeforeValidator(lambda items: () if items in (["none"], ("none",)) else 
 class DataOptions(ReadingOptions):
     """Where the examples are, and how to read them."""
 
-    type: Annotated[Literal["text", "table", "series", "sequences", "arrays"], AnyCase]
+    type: Annotated[
+        Literal["text", "table", "series", "sequences", "audio", "tags", "arrays"], AnyCase
+    ]
     """What the file holds."""
     train: str | None = None
     """The training file, relative to the config. For tables, also a folder or a pattern."""
@@ -75,7 +81,17 @@ class DataOptions(ReadingOptions):
     static: Names = ()
     """Columns that a series or sequence has once."""
     text: Name | None = None
-    """The column whose text is each row's sequence."""
+    """The column whose text is each row's sequence; for tags, the column of words."""
+    prefixes: int = Field(3, ge=0, le=16)
+    """A word to tag is embedded with its first letter, its first two, and so on up to this many."""
+    suffixes: int = Field(5, ge=0, le=16)
+    """The same for its last letters."""
+    word_dropout: float = Field(1.0, ge=0, le=1000)
+    """In training, a word or affix seen n times is hidden with a chance of this / (this + n)."""
+    audio: Name | None = None
+    """The column that holds the paths of sound files."""
+    max_seconds: float = Field(10.0, ge=0.1, le=3600)
+    """Longer sound trains and is scored in pieces, and `predict` searches it for sounds."""
     horizon: int = Field(1, ge=0, le=100_000)
     """Rows to forecast. 0 predicts each row's own target from the other columns."""
     rows_per_step: int = Field(1, ge=1, le=100_000)
@@ -110,6 +126,10 @@ class DataOptions(ReadingOptions):
     """In training, the deviation of a factor near 1 that scales each input for a whole sequence."""
     warp: float = Field(0.0, ge=0, le=1)
     """In training, how far a sequence's speed varies along it: the deviation of its logarithm."""
+    time_shift: float = Field(0.0, ge=0, le=10)
+    """In training, each end of a clip of sound moves by up to this many seconds."""
+    time_mask: Probability = 0.0
+    """In training, a stretch of up to this share of a clip of sound is silenced."""
 
     @property
     def has_columns(self) -> bool:

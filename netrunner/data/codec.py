@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from netrunner.config import Config
+from netrunner.data.batching.augmentation import Augmentation, BatchChanger
 from netrunner.data.scaling import Scaling
 from netrunner.data.sources import DataSource
 from netrunner.data.split_record import SplitRecord
@@ -79,6 +80,9 @@ class Codec(Stored):
 
     def training_data(self, config: Config, split: DataSplit, share: Share) -> TrainingData:
         raise NotImplementedError
+
+    def augmentation(self, config: Config) -> BatchChanger:
+        return Augmentation(config, self.shape)
 
     def scored_data(
         self, source: DataSource, config: Config, start: str | None

@@ -13,7 +13,7 @@ from netrunner.data.training_data import Share, TrainingData
 from netrunner.support.errors import ConfigError
 from netrunner.support.resources import available_memory, local_ranks
 
-KINDS = ("text", "table", "series", "sequences", "arrays")
+KINDS = ("text", "table", "series", "sequences", "audio", "tags", "arrays")
 _SMALL_BYTES = 16 << 20  # for files below this, the free memory is not even looked up
 _MOST_GROWTH = 16  # of a compressed file, as it is read and encoded
 _ARRAYS_SHARE = 0.25  # of the free memory; the reader and the network need the rest

@@ -1,6 +1,7 @@
 """The files or frames that a config names as its data."""
 
 import os
+from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
@@ -33,9 +34,7 @@ def bytes_of(source: DataSource) -> int:
         return 0
     if source.is_file():
         return source.stat().st_size
-    from netrunner.tables.sources.opening import files_of  # slow to import
-
-    return sum(each.stat().st_size for each in files_of(source) if each.is_file())
+    return sum(each.stat().st_size for each in _files_in(source))
 
 
 def digest_of(source: DataSource) -> str:
@@ -44,13 +43,23 @@ def digest_of(source: DataSource) -> str:
         with source.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
     from netrunner.tables.sources.given import GivenColumns  # slow to import
-    from netrunner.tables.sources.opening import files_of
 
     if not isinstance(source, Path):
         return GivenColumns(source).digest()
-    files = [each for each in files_of(source) if each.is_file()]
+    files = _files_in(source)
     parts = "".join(f"{each.name}:{digest_of(each)}" for each in files)
     return sha256(os.fsencode(parts)).hexdigest() if files else ""
+
+
+def _files_in(path: Path) -> list[Path]:
+    """The tables and the sound files of a folder or a pattern."""
+    from netrunner.tables.sources.opening import files_of  # slow to import
+    from netrunner.tables.sources.sound_folder import sound_files
+
+    files = sound_files(path) if path.is_dir() else []
+    with suppress(*[DataError] * bool(files)):  # a folder of sound needs no table
+        files += files_of(path)
+    return [each for each in files if each.is_file()]
 
 
 def _source(config: Config, key: str) -> DataSource:

@@ -9,6 +9,7 @@ import numpy as np
 
 from netrunner.data.batching.examples import EvaluationBatch
 from netrunner.data.target_codec import TargetCodec
+from netrunner.evaluation.spans import SpanTally
 from netrunner.layers.loss import Loss
 from netrunner.network.objective import Objective
 
@@ -31,6 +32,8 @@ def tallies_for(codec: TargetCodec, objective: Objective) -> list[Tally]:
     for part in objective.parts():
         kind = NumberTally if part[0].target_kind == "numbers" else ClassTally
         tallies.append(kind(codec, *part))
+    if codec.kind == "tags":
+        tallies.append(SpanTally(codec, objective.heads[0].loss))
     return tallies
 
 

@@ -12,6 +12,7 @@ _TITLES = {
     "bits_per_symbol": "bits per symbol",
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
+    "f1": "span F1",
     "rmse": "rmse",
     "mae": "mae",
     "mse": "standardised mse",

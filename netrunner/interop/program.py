@@ -79,7 +79,8 @@ def trace_program(source: Exportable, forward: Forward = layer_forward) -> Trace
     _leave_states_in_place(ops, trace)
     finish([ops])
     used, arrays = tensors(ops), source.saved.arrays | scalers.arrays
-    arrays |= {tensor.name: values[0] for tensor, values in trace.constants.items()}
+    for tensor, values in trace.constants.items():
+        arrays[tensor.name] = (values[0] if tensor.rows is Rows.ONE else values).astype(np.float32)
     feeds = trace.feeds | {"inputs": given.tensor, "static": static}
     return TracedNetwork(
         ops,

@@ -1,15 +1,18 @@
 """Picks the recipe for some data, and tries its config before anyone is given it."""
 
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from netrunner.config import Config, parse_config
 from netrunner.config.overrides import Override
 from netrunner.data import open_data
-from netrunner.data.columns.judgement import judge_columns
-from netrunner.data.columns.roles import KeyConflict
+from netrunner.data.audio.listing import audio_column, clip_roles
+from netrunner.data.columns.judgement import judge_columns, open_table
+from netrunner.data.columns.roles import KeyConflict, Roles
+from netrunner.data.tags.recognition import holds_tagged_words, tag_roles
 from netrunner.network.wiring import Network
-from netrunner.recipes import arrays, sequences, series, table, text
+from netrunner.recipes import arrays, text
 from netrunner.recipes.budget import keep_within_budget
 from netrunner.recipes.columns import describe_columns, prepare_inputs
 from netrunner.recipes.draft import Draft
@@ -26,14 +29,11 @@ def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
     try:
         if isinstance(request.source, Path) and request.source.suffix.lower() == ".npz":
             draft = arrays.draft(request)
-        elif not request.is_a_table:
+        elif not request.has_columns:
             draft = text.draft(request)
         else:
-            roles = judge_columns(request.source, request.options, request.kind, None)  # type: ignore[arg-type]
-            prepare_inputs(roles)
-            draft = {"table": table, "series": series, "sequences": sequences}[
-                str(roles.kind)
-            ].draft(roles)
+            kind, roles = _judged(request)
+            draft = import_module(f"netrunner.recipes.{kind}").draft(roles)
             draft.findings[:0], sources["train"] = describe_columns(roles), roles.table
             del roles  # a large table would otherwise be held twice
         draft.data |= request.settled()
@@ -47,6 +47,25 @@ def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
         draft.net = {key: value for key, value in draft.net.items() if key not in _STOPPING}
     notes += keep_within_budget(draft, data, lambda: _config(draft, sources), request)
     return draft, [*data.notes, *notes]
+
+
+def _judged(request: InitRequest) -> tuple[str, Roles]:
+    """The type of data, and what each column is."""
+    source, options, kind = request.source, request.options, request.evident_kind
+    if kind not in ("audio", "tags"):
+        source = open_table(source, options, kind)  # type: ignore[arg-type]
+    if kind is None and not request.given("horizon"):
+        if not (request.given("text") or request.given("features")) and audio_column(source):
+            kind = "audio"
+        elif holds_tagged_words(source, options):
+            kind = "tags"
+    if kind == "audio":
+        return kind, clip_roles(source, options, None)
+    if kind == "tags":
+        return kind, tag_roles(source, options)
+    roles = judge_columns(source, options, kind, None)  # type: ignore[arg-type]
+    prepare_inputs(roles)
+    return str(roles.kind), roles
 
 
 def _config(draft: Draft, sources: dict[str, object]) -> Config:

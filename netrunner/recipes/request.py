@@ -1,6 +1,7 @@
 """What the user told `init`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,11 +9,14 @@ from netrunner.config import config_from_dict
 from netrunner.config.data_options import KEYS, DataOptions
 from netrunner.config.overrides import PATH_KEYS, Override
 from netrunner.data.sources import DataSource, name_of
+from netrunner.data.tags.recognition import is_conll
 from netrunner.support.errors import NetrunnerError
 from netrunner.tables.sources.opening import is_named_like_a_table
+from netrunner.tables.sources.sound_folder import holds_sound
 
 # The draft writes these itself, with the table's own spellings.
-_COLUMN_KEYS = {"target", "id", "time", "text", "features", "static", "categorical", "group"}
+_COLUMN_KEYS = {"target", "id", "time", "text", "audio", "features", "static", "categorical"}
+_COLUMN_KEYS |= {"group"}
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,21 @@ class InitRequest:
             exclude_unset=True, exclude={"type", *PATH_KEYS, *_COLUMN_KEYS}
         )
 
+    @cached_property
+    def evident_kind(self) -> str | None:
+        """The type, if it was given or shows before any table is read."""
+        path = self.source if isinstance(self.source, Path) else None
+        if self.kind or self.given("horizon"):
+            return self.kind
+        if self.given("audio") or (path and holds_sound(path)):
+            return "audio"
+        return "tags" if path and not self.given("symbols") and is_conll(path) else None
+
     @property
-    def is_a_table(self) -> bool:
+    def has_columns(self) -> bool:
         if not isinstance(self.source, Path) or not self.source.is_file():
             return True
-        if self.kind:
-            return self.kind not in ("text", "arrays")
+        if self.evident_kind:
+            return self.evident_kind not in ("text", "arrays")
         table_keys = KEYS["series"] | KEYS["sequences"]
         return is_named_like_a_table(self.source) or any(map(self.given, table_keys - KEYS["text"]))

@@ -19,6 +19,7 @@ _TIME_WORDS |= {"yearweek", "yearmonth", "epoch", "unix", "quarter", "weekday"}
 _GROUP_WORDS = {"store", "shop", "item", "product", "region", "station", "sensor", "device", "site"}
 _GROUP_WORDS |= {"dept", "branch", "unit", "machine", "subject", "patient", "series", "sequence"}
 _GROUP_WORDS |= {"recording", "session", "trial", "run", "episode", "customer", "user", "sku"}
+_TOKEN_WORDS = {"word", "words", "token", "tokens", "form", "wordform"}
 _NUMBER_WORDS = {"no", "nr", "nbr", "num", "number", "code", "name", "#"}
 
 
@@ -66,3 +67,9 @@ def named_like_a_group(name: str) -> bool:
 
 def named_like_a_time(name: str) -> bool:
     return not _TIME_WORDS.isdisjoint(name_words(name))
+
+
+def named_like_words(name: str) -> bool:
+    """`Word` and `token_text` are, but `word_count` is not."""
+    words = [word for word in name_words(name) if word != "text"]
+    return len(words) == 1 and words[0] in _TOKEN_WORDS

@@ -1,5 +1,7 @@
 """Seeded changes to training batches: time warping, and gains, offsets and noise on the inputs."""
 
+from typing import Protocol
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -12,6 +14,12 @@ _STREAM = 2  # keeps these draws apart from the split's and the order's
 _POOL_BITS = 17
 _KNOTS = 6  # speed changes in a straight line from each to the next
 _END_SHIFT = 0.2  # the deviation of each end, as a share of the length, for warp=1
+
+
+class BatchChanger(Protocol):
+    """Sound and tagged words have changes of their own."""
+
+    def apply(self, batch: Batch, first: int) -> None: ...
 
 
 class Augmentation:
@@ -104,6 +112,11 @@ def _warped(times: np.ndarray, streams: np.ndarray, draws: np.ndarray) -> np.nda
     along -= knots
     at = streams * (_KNOTS - 1) + knots.astype(np.intp)
     return (starts.take(at) + along * (slopes.take(at) + along * bends.take(at))).clip(0, 1)
+
+
+def hashed_fractions(keys: np.ndarray) -> np.ndarray:
+    """In [0, 1)."""
+    return _hashed(keys) / (1 << _POOL_BITS)
 
 
 def _hashed(keys: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from netrunner.config import Config
-from netrunner.data.batching.augmentation import Augmentation
 from netrunner.data.batching.examples import Examples
 from netrunner.data.batching.sampling import Order
 from netrunner.data.codec import Codec
@@ -51,7 +50,7 @@ class ExampleData(TrainingData):
         self._share, self._order = share.of(self._size), Order(count, net.seed)
         streams = max(self._share.stop - self._share.start, 1)
         self.capacity = Capacity(max(self._training.most_rows(streams), streams), streams)
-        self._augmentation = Augmentation(config, codec.shape)
+        self._augmentation = codec.augmentation(config)
 
     def batch(self, call: int) -> Batch:
         start, stop = call * self._size + self._share.start, call * self._size + self._share.stop

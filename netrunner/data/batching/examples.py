@@ -177,7 +177,7 @@ class SequenceExamples(Examples):
         if not (self.per_step and self.max_steps):
             return self.select(chosen)
         pieces = -(-self.lengths // self.max_steps) * (True if chosen is None else chosen)
-        owners, places = _numbered(pieces)
+        owners, places = numbered_parts(pieces)
         skipped = places * self.max_steps
         lengths = np.minimum(self.lengths[owners] - skipped, self.max_steps)
         return self._stretches(owners, self.starts[owners] + skipped, lengths)
@@ -189,7 +189,7 @@ class SequenceExamples(Examples):
         stride = self.stride or max(window // 8, 1)
         spare = np.maximum(self.lengths - window, 0)
         counts = (1 - (-spare // stride)) * (True if chosen is None else chosen)
-        owners, places = _numbered(counts)
+        owners, places = numbered_parts(counts)
         starts = self.starts[owners] + np.minimum(places * stride, spare[owners])
         lengths = np.minimum(self.lengths[owners], window)
         known = np.concatenate([[0], np.cumsum(~np.isnan(self.targets).all(1))])
@@ -203,7 +203,7 @@ class SequenceExamples(Examples):
         return stretches
 
 
-def _numbered(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def numbered_parts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For so many parts of each sequence: whose each part is, and its place among them."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]

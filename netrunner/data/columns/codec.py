@@ -72,7 +72,7 @@ class ColumnCodec(TargetCodec):
     @classmethod
     def decide(cls, config: Config, source: DataSource) -> tuple[Self, Any]:
         try:
-            roles = judge_columns(source, config.data_options, cls.kind, wants_classes(config))  # type: ignore[arg-type]
+            roles = cls.judge(config, source)
             roles.frame.notes += [
                 f"'{shortened(name)}'{_role_of(roles, name)}: {reason}"
                 for name, reason in roles.reasons.items()
@@ -92,6 +92,10 @@ class ColumnCodec(TargetCodec):
         except KeyConflict as error:
             raise ConfigError(error.cause, error.fix, config.where("data", error.key)) from None
         return codec, codec.arrange(roles.frame)
+
+    @classmethod
+    def judge(cls, config: Config, source: DataSource) -> Roles:
+        return judge_columns(source, config.data_options, cls.kind, wants_classes(config))  # type: ignore[arg-type]
 
     @classmethod
     def decided_fields(cls, config: Config, roles: Roles) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def judge_columns(
     source: DataSource, options: DataOptions, kind: TableKind | None, classes: bool | None
 ) -> Roles:
     """`kind` and `classes` are the type of data and the task, if a config has settled them."""
-    table = source if isinstance(source, Table) else _open(source, options, kind)
+    table = source if isinstance(source, Table) else open_table(source, options, kind)
     roles = named_roles(table, options, kind)
     if isinstance(table.source, WideTable):
         _take_wide_roles(roles, table.source)
@@ -67,7 +67,7 @@ def targets_change_within_groups(roles: Roles) -> bool:
     return any(first_change(roles.frame, name, roles.edges) is not None for name in roles.targets)
 
 
-def _open(source: DataSource, options: DataOptions, kind: TableKind | None) -> Table:
+def open_table(source: DataSource, options: DataOptions, kind: TableKind | None) -> Table:
     table = Table(source, options, name_files=FILE_COLUMN in options.id)
     # A wide table has no column of the target, so a name for it can only be a new one.
     new_name = [name for name in options.target[:1] if not table.has(name)]

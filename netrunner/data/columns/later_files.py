@@ -111,6 +111,10 @@ class LaterFiles:
                 _refuse_new_marks(frame, columns[at], options, can_be_settled=given is not None)
         return frame
 
+    def table(self, source: DataSource) -> Table:
+        """As `read` opens it."""
+        return self._open(source, self._options)
+
     def _open(self, source: DataSource, options: ReadingOptions) -> Table:
         """Training's `header` holds where the guess doesn't find the columns of training."""
         header, name_files = self._reading.header, FILE_COLUMN in self._ids

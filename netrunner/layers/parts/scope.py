@@ -107,6 +107,12 @@ class Scope:
         self.trace.constants[tensor] = values.reshape(1, -1)
         return load(tensor.view)
 
+    def constant_matrix(self, name: str, values: np.ndarray) -> View:
+        """[inputs, outputs], for a product that training leaves alone."""
+        tensor = Tensor(self.prefix + name, Rows.FIXED, len(values), values.shape[1], kept=True)
+        self.trace.constants[tensor] = values
+        return tensor.view
+
     def lengths(self) -> Expr:
         """Each sequence's rows in this call."""
         lengths = self.graph.tensor("lengths", Rows.STREAM, 1, kept=True)
@@ -156,12 +162,14 @@ class Scope:
         ]
         self.graph.store_all(stores, Rows.STREAM)
 
-    def dropout_mask(self, probability: float, whole_rows: bool = False) -> Expr:
-        """0 or 1 / (1 - probability), drawn afresh for every call."""
+    def draw(self, whole_rows: bool = False) -> Expr:
+        """In [0, 1), afresh for every call. Another scope gives other values."""
         key = load(self.trace.feed("key", Rows.ONE))
-        salt = crc32(self.prefix.encode()) >> 8
-        draw = uniform(key, salt, 0 if whole_rows else COLUMN)
-        return where(draw < probability, 0, 1 / (1 - probability))
+        return uniform(key, crc32(self.prefix.encode()) >> 8, 0 if whole_rows else COLUMN)
+
+    def dropout_mask(self, probability: float, whole_rows: bool = False) -> Expr:
+        """0 or 1 / (1 - probability)."""
+        return where(self.draw(whole_rows) < probability, 0, 1 / (1 - probability))
 
     def dense(self, x: Signal) -> Expr:
         """The signal as numbers, spelling symbols out one-hot."""

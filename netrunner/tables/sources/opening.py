@@ -31,6 +31,8 @@ def open_source(
     table: TableLike, options: ReadingOptions, earlier_sheet: str | None, name_files: bool
 ) -> Source:
     """With `name_files`, even a lone file has a column that holds its name."""
+    if isinstance(table, Source):
+        return table
     if not isinstance(table, str | PathLike):
         return GivenColumns(table)
     path = Path(table)
@@ -61,7 +63,7 @@ def files_of(path: Path) -> list[Path]:
         cause = "this folder holds no CSV, Parquet, Excel or JSON file"
         fix = "check the path; name other files with a pattern in quotes, such as 'logs/*.txt'"
         raise DataError(cause if path.is_dir() else "no file matches this pattern", fix, path)
-    return sorted(paths, key=_numbers_by_value)
+    return sorted(paths, key=numbers_by_value)
 
 
 def _matches(path: Path) -> Iterator[Path]:
@@ -73,7 +75,7 @@ def _matches(path: Path) -> Iterator[Path]:
             yield match
 
 
-def _numbers_by_value(path: Path) -> str:
+def numbers_by_value(path: Path) -> str:
     """So that part2 comes before part10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix())
 

@@ -1,0 +1,63 @@
+"""Sound files of any rate, depth and number of channels, as one channel of floats."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from netrunner.support.errors import DataError
+from netrunner.support.files import reading_errors
+
+_LOUDEST = 1000  # floats may pass 1, but not as far as unscaled whole numbers do
+_SILENT_RANGE = 2.5 / 32768  # 16-bit dither moves one step each way
+_LOWEST_RATE = 1000
+_FIX = "copy or record it again, or leave it out"
+# libsndfile reads what is left of a WAV file that was cut off, and says so only in its log.
+_CUT_SHORT = re.compile(r"^data\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNKNOWN_SIZE = 0x7FFF0000  # a recorder that writes to a pipe gives this size, or a larger one
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    with reading_errors(path, DataError), path.open("rb") as raw:
+        try:
+            with soundfile.SoundFile(os.dup(raw.fileno())) as file:
+                _check_header(file, path)
+                yield file
+        except soundfile.LibsndfileError as error:
+            cause = f"this is no sound file, or is damaged: {error.error_string.rstrip('.')}"
+            raise DataError(cause, _FIX, path) from None
+
+
+def _check_header(file: soundfile.SoundFile, path: Path) -> None:
+    if (sizes := _CUT_SHORT.search(file.extra_info)) and int(sizes[2]) < int(
+        sizes[1]
+    ) < _UNKNOWN_SIZE:
+        cause = (
+            f"this file was cut off: it holds {int(sizes[2]):,} of {int(sizes[1]):,} bytes of sound"
+        )
+        raise DataError(cause, _FIX, path)
+    if file.samplerate < _LOWEST_RATE:
+        raise DataError(f"a sample rate of {file.samplerate} Hz is too low for sound", _FIX, path)
+
+
+def read_mono(file: soundfile.SoundFile, path: Path, frames: int = -1) -> np.ndarray:
+    """The mean of the channels, from where the file now stands."""
+    channels = file.read(frames, "float32", always_2d=True)
+    if not np.abs(channels).max(initial=0) <= _LOUDEST:
+        cause = "this file holds samples that are not numbers, or are far outside -1 to 1"
+        raise DataError(cause, "scale it to that range, or leave it out", path)
+    return channels[:, 0] if file.channels == 1 else channels.mean(1)
+
+
+def resampled(samples: np.ndarray, rate: float, wanted: float) -> np.ndarray:
+    return samples if rate == wanted else soxr.resample(samples, rate, wanted)
+
+
+def is_silent(samples: np.ndarray) -> bool:
+    return not len(samples) or np.ptp(samples) < _SILENT_RANGE

@@ -1,0 +1,257 @@
+"""Sound files in folders and tables, from `init` to detections in a long recording."""
+
+import copy
+import json
+import pickle
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import netrunner
+from netrunner.config import read_config
+from netrunner.config.overrides import parse_overrides
+from netrunner.config.reading import as_config
+from netrunner.data import open_data
+from netrunner.data.audio.detection import find_sounds
+from netrunner.data.pipeline import Dataset
+from netrunner.data.training_data import Share
+from tests.support.exports import Header
+from tests.support.tables import everything, parse, write
+
+pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
+
+SWEEPS = {"down": (2000, 400), "flat": (1000, 1000), "up": (400, 2000)}
+QUICK = {"net.max_batches": 120, "net.burn_in": 10, "net.eval_every": 60}
+
+
+def word(label, seed, rate=8000):
+    random = np.random.default_rng(seed)
+    count = int(rate * random.uniform(0.25, 0.4))
+    hertz = np.linspace(*SWEEPS[label], count) * random.uniform(0.9, 1.1)
+    return np.sin(2 * np.pi * hertz.cumsum() / rate) * np.hanning(count) * random.uniform(0.05, 0.8)
+
+
+def save(path, samples, rate=8000, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)
+    return Path(path)
+
+
+def folder_of_words(folder, count=12):
+    for label in SWEEPS:
+        for number in range(count):
+            save(Path(folder, label, f"{number}.wav"), word(label, number))
+    return folder
+
+
+def changed(config, **keys):
+    return as_config(config, parse_overrides({f"data.{key}": each for key, each in keys.items()}))
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("words")
+    config = netrunner.init(folder_of_words(folder / "words"), folder / "words.cfg", quiet=True)
+    return netrunner.train(
+        config, out=folder / "run", overrides=QUICK, threads=1, quiet=True, plot=False
+    ).best
+
+
+def test_a_folder_of_classes_needs_no_answers_and_gets_a_small_causal_network(init):
+    Path(folder_of_words("words", 4), "up", "voice.m4a").write_bytes(b"?")
+    config, said = init("words")
+    assert (config.data.type, config.data.target) == ("audio", ("label",))
+    assert "voice.m4a: skipped" in said
+    network = netrunner.network.wiring.Network(config, open_data(config).codec.shape)
+    assert network.parameter_count < 32_000
+    assert network.layers[network.topology.lookahead_layer].section == "pool"
+
+
+def test_new_clips_get_their_classes(run, weights):
+    for label in SWEEPS:
+        save(f"new/{label}/clip.flac", word(label, 99))
+    rows = parse(run("predict", weights, "new").stdout)
+    assert [(row["file"], row["label"]) for row in rows] == [
+        (f"new/{each}/clip.flac", each) for each in SWEEPS
+    ]
+    assert float(rows[0]["end"]) == pytest.approx(len(word("up", 99)) / 8000, abs=0.001)
+    assert json.loads(run("eval", weights, "new", "--json").stdout)["accuracy"] == 1
+
+
+def test_rate_depth_channels_and_level_do_not_matter(weights):
+    high = word("up", 7, 44100)
+    paths = [
+        save("plain.wav", word("up", 7)),
+        save("quiet.wav", word("up", 7) / 30, subtype="FLOAT"),
+        save("deep.flac", np.c_[high, high / 2], 44100, subtype="PCM_24"),
+        save("WIDE.WAV", np.c_[0 * high, high, 0 * high], 44100, subtype="PCM_32", format="WAVEX"),
+        save("coarse.wav", word("up", 7, 11025), 11025, subtype="PCM_U8"),
+    ]
+    result = netrunner.load(weights).predict({"file": list(map(str, paths))})
+    assert result["label"].tolist() == ["up"] * 5
+    assert result["P(up)"] == pytest.approx(result["P(up)"][0], abs=0.02)
+
+
+def test_a_table_of_paths_holds_back_whole_speakers(init):
+    folder_of_words("corpus/clips", 4)
+    rows = [[f"clips/{label}/{n}.wav", label, f"voice {n}"] for label in SWEEPS for n in range(4)]
+    write(Path("corpus/list.csv"), ["where", "word", "who"], rows)
+    config, _ = init("corpus/list.csv", "--target", "word", "--group", "who")
+    assert (config.data.audio, config.data.group) == ("where", "who")
+    held = open_data(config).held_back
+    assert held.count == 3
+    assert len(set(held.batch(np.arange(3)).lengths)) == 1  # a speaker's clips have one length
+
+
+def test_a_frame_of_paths_can_have_a_number_as_its_target():
+    folder_of_words("words", 4)
+    paths = sorted(map(str, Path("words").glob("*/*.wav")))
+    config = netrunner.init(
+        {"clip": paths, "level": np.arange(12) / 7}, audio="clip", target="level"
+    )
+    few = {"net.max_batches": 2}
+    result = netrunner.train(config, out="run", overrides=few, threads=1, plot=False).model.predict(
+        paths[0]
+    )
+    assert list(result) == ["clip", "start", "end", "level"]
+
+
+def test_a_long_recording_gives_each_word_with_its_times(run, weights):
+    spoken = {1.0: "up", 2.2: "down", 9.9: "flat", 14.0: "flat", 21.5: "up"}
+    samples = np.random.default_rng(0).normal(0.01, 0.001, 25 * 16000)
+    for start, label in spoken.items():
+        sound = word(label, int(start * 10), 16000)
+        samples[int(start * 16000) :][: len(sound)] += sound
+    rows = parse(run("predict", weights, save("long.wav", samples, 16000)).stdout)
+    assert [row["label"] for row in rows] == list(spoken.values())
+    assert [float(row["start"]) for row in rows] == pytest.approx(list(spoken), abs=0.1)
+    assert all(0.25 < float(row["end"]) - float(row["start"]) < 0.6 for row in rows)
+
+
+def test_a_recording_of_noise_alone_gives_no_row(run, weights):
+    outcome = run(
+        "predict", weights, save("hiss.wav", np.random.default_rng(0).normal(0, 0.1, 80_000))
+    )
+    assert outcome.stdout == "file,start,end,label,P(down),P(flat),P(up)\n"
+    assert "hiss.wav" in outcome.stderr
+
+
+def test_memory_does_not_grow_with_a_recording(weights):
+    model, peaks = netrunner.load(weights), []
+    second = np.pad(word("up", 1), (0, 8000))[:8000]
+    for seconds in (450, 900):
+        save("long.wav", np.tile(second, seconds))
+        model.predict("long.wav")
+        tracemalloc.start()
+        assert len(model.predict("long.wav")["label"]) == seconds
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_steady_sounds_are_cut_evenly_and_words_where_they_are_quietest(init):
+    for number in range(8):
+        hum = np.sin(np.arange(8000) * (1 + number % 2 + number / 100)) / 4
+        save(f"motors/{'ab'[number % 2]}/{number}.wav", hum)
+    assert open_data(init("motors")[0]).codec.steady
+    spans = find_sounds(save("motor.wav", np.tile(hum, 6)), 1.5, steady=True)
+    assert [(each.start, each.end) for each in spans] == [(0, 1.5), (1.5, 3), (3, 4.5), (4.5, 6)]
+    pair = np.concatenate([np.zeros(8000), word("up", 1), word("up", 2)])
+    first, _ = find_sounds(save("pair.wav", pair), 0.5, steady=False)
+    assert first.end == pytest.approx(1 + len(word("up", 1)) / 8000, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "cause"),
+    [
+        ("bad.wav", lambda raw: raw[:1000], "cut off"),
+        ("bad.wav", lambda raw: b"", "damaged"),
+        ("bad.wav", lambda raw: b"<html>" * 99, "damaged"),
+        ("bad.flac", lambda raw: raw[: len(raw) // 2], "damaged"),
+    ],
+)
+def test_a_damaged_file_is_named(run, weights, name, damage, cause):
+    path = save(Path(folder_of_words("words", 3), "up", name), word("up", 5, 48000), 48000)
+    path.write_bytes(damage(path.read_bytes()))
+    for outcome in (run("init", "words"), run("predict", weights, path)):
+        assert outcome.status == 2
+        assert f"{path}: " in outcome.stderr
+        assert cause in outcome.stderr
+
+
+def test_samples_that_are_no_numbers_and_missing_files_are_named(run, weights):
+    assert (
+        "nan.wav: "
+        in run("predict", weights, save("nan.wav", [0.1, np.nan], subtype="FLOAT")).stderr
+    )
+    write(Path("list.csv"), ["file", "note"], [["nan.wav", "a"], ["gone.wav", "b"]])
+    assert "list.csv:3: there is no file gone.wav" in run("predict", weights, "list.csv").stderr
+
+
+def test_a_silent_file_is_named_and_left_out_unless_its_class_is_silence(run, init, weights):
+    save(Path(folder_of_words("words", 4), "up", "mute.wav"), np.zeros(3000))
+    _, said = init("words", "--set", "data.valid_fraction=0")
+    assert "words/up/mute.wav" in said
+    assert "12 clips to train on" in said
+    assert len(parse(run("predict", weights, "words/up").stdout)) == 4
+    for number in range(3):
+        save(f"words/nothing/{number}.wav", np.zeros(3000 + number))
+    assert "15 clips to train on" in run("init", "words", "--set", "data.valid_fraction=0").stderr
+
+
+def test_folders_that_could_be_parts_rather_than_classes_are_refused(run, init):
+    folder_of_words("all/train", 3)
+    folder_of_words("all/test", 3)
+    assert "class is unclear" in run("init", "all").stderr
+    assert open_data(init("all/*/*/*.wav")[0]).codec.targets[0].labels == tuple(SWEEPS)
+
+
+def test_a_long_file_trains_in_pieces_on_one_side_of_the_split(init):
+    save(Path(folder_of_words("words", 20), "flat", "long.wav"), np.tile(word("flat", 1), 40))
+    config, _ = init("words", "--set", "data.max_seconds=1")
+    for seed in range(4):
+        data = open_data(changed(config, split_seed=seed, valid_fraction=0.5))
+        lengths = data.held_back.batch(np.arange(data.held_back.count)).lengths
+        assert lengths.max() <= 50
+        assert np.sum(lengths > 25) in (0, 14)
+
+
+def test_augmentation_repeats_keeps_the_targets_and_is_the_same_on_any_rank(init):
+    config, _ = init(folder_of_words("words", 4))
+    off = dict.fromkeys(["warp", "gain", "noise", "time_shift", "time_mask"], 0)
+    plain = open_data(changed(config, **off)).batch(3)
+    for key in off:
+        data = open_data(changed(config, **off | {key: 0.2}))
+        batch = data.batch(3)
+        assert everything([batch]) == everything([data.batch(3)]) != everything([plain])
+        assert (batch.packing.unsort(batch.targets) == plain.packing.unsort(plain.targets)).all()
+    halves = [open_data(config, share=Share(rank, 2)).batch(3).inputs for rank in range(2)]
+    assert np.array_equal(
+        np.sort(np.vstack(halves), None), np.sort(open_data(config).batch(3).inputs, None)
+    )
+
+
+def test_what_is_read_can_be_copied_and_sent(init):
+    config, _ = init(folder_of_words("words", 4))
+    read = pickle.loads(pickle.dumps(Dataset.read(config)))
+    assert everything([copy.deepcopy(read).prepared(config).batch(1)]) == everything(
+        [open_data(config).batch(1)]
+    )
+
+
+def test_the_c_export_takes_samples_and_agrees_with_predict(run, weights):
+    samples, _ = soundfile.read(save("clip.wav", word("down", 50)[:1920]))
+    assert run("export", weights, "-o", "model.h").status == 0
+    header, result = Header(Path("model.h").absolute()), netrunner.load(weights).predict("clip.wav")
+    expected = [result[f"P({name})"][0] for name in header.names("output")]
+    assert header(samples.reshape(1, -1, 160))[0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_config_without_a_front_end_is_refused(run, init):
+    init(folder_of_words("words", 3))
+    parts = read_config("model.cfg").to_dict()
+    Path("bare.yaml").write_text(json.dumps(parts | {"layers": parts["layers"][1:]}))
+    assert "make [mel] the first layer" in run("train", "bare.yaml").stderr

@@ -1,0 +1,271 @@
+"""Tagged words in CoNLL-U, in CoNLL columns and in long tables."""
+
+import copy
+import gzip
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import netrunner
+from netrunner.data import open_data
+from netrunner.data.pipeline import Dataset
+from netrunner.data.tags.spelling import part_names, parts_of
+from netrunner.data.training_data import Share
+from netrunner.evaluation.spans import SpanScheme
+from tests.support.tables import everything, parse, write
+
+pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
+
+QUICK = {"net.max_batches": 100, "net.burn_in": 5, "net.eval_every": 50}
+CONLLU = (
+    "\ufeff# sent_id = 1\r\n# text = a\ttab\r\n"
+    "1-2\tthe_zz\t_\t_\t_\t_\t_\t_\t_\t_\r\n"
+    "1\tthe\tthe\t{}\tD\t_\t2\tdet\t_\t_\r\n"
+    "2\tzz ment\tzz\t{}\tN\tCase=Nom\t0\troot\t_\tSpaceAfter=No\r\n"
+    "2.1\tgone\tgo\tVERB\t_\t_\t_\t_\t2:x\t_\r\n"
+    "3\tqqized\t_\t{}\t_\t_\t2\tx\t_\t_\r\n\r\n\r\n"
+    "# sent_id = 2\r\n1\tQqq\t_\t{}\t_\t_\t0\troot\t_\t_"
+)
+
+
+def sentences(count, seed=0):
+    """Words with a part of speech and a BIO tag. Only its spelling tells what a word is."""
+    random = np.random.default_rng(seed)
+
+    def stem():
+        return "".join(random.choice(list("abcdfghiklmoprsu"), 4))
+
+    def phrase():
+        if random.random() < 0.5:
+            return [("the", "DET", "O"), (stem() + "ment", "NOUN", "O")]
+        return [(stem().title(), "PROPN", f"{'BI'[at]}-PER") for at in range(random.integers(1, 3))]
+
+    return [[*phrase(), (stem() + "ized", "VERB", "O"), *phrase()] for _ in range(count)]
+
+
+def conllu(some):
+    line = "{}\t{}\t_\t{}\t_\t_\t0\tdep\t_\t_\n".format
+    return "\n".join(
+        "".join(line(at, *word[:2]) for at, word in enumerate(each, 1)) for each in some
+    )
+
+
+def columns(some, separator=" "):
+    return "\n".join("".join(separator.join(word) + "\n" for word in each) for each in some)
+
+
+def long_rows(some):
+    return [
+        [n, at, word, tag] for n, each in enumerate(some) for at, (word, tag, _) in enumerate(each)
+    ]
+
+
+def saved(name, text):
+    Path(name).write_bytes(
+        gzip.compress(text.encode()) if str(name).endswith(".gz") else text.encode()
+    )
+    return name
+
+
+def trained(path, **keys):
+    config = netrunner.init(path, path.with_name("model.cfg"), quiet=True, **keys)
+    return netrunner.train(
+        config, out=path.with_name("run"), overrides=QUICK, threads=1, quiet=True, plot=False
+    ).best
+
+
+@pytest.fixture(scope="module")
+def parts_of_speech(tmp_path_factory):
+    return trained(
+        saved(tmp_path_factory.mktemp("upos") / "train.conllu.gz", conllu(sentences(150)))
+    )
+
+
+@pytest.fixture(scope="module")
+def names(tmp_path_factory):
+    text = "-DOCSTART- -X- O\n\n" + columns(sentences(150))
+    return trained(saved(tmp_path_factory.mktemp("names") / "train.txt", text))
+
+
+def test_unseen_words_are_tagged_by_their_spelling(run, parts_of_speech):
+    outcome = run("eval", parts_of_speech, saved("new.conllu", conllu(sentences(40, 1))), "--json")
+    report = json.loads(outcome.stdout)
+    assert report["accuracy"] == 1
+    assert report["baseline"]["name"] == "each word's commonest tag"
+    assert 0.4 < report["baseline"]["accuracy"] < 0.7
+    assert "f1" not in report
+
+
+def test_predict_changes_nothing_in_conllu_but_the_tags(run, parts_of_speech):
+    given, expected = (
+        CONLLU.format("_", "X", "_", "_"),
+        CONLLU.format("DET", "NOUN", "VERB", "PROPN"),
+    )
+    assert run("predict", parts_of_speech, saved("new.conllu.gz", given)).stdout == expected
+    assert run("predict", parts_of_speech, stdin=given).stdout == expected
+    run("predict", parts_of_speech, "new.conllu.gz", "-o", "out.conllu.gz")
+    assert gzip.decompress(Path("out.conllu.gz").read_bytes()).decode() == expected
+    partly = run("eval", parts_of_speech, saved("partly.conllu", given), "--json")
+    assert json.loads(partly.stdout)["scored"] == 1
+
+
+def test_python_gives_a_row_for_each_word(parts_of_speech):
+    model = netrunner.load(parts_of_speech)
+    result = model.predict(saved("new.conllu", CONLLU.format(*"____")))
+    assert result["sentence"].tolist() == ["1", "1", "1", "2"]
+    assert result["upos"].tolist() == ["DET", "NOUN", "VERB", "PROPN"]
+    alone = model.predict({"sentence": [7], "form": ["Qqq"]})
+    assert alone["P(PROPN)"] == pytest.approx(result["P(PROPN)"][3:], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (
+            "-DOCSTART- -X- O\n\nAbu  X  O\nDabo X O \n",
+            "-DOCSTART- -X- O\n\nAbu  X  B-PER\nDabo X I-PER \n",
+        ),
+        ("# id = 1\nthe X\n#ment X\n", "# id = 1\nthe X O\n#ment X O\n"),
+        ("Abu\nkoized\n\nDabo\n", "Abu\tB-PER\nkoized\tO\n\nDabo\tB-PER\n"),
+    ],
+)
+def test_columns_may_come_with_their_tags_or_without(run, names, given, expected):
+    assert run("predict", names, saved("new.txt", given)).stdout == expected
+
+
+def test_eval_gives_span_f1(run, names):
+    text = "Abu X B-PER\nDabo X I-PER\nkoized X O\nSami X B-PER\nKolo X B-PER\n"
+    text += "\nRafi X I-PER\n\nDuba X B-LOC\n"
+    report = json.loads(run("eval", names, saved("new.txt", text), "--json").stdout)
+    spans = report["columns"]["column3"]["spans"]
+    assert (spans["count"], spans["precision"], spans["recall"]) == (5, 2 / 4, 2 / 5)
+    assert (report["metric"], report["f1"]) == ("f1", pytest.approx(4 / 9))
+    assert "span F1" in run("eval", names, "new.txt").stdout
+
+
+@pytest.mark.parametrize(
+    ("tags", "spans"),
+    [
+        ("B-a I-a I-b O I-a B-a", [[0, 1, 0], [2, 2, 1], [4, 4, 0], [5, 5, 0]]),
+        ("S-a B-a E-a I-a L-a U-a", [[0, 0, 0], [1, 2, 0], [3, 4, 0], [5, 5, 0]]),
+        ("O B I B O O", [[1, 2, 0], [3, 3, 0]]),
+    ],
+)
+def test_spans_follow_each_scheme(tags, spans):
+    labels, ids = np.unique(tags.split(), return_inverse=True)
+    assert SpanScheme(labels).spans(ids, np.array([0]), np.ones(6, bool)).tolist() == spans
+    assert not SpanScheme([*labels, "NOUN"]).applies
+
+
+def test_words_in_a_long_csv_get_a_tagger_and_keep_their_table(run, tmp_path):
+    header = ["sent", "position", "item", "kind"]
+    weights = trained(
+        write(tmp_path / "words.csv", header, long_rows(sentences(150) * 2)), target="kind"
+    )
+    saved("new.csv", "note;sent;item\na, b;1;the\n;1;NAment\n;1;nullized\n=1+1;2;Null\n")
+    expected = "note;sent;item;kind\na, b;1;the;DET\n;1;NAment;NOUN\n;1;nullized;VERB\n"
+    expected += "'=1+1;2;Null;PROPN\n"
+    assert run("predict", weights, "new.csv").stdout == expected
+    write(Path("new.csv"), header, [[*row[:3], "?"] for row in long_rows(sentences(30, 1))])
+    tagged = parse(run("predict", weights, "new.csv").stdout)
+    assert [list(row.values()) for row in tagged] == [
+        list(map(str, row)) for row in long_rows(sentences(30, 1))
+    ]
+
+
+def test_every_form_of_the_same_words_gives_the_same_batches(init):
+    some, rows = sentences(60), long_rows(sentences(60))
+    pairs = [[word[:2] for word in each] for each in some]
+    write(
+        Path("first.csv"),
+        ["Sentence #", "Word", "Tag"],
+        [[f"Sentence: {n}" * (not at), *rest] for n, at, *rest in rows],
+    )
+    write(Path("mixed.csv"), ["s", "at", "token", "tag"], sorted(rows, key=lambda row: -row[1]))
+    batches = []
+    for number, arguments in enumerate(
+        [
+            [saved("a.conllu", conllu(some))],
+            [saved("b.train", columns(pairs))],
+            [saved("c.tsv", "word\ttag\n" + columns(pairs, "\t")), "--target", "tag"],
+            [saved("d.conllup", "# global.columns = FORM UPOS NE\n" + columns(some, "\t"))],
+            ["first.csv", "--target", "Tag"],
+            ["mixed.csv", "--target", "tag", "--id", "s", "--time", "at"],
+        ]
+    ):
+        data = open_data(init(*arguments, output=f"{number}.cfg")[0])
+        batches.append(everything([data.batch(0), *data.validation()]))
+    assert batches == [batches[0]] * 6
+
+
+def test_other_columns_are_inputs_only_if_they_are_listed(init):
+    saved("train.conll", columns(sentences(40)))
+    plain = open_data(init("train.conll")[0]).codec.shape
+    config, _ = init("train.conll", "--set", "data.features=column2", output="more.cfg")
+    assert open_data(config).batch(0).inputs.shape[1] == plain.inputs + 4
+
+
+def test_other_data_is_not_taken_for_tagged_words(init):
+    random, words = np.random.default_rng(0), [each[-1][0] for each in sentences(200)]
+    log = [
+        [n // 20, round(random.normal(), 2), "xy"[n // 7 % 2], "ab"[n // 3 % 2]] for n in range(200)
+    ]
+    write(Path("log.csv"), ["id", "value", "mode", "state"], log)
+    write(
+        Path("words.csv"), ["word", "language"], [[each, "ab"[len(each) % 3 % 2]] for each in words]
+    )
+    saved(
+        "poem.txt",
+        "\n".join(" ".join(words[at : at + 3]) + "\n" * (at % 4 == 0) for at in range(190)),
+    )
+    for arguments in (
+        ["log.csv", "--target", "state", "--id", "id"],
+        ["words.csv", "--target", "language"],
+        ["poem.txt"],
+    ):
+        assert init(*arguments, output=arguments[0] + ".cfg")[0].data.type != "tags"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (conllu(sentences(9)).replace("\t_\n2", "\n2"), "has 10 columns"),
+        (conllu(sentences(1)) + "9 the the DET\n", "bad.conllu:6: this line has 1 column"),
+        ("# only a comment\n", "no rows"),
+    ],
+)
+def test_a_broken_file_is_refused_by_its_line(run, text, message):
+    outcome = run("init", saved("bad.conllu", text))
+    assert outcome.status == 2
+    assert message in outcome.stderr
+
+
+def test_the_parts_of_a_word():
+    parts = parts_of(["McDonald's", "12.50", "É", "e\u0301", "東京"], part_names(1, 2))
+    assert parts == [
+        ["mcdonald's", "00.00", "é", "é", "東京"],
+        ["XxXx'x", "0.0", "X", "x", "o"],
+        ["m", "0", "é", "é", "東"],
+        ["s", "0", "é", "é", "京"],
+        ["'s", "00", "é", "é", "東京"],
+    ]
+
+
+def test_word_dropout_hides_rare_words_alike_on_any_rank(init):
+    config, _ = init(saved("a.conllu", conllu(sentences(200))), "--set", "data.word_dropout=1")
+    data = pickle.loads(pickle.dumps(Dataset.read(config)))
+    whole = copy.deepcopy(data).prepared(config)
+    batches = [whole.batch(call) for call in range(20)]
+    hidden = np.vstack([each.inputs for each in batches])[:, 0] == 0
+    common = np.vstack([each.targets for each in batches])[:, 0] == whole.codec.targets[
+        0
+    ].labels.index("DET")
+    assert hidden[common].mean() < 0.03
+    assert hidden[~common].mean() == pytest.approx(0.5, abs=0.05)
+    halves = [
+        copy.deepcopy(data).prepared(config, Share(rank, 2)).batch(3).inputs for rank in range(2)
+    ]
+    assert np.array_equal(np.sort(np.vstack(halves), None), np.sort(batches[3].inputs, None))
