@@ -1,18 +1,21 @@
 from functools import reduce
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from netrunner.graph.builder import Signal
+from netrunner.graph.expr import load
 from netrunner.layers.base import Sized
 from netrunner.layers.parts.activations import ACTIVATIONS, Activation
 from netrunner.layers.parts.block import Block
 from netrunner.layers.parts.scope import Scope, require_steps
-from netrunner.options import MAX_WIDTH, Flag
+from netrunner.options import MAX_WIDTH, AnyCase, Flag
 from netrunner.support.errors import ConfigError
 
 _LONGEST_REACH = 1 << 16
+_MOST_CHANNELS = 9  # that a random kernel reads, on average
+_THRESHOLD_DEVIATION = 0.7  # for kernels of length 1, on standardised inputs
 
 
 class Conv1d(Sized):
@@ -32,12 +35,18 @@ class Conv1d(Sized):
     """Applied last."""
     batch_normalize: Flag = False
     """Normalise the product across all steps of a batch."""
+    kernels: Annotated[Literal["uniform", "rocket"], AnyCase] = "uniform"
+    """Fresh weights. With `rocket`, each kernel reads a few inputs, sums to 0 along time and has a
+    random bias, which makes useful features without training."""
 
     @model_validator(mode="after")
     def _within_reach(self) -> Self:
         if self._reach > _LONGEST_REACH:
             cause = f"the taps span {self._reach:,} steps, and may span {_LONGEST_REACH:,}"
             raise ValueError(cause, "lower dilation or size", "dilation")
+        if self.kernels == "rocket" and (self.size < 2 or self.batch_normalize or self.init_range):
+            cause = "kernels=rocket needs several taps, and no batch_normalize or init_range"
+            raise ValueError(cause, "set size=9, and remove those", "kernels")
         return self
 
     @property
@@ -79,5 +88,24 @@ class Conv1d(Sized):
         if self.mixes_steps:
             downsampling = scope.graph.downsampling * self.stride
             x = scope.resample(x, self.offsets, downsampling, self._reach if self.causal else 0)
+        if self.kernels == "rocket":
+            weights = scope.drawn("weights", (x.width, self.units), self._rocket_kernels)
+            bias = scope.drawn("bias", (self.units,), _thresholds)
+            product = scope.graph.product(x, weights, f"{scope.prefix}product")
+            return ACTIVATIONS[self.activation](load(product) + load(bias))
         block = Block(scope, x.width, self.units, self.batch_normalize, init_range=self.init_range)
         return ACTIVATIONS[self.activation](block.finish(block.product(x)))
+
+    def _rocket_kernels(self, random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        channels = shape[0] // self.size
+        kernels = random.uniform(-1, 1, (self.size, channels, self.units))
+        kernels -= kernels.mean(0)
+        counts = min(channels, _MOST_CHANNELS) ** random.random(self.units) / 2
+        read = random.random((channels, self.units)) < counts / channels
+        read[random.integers(channels, size=self.units), np.arange(self.units)] = True
+        kernels = (kernels * read).reshape(shape)
+        return kernels / np.linalg.norm(kernels, axis=0)
+
+
+def _thresholds(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return random.normal(0, _THRESHOLD_DEVIATION, shape)

@@ -31,12 +31,13 @@ class Pool(Layer):
     section = "pool"
 
     type: Annotated[
-        tuple[Literal["mean", "max", "last", "attention"], ...],
-        Field(min_length=1, max_length=4),
+        tuple[Literal["mean", "max", "last", "attention", "positive"], ...],
+        Field(min_length=1, max_length=5),
         AnyCase,
         CommaList,
     ] = ("mean",)
     """`attention` weights the steps by the softmax of their products with a learned query.
+    `positive` is the share of steps above 0, and passes no gradient back.
     Several, as in `mean,max`, stand side by side."""
 
     @property
@@ -51,6 +52,7 @@ class Pool(Layer):
         folds: dict[str, Callable[[Expr], Expr]] = {
             "mean": lambda held: held + value,
             "max": lambda held: maximum(held, value),
+            "positive": lambda held: held + where(value > 0, 1, 0),
             "last": lambda held: value,
             "attention": lambda held: held + share * (value - held),
         }
@@ -64,7 +66,7 @@ class Pool(Layer):
         out = graph.tensor(f"{scope.prefix}output", Rows.STREAM, x.width * len(finals)).view
         stores = []
         for kind, final, part in zip(self.type, finals, out.split(len(finals)), strict=True):
-            divisor = where(length > 0, length, 1) if kind == "mean" else 1
+            divisor = where(length > 0, length, 1) if kind in ("mean", "positive") else 1
             stores.append(Store(part, where(length > 0, load(final) / divisor, 0)))
         graph.pointwise(stores, Rows.STREAM, x.width)
         return load(out)

@@ -147,8 +147,8 @@ def _render_recurrent(
 def _render_pool(layer: Pool, graph: Builder, sizes: CallSizes, values: list[str]) -> list[str]:
     (x,) = values
 
-    def total(chosen: str) -> str:
-        return graph.op("ReduceSum", graph.op("Where", chosen, x, 0), [0], keepdims=0)
+    def total(chosen: str, value: str = x) -> str:
+        return graph.op("ReduceSum", graph.op("Where", chosen, value, 0), [0], keepdims=0)
 
     def pooled(kind: str) -> str:
         if kind == "max":
@@ -157,6 +157,9 @@ def _render_pool(layer: Pool, graph: Builder, sizes: CallSizes, values: list[str
             )
         if kind == "mean":
             return graph.op("Div", total(sizes.live), sizes.length_column)
+        if kind == "positive":
+            above = graph.op("Relu", graph.op("Sign", x))
+            return graph.op("Div", total(sizes.live, above), sizes.length_column)
         return total(sizes.final)
 
     return [graph.op("Where", sizes.begun, graph.joined([pooled(kind) for kind in layer.type]), 0)]

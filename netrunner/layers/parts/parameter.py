@@ -1,13 +1,15 @@
 """A named array of a network's weights."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from math import prod
 from typing import Literal
 
 import numpy as np
 
 from netrunner.support.errors import ShapeError
+
+Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Parameter:
     fill: tuple[float, ...] = (0.0,)  # the fresh value: one, or one for each gate
     init_range: float = 0.0  # if set, fresh values are uniform within this of 0
     table: bool = False  # an embedding, whose rows are symbols
+    draw: Draw | None = field(default=None, compare=False)  # gives fresh values of another kind
 
     @property
     def size(self) -> int:
@@ -33,6 +36,8 @@ class Parameter:
         return values
 
     def fresh(self, random: np.random.Generator) -> np.ndarray:
+        if self.draw:
+            return self.draw(random, self.shape).astype(np.float32)
         if self.init_range:
             values = random.random(self.shape, np.float32)
             values -= 0.5

@@ -13,7 +13,7 @@ from netrunner.graph.expr import COLUMN, ZERO, Expr, equal, load, no_gradient, u
 from netrunner.graph.ops import Store
 from netrunner.graph.resampling import Taps
 from netrunner.graph.tensor import Rows, Tensor, View
-from netrunner.layers.parts.parameter import Parameter
+from netrunner.layers.parts.parameter import Draw, Parameter
 from netrunner.support.errors import ConfigError
 
 
@@ -140,6 +140,11 @@ class Scope:
         """A rolling statistic as the last update left it, and as the next one will."""
         parameter = Parameter(self.prefix + name, self.layer, "statistic", (width,), gates, (fill,))
         return self._declare(parameter), self.trace.pending_of(parameter).view
+
+    def drawn(self, name: str, shape: tuple[int, ...], draw: Draw) -> View:
+        """A matrix or a vector whose fresh values `draw` gives."""
+        kind: Literal["matrix", "vector"] = "matrix" if len(shape) > 1 else "vector"
+        return self._declare(Parameter(self.prefix + name, self.layer, kind, shape, draw=draw))
 
     def _declare(self, parameter: Parameter) -> View:
         if parameter not in self.trace.parameters:
