@@ -131,6 +131,16 @@ class Model:
             predictor = self._predictor_for(inputs.examples.most_rows(inputs.examples.count))
             return predict_columns(predictor, codec, inputs, probabilities)
 
+    def predict_events(self, table: Table, min_rows: int = 1) -> Columns:
+        """What `netrunner predict --events` gives: each stretch of a log that has one class."""
+        from netrunner.evaluation.events import check_events, predict_events
+
+        check_events(self.codec)
+        codec, inputs = self.prediction_inputs(table)
+        with self._lock:
+            predictor = self._predictor_for(inputs.examples.most_rows(inputs.examples.count))
+            return predict_events(predictor, codec, inputs, min_rows)
+
     def prediction_inputs(self, table: Table) -> tuple["ColumnCodec", "PredictionInputs"]:
         if not self.takes_tables:
             raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")

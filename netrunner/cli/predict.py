@@ -31,6 +31,12 @@ _DEFAULT_LENGTH = 500
 @click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write here, not to the screen.")
 @click.option("--plot", type=options.OUTPUT_FILE, help="Series: draw history and forecast here.")
 @click.option("--labels-only", is_flag=True, help="Classes: leave out the probabilities.")
+@click.option("--events", is_flag=True, help="Logs: list each stretch of one class, not each row.")
+@click.option(
+    "--min-rows",
+    type=click.IntRange(1),
+    help="With --events: a shorter stretch joins the one before it. [default: 1]",
+)
 @click.option("--prompt", help="Text: what to continue.")
 @click.option(
     "--length", type=click.IntRange(0), help=f"Text: symbols to add. [default: {_DEFAULT_LENGTH}]"
@@ -51,6 +57,8 @@ def command(
     output: Path | None,
     plot: Path | None,
     labels_only: bool,
+    events: bool,
+    min_rows: int | None,
     config: Path | None,
     dialect: str | None,
     device: str,
@@ -75,6 +83,10 @@ def command(
     is_array = source is not None and source.suffix.lower() == ".npy"
     if plot:
         _check_plot(model, plot, output, is_array)
+    if min_rows and not events:
+        raise NetrunnerError("--min-rows is the length of the shortest event", "add --events")
+    if events:
+        return _list_events(model, source, output, min_rows or 1)
     if model.codec and model.codec.kind == "text" and not is_array:
         return _continue_text(model, source, output, **sampling)
     if sampling:
@@ -92,6 +104,16 @@ def command(
 
 def _opened(output: Path | None) -> AbstractContextManager[BinaryIO]:
     return replacing(output) if output else nullcontext(sys.stdout.buffer)
+
+
+def _list_events(model: Model, source: Path | None, output: Path | None, min_rows: int) -> None:
+    from netrunner.evaluation.csv_output import write_csv
+
+    if source is None and sys.stdin.isatty():
+        raise NetrunnerError("there is no log to find events in", "name one as INPUT")
+    events = model.predict_events(source or _STANDARD_STREAM, min_rows)
+    with _opened(output) as file:
+        write_csv(file, [events], [])
 
 
 def _continue_text(

@@ -62,10 +62,11 @@ def _forward_work(network: Network, symbols: bool, rows: float, streams: int) ->
     trace = Trace(Graph(Capacity()), Mode(symbols=symbols))
     network.trace(trace)
     products = (op for op in primitives(trace.graph.ops) if isinstance(op, Product))
-    work = sum(
-        2 * op.left.width * op.out.width * (streams if op.out.tensor.rows is Rows.STREAM else rows)
-        for op in products
-    )
+    work = 0.0
+    for op in products:
+        out = op.out.tensor
+        count = streams if out.rows is Rows.STREAM else rows / out.downsampling
+        work += 2 * op.left.width * op.out.width * count
     return work + _OUTPUT_WORK * network.outputs * (streams if network.per_sequence else rows)
 
 

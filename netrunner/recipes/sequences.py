@@ -1,12 +1,15 @@
-"""Sequences get an LSTM: both ways and pooled over time, if each has one target."""
+"""Sequences get an LSTM, pooled if each has one target. Signals have recipes of their own."""
 
 from math import ceil
 
 import numpy as np
 
+from netrunner.config import Config
 from netrunner.data.columns.judgement import targets_change_within_groups
 from netrunner.data.columns.roles import Roles
 from netrunner.data.text.vocabulary import split_words
+from netrunner.data.training_data import TrainingData
+from netrunner.recipes import logs, recordings, signals
 from netrunner.recipes.columns import column_keys, heads, input_width, predicted
 from netrunner.recipes.draft import (
     AVERAGED,
@@ -27,6 +30,10 @@ def draft(roles: Roles) -> Draft:
     if roles.text:
         return _for_text(roles)
     lengths, per_step = np.diff(roles.edges), targets_change_within_groups(roles)
+    if not roles.ids or (per_step and signals.are_signals(roles)):
+        return logs.draft(roles)
+    if roles.classes and signals.are_signals(roles):
+        return recordings.draft(roles)
     stacked = 1 if per_step else ceil(np.median(lengths) / _MOST_STEPS)
     every = np.ceil(lengths / stacked)
     steps = float(every.clip(max=_LONGEST).mean())
@@ -44,6 +51,17 @@ def draft(roles: Roles) -> Draft:
     each = "step of a sequence" if per_step else "sequence"
     summary = f"Predicts {predicted(roles, 'a class')} for each {each}."
     return Draft(summary, net, data, layers + heads(roles))
+
+
+def alternatives(config: Config, data: TrainingData) -> dict[str, Config]:
+    """Other configs for `tune` to try, the likeliest to be better first."""
+    longer = {"longer": signals.varied(config, longer=2)}
+    shape, topology = data.codec.shape, config.topology
+    if shape.symbols or shape.label_columns or len(topology.heads) > 1:
+        return longer
+    if not topology.per_sequence:
+        return logs.alternatives(config, data)
+    return recordings.alternatives(config, data) if data.codec.classes else longer
 
 
 def recurrent(

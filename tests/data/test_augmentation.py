@@ -1,5 +1,7 @@
 """Time warping, gains and windows change what trains, and nothing else."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -45,13 +47,18 @@ def test_warping_reads_each_sequence_forward_at_a_changing_speed(stacked):
     table = ramps()
     keys = {"layers": ["pool", *HEAD], "features": "x", "rows_per_step": stacked}
     plain, warped = (opened(table | {"y": table["id"]}, warp=warp, **keys) for warp in (0, 0.3))
-    for before, after in zip(sequences(plain), sequences(warped), strict=True):
+    moves = []
+    pairs = (
+        zip(sequences(plain, call), sequences(warped, call), strict=True) for call in range(20)
+    )
+    for before, after in chain.from_iterable(pairs):
         before, after = before.ravel(), after.ravel()
         assert before.min() - 0.01 <= after.min() <= after.max() <= before.max() + 0.01
         assert np.diff(after).min(initial=0) > -0.01
         if len(before) > 30:
-            assert 0.5 < np.abs(after - before).max() < len(before) / 3
-            assert np.abs(np.diff(after[10:-10], 2)).max() < 0.2
+            moves.append(np.abs(after - before).max() / len(before))
+            assert np.abs(np.diff(after[14:-14], 2)).max() < 0.3
+    assert 0.04 < np.median(moves) < 0.15 and 0.1 < np.mean(np.array(moves) < 1e-4) < 0.4
 
 
 def test_a_target_at_each_step_is_warped_with_its_row():

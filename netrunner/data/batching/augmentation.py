@@ -13,6 +13,7 @@ from netrunner.support.errors import ConfigError
 _STREAM = 2  # keeps these draws apart from the split's and the order's
 _POOL_BITS = 17
 _KNOTS = 6  # speed changes in a straight line from each to the next
+_UNWARPED_EVERY = 4  # interpolation smooths a signal, so some examples are left as they are
 _END_SHIFT = 0.2  # the deviation of each end, as a share of the length, for warp=1
 
 
@@ -58,7 +59,7 @@ class Augmentation:
         places = first + packing.order
         rows, (streams, steps) = _hashed(places), packing.stream_positions
         if "warp" in draws:
-            self._warp(batch, draws["warp"][rows])
+            self._warp(batch, draws["warp"][rows] * (rows % _UNWARPED_EVERY > 0)[:, None])
         ids = batch.inputs[:, self._ids]
         if "gain" in draws:  # the rows of a step are one signal, so they share a gain
             gains = 1 + draws["gain"][rows, : batch.inputs.shape[1] // self._rows_per_step]

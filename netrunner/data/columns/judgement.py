@@ -8,6 +8,7 @@ from netrunner.config.data_options import DataOptions
 from netrunner.data.columns import kinds, ordering
 from netrunner.data.columns.grouping import first_change, group_rows
 from netrunner.data.columns.holding_back import choose_held_back
+from netrunner.data.columns.logs import find_log
 from netrunner.data.columns.order_questions import ask_about_unread_times
 from netrunner.data.columns.roles import KeyConflict, Roles, TableKind, named_roles
 from netrunner.data.columns.time_candidates import (
@@ -137,11 +138,15 @@ def _find_text(roles: Roles) -> None:
 def _choose_kind(roles: Roles, times: list[str]) -> TableKind:
     if roles.text:
         return "sequences"
-    if roles.ids or roles.time or roles.given("horizon"):
+    if roles.ids or roles.given("horizon"):
         return "series"
-    if name := ordering.labelled_groups(roles, bool(times)):
+    if not roles.time and (name := ordering.labelled_groups(roles, bool(times))):
         roles.assign("id", name, "the rows of each of its values share their target")
         return "sequences"
+    if not roles.table.is_wide and find_log(roles, times):
+        return "sequences"
+    if roles.time:
+        return "series"
     roles.kind = "table"
     if times and is_dated(roles, times[0]) and not kinds.are_classes(roles):
         # Amounts at evenly spaced dates are a series; events that happen to have a date are not.

@@ -26,6 +26,8 @@ from netrunner.support.errors import ConfigError
 from netrunner.support.wording import counted, listed
 from netrunner.tables.frame import Frame
 
+FEWEST_LOGS = 3  # with fewer, the end of each validates rather than a whole one
+_STRETCHES = 10
 _POOL_FIX = "add [pool], or last=1 to the last recurrent layer"
 
 
@@ -36,13 +38,17 @@ class SequenceCodec(ColumnCodec):
     per_step: bool = False
     rows_per_step: int = Field(1, ge=1, le=100_000)
     max_steps: int | None = Field(None, ge=1)
+    stretches: int = Field(
+        1, ge=1, le=1000
+    )  # that a split cuts each sequence into, if they are few
     text: str | None = None
     vocabulary: Vocabulary | None = None
 
     @classmethod
     def decided_fields(cls, config: Config, roles: Roles) -> dict[str, Any]:
         options, per_step = config.data_options, not config.topology.per_sequence
-        if not (roles.ids or roles.text):
+        is_log = per_step and bool(options.window)
+        if not (roles.ids or roles.text or is_log):
             raise KeyConflict(
                 "nothing says what a sequence is", "set id=COLUMN, or text=COLUMN", "type"
             )
@@ -56,11 +62,15 @@ class SequenceCodec(ColumnCodec):
             raise KeyConflict(
                 "no column is left to predict from", "list the inputs in features", "features"
             )
-        if options.rows_per_step > 1 and (per_step or roles.text):
+        few = is_log and len(roles.edges) - 1 < FEWEST_LOGS and not config.has_source("valid")
+        return {"per_step": per_step, "text": roles.text, "stretches": _STRETCHES if few else 1}
+
+    def with_settings(self, config: Config) -> Self:
+        options = config.data_options
+        if options.rows_per_step > 1 and (self.per_step or self.text):
             cause = "rows_per_step needs rows of numbers, with one target for each sequence"
-            raise KeyConflict(cause, "remove the line", "rows_per_step")
-        keys = options.model_dump(include={"rows_per_step", "max_steps"})
-        return {"per_step": per_step, "text": roles.text, **keys}
+            raise ConfigError(cause, "remove the line", config.where("data", "rows_per_step"))
+        return self.updated(rows_per_step=options.rows_per_step, max_steps=options.max_steps)
 
     @property
     def ids_group_rows(self) -> bool:
@@ -91,7 +101,20 @@ class SequenceCodec(ColumnCodec):
             facts.classes = Classes(last, data.targets.labels(targets[0]).names)
         if not self.text:
             facts.names = row_hashes(frame, self.ids)[edges[:-1]]
+        if data.places is not None:  # the latest stretches are held back, as the latest dates are
+            facts.names, facts.seconds = None, data.places.astype(float)
+            return facts
         return self.with_groups_and_dates(facts, frame, edges)
+
+    def split(self, config: Config, data: Grouped, validation: Any, trained: bool) -> DataSplit:
+        return super().split(config, data.in_stretches(self.stretches), validation, trained)
+
+    def describe_scored(self, data: Grouped, part: Any) -> tuple[np.ndarray | None, str | None]:
+        blocks, trained = super().describe_scored(data, part)
+        if self.stretches > 1:  # they are what the split remembers
+            cut = data.in_stretches(self.stretches)
+            _, trained = super().describe_scored(cut, np.ones(len(cut.edges) - 1, bool))
+        return blocks, trained
 
     def fit(self, config: Config, split: DataSplit) -> Self:
         grouped, training, options = split.data, split.training, config.data_options
@@ -151,9 +174,9 @@ class SequenceCodec(ColumnCodec):
         else:
             sequences = np.argsort(grouped.first_file_rows(), kind="stable")
             rows = grouped.edges[sequences]
-        names = [name for name in self.ids if name in frame.columns] or [self.text or ""]
+        names = [self.text] if self.text else [name for name in self.ids if name in frame.columns]
         names += [self.time] if self.per_step and self.time else []
-        keys = {name: frame.copied(name, rows) for name in names}
+        keys = {name: frame.copied(name, rows) for name in names} or {"row": np.arange(len(rows))}
         examples: Examples = self.encode(grouped, config)
         examples = examples if self.per_step else Subset(examples, sequences)
         return PredictionInputs(
@@ -168,9 +191,8 @@ class SequenceCodec(ColumnCodec):
         return shape
 
     def describe(self) -> dict[str, str]:
-        expects = (
-            f"rows of {listed(each.name for each in self.features)} for each {listed(self.ids)}"
-        )
+        expects = f"rows of {listed(each.name for each in self.features)}"
+        expects += f" for each {listed(self.ids)}" * bool(self.ids)
         if self.text:
             expects = f"the text in {listed([self.text])}, as {self.vocabulary}"
         if self.statics:

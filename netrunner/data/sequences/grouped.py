@@ -1,6 +1,6 @@
 """A frame's rows as sequences, with a target for each sequence or for each step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class Grouped:
     frame: Frame
     edges: np.ndarray
     targets: Frame  # a row for each sequence, or the frame itself for a target at each step
+    places: np.ndarray | None = None  # if these are stretches: each one's place in its sequence
 
     @classmethod
     def of(cls, frame: Frame, edges: np.ndarray, targets: list[str], per_step: bool) -> "Grouped":
@@ -23,6 +24,14 @@ class Grouped:
         fix = "correct it; or for a target at each step, remove [pool] and last=1"
         present = [name for name in targets if name in frame.columns]
         return cls(frame, edges, once_per_group(frame, present, edges, fix))
+
+    def in_stretches(self, count: int) -> "Grouped":
+        """Each sequence cut into so many. They must have a target at each step."""
+        if count == 1:
+            return self
+        starts = self.edges[:-1, None] + np.diff(self.edges)[:, None] * np.arange(count) // count
+        starts, firsts = np.unique(starts, return_index=True)
+        return replace(self, edges=np.append(starts, self.edges[-1]), places=firsts % count)
 
     @property
     def notes(self) -> list[str]:

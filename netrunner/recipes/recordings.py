@@ -1,0 +1,104 @@
+"""Recordings with a class each get convolutions and an LSTM, and train on warped copies."""
+
+from math import ceil
+
+import numpy as np
+
+from netrunner.config import Config
+from netrunner.data.columns.roles import Roles
+from netrunner.data.training_data import TrainingData
+from netrunner.recipes import signals
+from netrunner.recipes.columns import column_keys, input_width
+from netrunner.recipes.draft import BUDGET, Commented, Draft, Keys, head, training
+from netrunner.recipes.signals import Layers, convolution, varied
+
+_STEPS = 40  # that the strides leave of a recording of the usual length
+_FEW, _MANY = 100, 2000  # recordings
+_BATCH = 32
+_STEP_WORK = 360_000  # to train the layers after the first convolution on one step
+_VALUE_WORK = 1500  # to warp, subtract and gather one input value, in a product's operations
+_KERNELS, _DILATIONS, _KERNEL_STEPS = 2048, 6, 64
+_FEWEST_KEPT_ROWS, _MOST_KEPT_ROWS = 2000, 50_000
+# With darknet's first constants, a feature that hardly varies in training would swamp the others.
+_STEADY_NORM = {"batch_norm": Commented("alexeyab", "steadier where a feature hardly varies")}
+
+
+def draft(roles: Roles) -> Draft:
+    stacked, count = roles.options.rows_per_step, len(roles.edges) - 1
+    lengths = np.ceil(np.diff(roles.edges) / stacked)
+    longest = int(np.clip(4 * np.median(lengths), _FEWEST_KEPT_ROWS, _MOST_KEPT_ROWS))
+    lengths, thinned = lengths.clip(max=longest), lengths.max() > longest
+    usual, few = float(np.median(lengths)), count < _FEW
+    linear, (_, softmax) = head(len(roles.targets))
+    layers = [*signals.with_differences(signals.difference_scale(roles)), *_network(usual), linear]
+    if few:
+        layers = _beside_random_kernels(layers, usual)
+    layers.append(("softmax", softmax | {"smoothing": 0.1}))
+
+    values = lengths.mean() * input_width(roles) * stacked
+    work = _BATCH * (_VALUE_WORK * values + _STEP_WORK * _STEPS * lengths.mean() / usual)
+    wanted, share = (400, 0.25) if few else (1000, 0.4) if count < _MANY else (10_000, 1)
+    updates = min(wanted, max(share * BUDGET / work, 300))
+    net = training(updates, _BATCH, rate=0.01, decay=0.5 if count < _MANY else 0.1, held=count / 10)
+    if count < _MANY:
+        net = signals.on_few_examples(roles, net)
+    net |= signals.TWO_MEMBERS | (_STEADY_NORM if few else {})
+    data = column_keys(roles) | {
+        "max_steps": Commented(longest if thinned else None, "longer ones are thinned evenly"),
+        "warp": Commented(0.2, "in training, the speed varies along each recording,"),
+        "gain": Commented(0.15, "each input is scaled,"),
+        "shift": Commented(0.15, "and moved, against overfitting"),
+    }
+    findings = ["with so few recordings, fixed random kernels help the trained ones"] * few
+    return Draft("Predicts a class for each sequence.", net, data, layers, findings)
+
+
+def alternatives(config: Config, data: TrainingData) -> dict[str, Config]:
+    usual = float(np.median(signals.sampled_lengths(data)))
+    front = signals.with_differences(signals.stored_difference_scale(config))
+    linear = head(None)
+    wide = [*front, *_network(usual, 96, 1.5 * _STEPS), *linear]
+    both = _beside_random_kernels([*front, *_network(usual), *linear], usual)
+    return {
+        "wider and longer": varied(config, wide, longer=2),
+        "beside random kernels": varied(config, both, net=_STEADY_NORM),
+        "less warping": varied(config, longer=1.5, warp=0.07, gain=0.05, shift=0.05),
+    }
+
+
+def _network(length: float, width: int = 64, steps: float = _STEPS) -> Layers:
+    first, second = signals.two_strides(length / steps)
+    return [
+        convolution(width // 2, max(9, 2 * first + 1), stride=first),
+        convolution(width, max(7, 2 * second + 1), stride=second),
+        convolution(width, 5, dilation=3),
+        ("lstm", {"output": width // 2, "bidirectional": 1}),
+        (
+            "route",
+            {"layers": Commented([-1, -2, -3], "short patterns are pooled beside long ones")},
+        ),
+        ("pool", {"type": ["mean", "max"]}),
+    ]
+
+
+def _beside_random_kernels(trained: Layers, length: float) -> Layers:
+    """Adds a linear function of how often each kernel responds, as in MiniRocket."""
+    dilations = np.unique(np.geomspace(1, max((length - 1) / 8, 1), _DILATIONS).astype(int))
+    kernels: Keys = {"output": _KERNELS // len(dilations) // 16 * 16, "size": 9}
+    kernels |= {"stride": min(ceil(length / _KERNEL_STEPS), 1024), "kernels": "rocket", "freeze": 1}
+    *layers, (section, keys) = trained
+    layers.append((section, {"name": "trained"} | keys))
+    for dilation in dilations.tolist():
+        layers += [
+            ("route", {"layers": "signal"}),
+            ("conv1d", kernels | {"dilation": dilation}),
+            ("pool", {"name": f"apart{dilation}", "type": "positive"}),
+        ]
+    slow = Commented(0.03, "so many features need small steps")
+    return [
+        *layers,
+        ("route", {"layers": [f"apart{dilation}" for dilation in dilations]}),
+        ("batchnorm", {"learning_rate": 0}),
+        (section, keys | {"init_range": 0.0001, "learning_rate": slow}),
+        ("shortcut", {"from": "trained"}),
+    ]
