@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from netrunner.api.stream import Stream
     from netrunner.api.trainer import Trainer
     from netrunner.api.training import train
+    from netrunner.api.tuning import tune
 
 __all__ = [
     "DivergedError",
@@ -33,10 +34,11 @@ __all__ = [
     "init",
     "load",
     "train",
+    "tune",
 ]
 _HOMES = {"Gradients": "gradients", "Pass": "gradients", "Result": "prediction", "Model": "model"}
 _HOMES |= {"Stream": "stream", "Trainer": "trainer", "train": "training", "init": "initializing"}
-_HOMES |= {"build": "loading", "load": "loading"}
+_HOMES |= {"build": "loading", "load": "loading", "tune": "tuning"}
 
 
 def __getattr__(name: str) -> Any:

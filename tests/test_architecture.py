@@ -22,6 +22,7 @@ TIERS = [
     {"interop"},
     {"weights"},
     {"inspection", "training", "recipes"},
+    {"tuning"},
     {"api"},
     {"cli"},
     {"__init__", "__main__"},

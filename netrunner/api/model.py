@@ -185,9 +185,13 @@ class Model:
             return prompt + "".join(pieces)
 
     def evaluate(
-        self, data: Table, start: int | str | None = None, window: int | None = None
+        self,
+        data: Table,
+        start: int | str | None = None,
+        window: int | None = None,
+        plot: FilePath | None = None,
     ) -> dict[str, Any]:
-        """What `netrunner eval --json` prints. `start` is its `--from`."""
+        """What `netrunner eval --json` prints. `start` is its `--from`, and `plot` its `--plot`."""
         if self.codec is None:
             fix = "score the output of predict, or train them here on a config with [data]"
             raise NetrunnerError("these weights don't say what kind of data they take", fix)
@@ -204,7 +208,8 @@ class Model:
             None if start is None else str(start),
         )
         with self._lock, reading_errors(name_of(source), DataError):
-            return evaluate(self.arena(self._rows_in(source)), self.codec, source, first, window)
+            weights, picture = self.arena(self._rows_in(source)), Path(plot) if plot else None
+            return evaluate(weights, self.codec, source, first, window, picture)
 
     def stream(self, state: GivenState = None) -> Stream:
         """For stepping through sequences as they arrive. Each stream has a state of its own."""

@@ -13,7 +13,7 @@ import click
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.terminal import note
 
-COMMANDS = ("init", "train", "predict", "eval", "inspect", "export", "rnn")
+COMMANDS = ("init", "train", "tune", "predict", "eval", "compare", "inspect", "export", "rnn")
 INTERRUPTED = 130
 
 

@@ -20,9 +20,21 @@ from netrunner.cli import options
 @click.option(
     "--window", type=click.IntRange(1), metavar="N", help="Text: reset the state every N symbols."
 )
+@click.option(
+    "--plot",
+    type=options.OUTPUT_FILE,
+    metavar="FILE",
+    help="Draw the confusion matrix, or predicted against actual values.",
+)
 @options.loading
 def command(
-    weights: Path, data: Path, as_json: bool, start: str | None, window: int | None, **loading: Any
+    weights: Path,
+    data: Path,
+    as_json: bool,
+    start: str | None,
+    window: int | None,
+    plot: Path | None,
+    **loading: Any,
 ) -> None:
     """Score a model on a file, beside a naive baseline.
 
@@ -33,5 +45,5 @@ def command(
     from netrunner.api.loading import load
     from netrunner.evaluation.report import format_report
 
-    report = load(weights, **loading).evaluate(data, start, window)
+    report = load(weights, **loading).evaluate(data, start, window, plot)
     click.echo(json.dumps(report, indent=2) if as_json else format_report(report))

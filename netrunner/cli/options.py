@@ -36,3 +36,19 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def loading(command: Command) -> Command:
     """The keywords of `netrunner.load`."""
     return config(dialect(device(threads(precision(command)))))
+
+
+def training(command: Command) -> Command:
+    """The keywords that `train` and `tune` share."""
+    overrides = click.option(
+        "--set",
+        "overrides",
+        multiple=True,
+        metavar="SECTION.KEY=VALUE",
+        help="Override a key of net, data, or a layer counted from 0. Repeats.",
+    )
+    seed = click.option(
+        "--seed", type=click.IntRange(0), metavar="N", help="The same as --set net.seed=N."
+    )
+    quiet = click.option("--quiet", is_flag=True, help="Print no notes or progress.")
+    return overrides(seed(quiet(device(threads(command)))))

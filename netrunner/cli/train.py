@@ -19,18 +19,8 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="The run's folder. [default: runs/<config name>]",
 )
-@click.option(
-    "--set",
-    "overrides",
-    multiple=True,
-    metavar="SECTION.KEY=VALUE",
-    help="Override a key of net, data, or a layer counted from 0. Repeats.",
-)
 @click.option("--resume", is_flag=True, help="Continue from WEIGHTS, --out or the newest run.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="The same as --set net.seed=N.")
-@click.option("--quiet", is_flag=True, help="Print no notes or progress.")
-@options.device
-@options.threads
+@options.training
 @options.dialect
 def command(config: Path, weights: Path | None, **settings: Any) -> None:
     """Train the network of CONFIG, or fine-tune WEIGHTS.

@@ -14,7 +14,7 @@ from netrunner.layers.topology import Topology
 from netrunner.options import Options
 from netrunner.support.errors import Location
 
-SectionKey = str | int  # "net", "data" or a layer's index
+SectionKey = str | int  # "net", "data", "tune" or a layer's index
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Config:
     # Data that a caller gave in place of the path under `train` or `valid`.
     frames: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     fold: int | None = 0  # which of `folds` is held back; with None, all rows train
+    # A pickled `Dataset` of this config's data, for a caller that has read it already.
+    dataset: bytes | None = field(default=None, compare=False, repr=False)
 
     @property
     def data_options(self) -> DataOptions:

@@ -73,13 +73,13 @@ def config_from_dict(
         "write it like {'net': {...}, 'layers': [{'lstm': {'output': 128}}, 'softmax']}",
         where,
     )
-    if not isinstance(parts, Mapping) or not set(parts) <= {"net", "data", "layers"}:
+    if not isinstance(parts, Mapping) or not set(parts) <= {"net", "data", "layers", "tune"}:
         raise malformed
     layers = parts.get("layers", [])
     if not isinstance(layers, list | tuple):
         raise malformed
     sections = []
-    for item in [*({key: parts[key]} for key in ("net", "data") if key in parts), *layers]:
+    for item in [*({key: parts[key]} for key in ("net", "data", "tune") if key in parts), *layers]:
         item = {item: {}} if isinstance(item, str) else item
         if not isinstance(item, Mapping) or len(item) != 1:
             raise malformed

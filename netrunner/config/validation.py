@@ -39,7 +39,7 @@ def index_sections(sections: list[Section], source: str) -> dict[SectionKey, Sec
     for section in sections:
         if section.name in indexed:
             raise ConfigError(f"[{section.name}] appears twice", "join the two", section.where)
-        is_layer = section.name not in ("net", "data")
+        is_layer = section.name not in ("net", "data", "tune")
         if is_layer and section.name not in LAYERS:
             raise unknown_section(section)
         indexed[layers if is_layer else section.name] = section

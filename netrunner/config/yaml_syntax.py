@@ -82,14 +82,15 @@ class _Reader:
                 if not isinstance(value, yaml.SequenceNode):
                     raise ConfigError("'layers' is not a list", _LAYER_FORM, self._where(key))
                 parts[name] = [self._layer(item) for item in value.value]
-            elif name in ("net", "data"):
+            elif name in ("net", "data", "tune"):
                 parts[name] = [self._section(key, value)]
             else:
-                fix = suggest(name, ["net", "data", "layers"])
+                fix = suggest(name, ["net", "data", "layers", "tune"])
                 raise ConfigError(
                     f"there is no top-level key '{brief(name)}'", fix, self._where(key)
                 )
-        return [section for name in ("net", "data", "layers") for section in parts.get(name, [])]
+        order = ("net", "data", "layers", "tune")
+        return [section for name in order for section in parts.get(name, [])]
 
     def _layer(self, item: yaml.Node) -> Section:
         if isinstance(item, yaml.ScalarNode):

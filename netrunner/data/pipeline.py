@@ -1,8 +1,9 @@
 """The one way from a config to training data: read, split, fit and encode."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, Self
 
@@ -14,6 +15,10 @@ from netrunner.support.errors import ConfigError
 from netrunner.support.resources import available_memory, local_ranks
 
 KINDS = ("text", "table", "series", "sequences", "audio", "tags", "arrays")
+# The keys of [data] that only divide or shape the examples, so that data need not be read again.
+_SETTINGS = {"valid", "valid_fraction", "folds", "split_seed", "max_validation", "min_count"}
+_SETTINGS |= {"noise", "shift", "gain", "warp", "window", "stride", "max_steps", "rows_per_step"}
+_SETTINGS |= {"center", "rescale", "calendar", "season"}
 _SMALL_BYTES = 16 << 20  # for files below this, the free memory is not even looked up
 _MOST_GROWTH = 16  # of a compressed file, as it is read and encoded
 _ARRAYS_SHARE = 0.25  # of the free memory; the reader and the network need the rest
@@ -60,9 +65,14 @@ class Dataset:
     trained: bool  # whether the codec is a trained model's
     data: Any
     validation: Any
+    reading_keys: dict[str, Any]
 
     @classmethod
     def read(cls, config: Config, codec: Codec | None = None) -> Self:
+        if config.dataset and codec is None:
+            kept = pickle.loads(config.dataset)
+            if kept.reading_keys == _reading_keys(config):
+                return kept if config.has_source("valid") else replace(kept, validation=None)
         training_source, *other_sources = data_sources(config)
         kind, trained = config.data_options.type, codec is not None
         if codec is None:
@@ -77,7 +87,7 @@ class Dataset:
             codec = codec.adopt(config)
             data = codec.read(training_source, config)
         validation = codec.read(other_sources[0], config) if other_sources else None
-        return cls(codec, trained, data, validation)
+        return cls(codec, trained, data, validation, _reading_keys(config))
 
     def prepared(
         self,
@@ -94,6 +104,10 @@ class Dataset:
         if split.record:
             codec = codec.updated(split_record=split.record)
         return codec.training_data(config, split, share)
+
+
+def _reading_keys(config: Config) -> dict[str, Any]:
+    return config.data_options.model_dump(exclude=_SETTINGS)
 
 
 def codec_to_dict(codec: Codec) -> dict[str, Any]:

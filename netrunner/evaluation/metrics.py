@@ -28,13 +28,22 @@ class Tally(Protocol):
 
 
 def tallies_for(codec: TargetCodec, objective: Objective) -> list[Tally]:
-    tallies: list[Tally] = [LossTally(codec, objective)]
+    """The first counts the values scored, and the second is the loss."""
+    tallies: list[Tally] = [CountTally(), LossTally(codec, objective)]
     for part in objective.parts():
         kind = NumberTally if part[0].target_kind == "numbers" else ClassTally
         tallies.append(kind(codec, *part))
     if codec.kind == "tags":
         tallies.append(SpanTally(codec, objective.heads[0].loss))
     return tallies
+
+
+class CountTally:
+    def sums(self, cases: EvaluationBatch, outputs: np.ndarray) -> Sums:
+        return {"scored": np.array(np.count_nonzero(~np.isnan(cases.targets)))}
+
+    def report(self, sums: Sums) -> dict[str, Any]:
+        return {"scored": int(sums["scored"])}
 
 
 class LossTally:
@@ -50,12 +59,11 @@ class LossTally:
 
     def sums(self, cases: EvaluationBatch, outputs: np.ndarray) -> Sums:
         losses, scored = self._objective.row_losses(outputs * self._is_used, cases.targets)
-        values = np.count_nonzero(~np.isnan(cases.targets))
-        return {"loss": np.array([losses.sum(), scored.sum(), values])}
+        return {"loss": np.array([losses.sum(), scored.sum()])}
 
     def report(self, sums: Sums) -> dict[str, Any]:
-        total, rows, values = sums["loss"].tolist()
-        return {"loss": total / max(rows, 1), "scored": round(values)}
+        total, rows = sums["loss"].tolist()
+        return {"loss": total / max(rows, 1)}
 
 
 class NumberTally:

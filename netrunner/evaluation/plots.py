@@ -91,6 +91,23 @@ def plot_losses(records: Sequence[Mapping[str, Any]], path: Path) -> None:
         tidy(axes)
 
 
+def plot_runs(runs: Mapping[str, Sequence[Mapping[str, Any]]], path: Path) -> None:
+    """The training and the validation losses of several runs, by name."""
+    with drawing(path, 11, 4.5) as figure:
+        panels = figure.subplots(1, 2, sharex=True, sharey=True)
+        for axes, key, title in zip(
+            panels, ("loss", "valid_loss"), ("training", "validation"), strict=True
+        ):
+            lines = [
+                axes.plot(*_thinned(*_curve(each, key)), marker=".")[0] for each in runs.values()
+            ]
+            axes.set(xlabel="update", title=f"{title} loss")
+            tidy(axes)
+        low, high = panels[0].dataLim.intervaly
+        panels[0].set_yscale("log" if 0 < 10 * low < high else "linear")
+        panels[1].legend(lines, list(map(literal, runs)), frameon=False)
+
+
 def _curve(records: Sequence[Mapping[str, Any]], key: str) -> tuple[np.ndarray, np.ndarray]:
     points = np.array([(each["step"], each.get(key)) for each in records], float).reshape(-1, 2)
     points = points[np.isfinite(points[:, 1])]

@@ -50,9 +50,7 @@ class Scorecard:
         """`baseline` is the best of the naive guesses on this data."""
         scores = {name: self.scores_of(added(blocks)) for name, blocks in self.blocks.items()}
         report = scores.pop(MODEL)
-        metric = self.metric or next(each for each in HEADLINES if each in report)
-        if metric == "mse" and len(report["columns"]) == 1:
-            metric = "rmse"  # which ranks alike, and is in the data's units
+        metric = self.headline(report)
         sign = 1 if higher_is_better(metric) else -1
         best, *others = sorted(scores, key=lambda name: -sign * scores[name][metric])
         left_out = self._left_out(MODEL)
@@ -71,10 +69,14 @@ class Scorecard:
             "other_baselines": [_baseline(name, scores[name]) for name in others],
         }
 
-    def score(self, metric: str) -> tuple[float, np.ndarray]:
-        """The model's, and its values with each block left out in turn."""
-        value = self.scores_of(added(self.blocks[MODEL]))[metric]
-        return value, self._left_out(MODEL).get(metric, np.zeros(0))
+    def headline(self, scores: Scores) -> str:
+        metric = self.metric or next(each for each in HEADLINES if each in scores)
+        # For one target these rank alike, and rmse is in the data's units.
+        return "rmse" if metric == "mse" and len(scores["columns"]) == 1 else metric
+
+    def model_scores(self, ranges: bool = True) -> tuple[Scores, dict[str, np.ndarray]]:
+        """And each one's values with each block left out in turn, if there are several."""
+        return self.scores_of(added(self.blocks[MODEL])), self._left_out(MODEL) if ranges else {}
 
     def _left_out(self, name: str) -> dict[str, np.ndarray]:
         blocks = self.blocks[name]

@@ -21,16 +21,18 @@ Guesses = dict[str, np.ndarray]  # by the name of the baseline
 
 
 def score_examples(
-    weights: Arena, examples: Examples, codec: TargetCodec, source: object
+    weights: Arena, examples: Examples, codec: TargetCodec, source: object, brief: bool = False
 ) -> Scorecard:
     network, predictor = weights.network, Predictor(weights)
     tallies, losses = tallies_for(codec, network.objective), network.topology.losses
+    tallies = tallies[:1] + tallies[1 + brief :]
     balanced = codec.classes and any(vars(loss).get("class_weights") for loss in losses)
     card = Scorecard(partial(_scores, tallies), "balanced_accuracy" if balanced else None)
     for block in _blocks(examples):
         totals: dict[str, Sums] = {}
         for cases, outputs in outputs_on(predictor, block):
-            for name, guesses in ({MODEL: outputs} | _naive_outputs(cases, codec, losses)).items():
+            naive = {} if brief else _naive_outputs(cases, codec, losses)
+            for name, guesses in ({MODEL: outputs} | naive).items():
                 sums = {k: x for tally in tallies for k, x in tally.sums(cases, guesses).items()}
                 totals[name] = added([totals[name], sums]) if name in totals else sums
         if _scores(tallies[:1], totals[MODEL])["scored"]:

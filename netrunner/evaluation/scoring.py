@@ -1,6 +1,7 @@
 """Scores any type of data, from a file or as training held it back."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 from netrunner.data.codec import Codec
 from netrunner.data.sources import DataSource, name_of
@@ -9,28 +10,46 @@ from netrunner.engine.arena import Arena
 from netrunner.engine.predictor import Predictor
 from netrunner.evaluation.scorecard import Scorecard
 from netrunner.evaluation.text_scores import score_text
+from netrunner.support.errors import NetrunnerError
 from netrunner.support.terminal import note_once_each
 
 
 def evaluate(
-    weights: Arena, codec: Codec, source: DataSource, start: str | None, window: int | None
+    weights: Arena,
+    codec: Codec,
+    source: DataSource,
+    start: str | None,
+    window: int | None,
+    plot: Path | None,
 ) -> dict[str, Any]:
     """What `eval --json` prints. `start` is `--from`."""
     codec.check(weights.network)
     scored, notes = codec.scored_data(source, weights.network.config, start)
     note_once_each(notes)
-    return score(weights, codec, scored, name_of(source), window).report()
+    if plot and isinstance(scored, ScoredText):
+        raise NetrunnerError("a text model's scores have no plot", "leave out --plot")
+    report = score(weights, codec, scored, name_of(source), window).report()
+    if plot:
+        from netrunner.evaluation.score_plots import plot_scores
+
+        plot_scores(weights, cast(Any, codec), scored, report, plot)
+    return report
 
 
 def score(
-    weights: Arena, codec: Any, scored: Any, source: object, window: int | None = None
+    weights: Arena,
+    codec: Any,
+    scored: Any,
+    source: object,
+    window: int | None = None,
+    brief: bool = False,
 ) -> Scorecard:
-    """`scored` is as the codec's `scored_data` gives it."""
+    """`scored` is as the codec's `scored_data` gives it. `brief` skips loss and baselines."""
     if isinstance(scored, ScoredText):
         return score_text(weights, *scored, window)
     from netrunner.evaluation.scores import score_examples  # text needs none of what this imports
 
-    return score_examples(weights, scored, codec, source)
+    return score_examples(weights, scored, codec, source, brief)
 
 
 def calibrated(weights: Arena, codec: Codec, held_back: Any) -> Codec:

@@ -16,6 +16,7 @@ from netrunner.recipes import arrays, text
 from netrunner.recipes.budget import keep_within_budget
 from netrunner.recipes.columns import describe_columns, prepare_inputs
 from netrunner.recipes.draft import Draft
+from netrunner.recipes.giveaways import giveaways
 from netrunner.recipes.request import InitRequest
 from netrunner.support.errors import NetrunnerError
 
@@ -35,6 +36,7 @@ def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
             kind, roles = _judged(request)
             draft = import_module(f"netrunner.recipes.{kind}").draft(roles)
             draft.findings[:0], sources["train"] = describe_columns(roles), roles.table
+            draft.findings += giveaways(roles)
             del roles  # a large table would otherwise be held twice
         draft.data |= request.settled()
         data = open_data(_config(draft, sources))

@@ -107,6 +107,14 @@ def label_key(label: str) -> str:
     return folded if len(folded) > 2 or folded in ("no", "ok") else label
 
 
+def saved_key(label: str, missing_marks: Collection[str] = ()) -> str:
+    """The same however a later file spells the label, and empty for no value."""
+    if (mark := tidy(label).lower()) in MISSING_LABELS or mark in missing_marks:
+        return ""
+    key = {"true": "1", "false": "0"}.get(mark) or label_key(label).removesuffix(".0")
+    return key.lstrip("0") or "0" if key.isdecimal() else key
+
+
 def id_key(name: str) -> str:
     """`North` and `NORTH` are one id, but generated ones like `aZ3x` and `Az3X` are two."""
     return label_key(name) if name.islower() or name.isupper() or name.istitle() else name

@@ -187,3 +187,23 @@ def test_eval_says_how_many_rows_trained(kind, run):
         assert f"90 of the {count} rows scored here trained this model" in said
     other = write(Path("other.csv"), ["s", "t", "x", "y"], [[0, t, t, -t] for t in range(150)])
     assert "trained" not in run("eval", best, other).stderr
+
+
+def test_the_training_file_is_recognised_with_its_missing_values_and_codes(run):
+    rows = [[np.sin(i), ["a", "NA", "b"][i % 3], f"{i % 4}.0", i] for i in range(100)]
+    path = write(Path("t.csv"), ["x", "colour", "shop_type", "y"], rows)
+    config = netrunner.init(path, target="y", quiet=True)
+    best = netrunner.train(config, overrides="net.max_batches=5", quiet=True, plot=False).best
+    assert "80 of the 100 rows" in run("eval", best, path).stderr
+
+
+def test_init_names_an_input_that_gives_the_target_away(init):
+    said = init(CASES / "target-copied.csv", "--target", "price")[1]
+    assert said.count("away") == 1 and "'price_with_tax' alone gives 'price' away" in said
+    rows = [
+        [np.sin(i), "ab"[i % 2], "pqr"[i % 3], 3 * (i % 2) + np.cos(i), "yn"[i % 2]]
+        for i in range(60)
+    ]
+    path = write(Path("t.csv"), ["x", "copy", "other", "amount", "y"], rows)
+    lines = [x for x in init(path, "--target", "y", output="t.cfg")[1].splitlines() if "away" in x]
+    assert [line.split("'")[1] for line in lines] == ["copy", "amount"]

@@ -46,14 +46,16 @@ def number_keys(values: np.ndarray) -> np.ndarray:
 
 def row_hashes(frame: "Frame", names: Sequence[str]) -> np.ndarray:
     """Of these columns' values, in whatever order they are named."""
-    from netrunner.tables.labels import Labels, label_key  # arrays need nothing that reads tables
+    from netrunner.tables.labels import Labels, saved_key  # arrays need nothing that reads tables
 
     hashes = np.zeros(frame.rows, np.uint64)
     for name in sorted(names):
         column = frame.columns[name]
         of_labels = None
         if isinstance(column, Labels):
-            of_labels = content_hashes([*map(label_key, column.names), ""])
+            of_labels = content_hashes(
+                saved_key(x, frame.missing_marks) for x in [*column.names, ""]
+            )
         for start in range(0, frame.rows, _BLOCK):
             rows = slice(start, start + _BLOCK)
             keys = frame.comparable(name)[rows]

@@ -13,6 +13,7 @@ from netrunner.training.run.saving import Saver
 from netrunner.training.world import World
 
 _OVERFITTING = 1.15  # times the best validation loss
+_NEGLIGIBLE = 0.02  # of the first loss
 
 
 class _Announcer(Callback):
@@ -64,7 +65,7 @@ def carry_out(job: Job, backend: Backend, saver: Saver, world: World) -> None:
 
 def _overfitting(progress: Progress) -> list[str]:
     best, last, trained = (x or 0 for x in (progress.best_loss, progress.valid_loss, progress.loss))
-    if not last > _OVERFITTING * max(best, trained):
+    if last < _OVERFITTING * max(best, trained) + _NEGLIGIBLE * (progress.first_loss or 1):
         return []
     return [
         f"it overfitted after that: the validation loss rose to {last:.4g}, with the training loss "

@@ -1,0 +1,91 @@
+"""`tune`: from a config and a budget of time to a better model."""
+
+import json
+import shlex
+import shutil
+from contextlib import ExitStack
+from dataclasses import replace
+from hashlib import sha256
+from math import isfinite
+from pathlib import Path
+from time import monotonic
+
+from netrunner.api.training import Run, train
+from netrunner.config import Config
+from netrunner.config.overrides import PATH_KEYS, Overrides, parse_overrides
+from netrunner.config.reading import ConfigSource, as_config
+from netrunner.config.sections import Section
+from netrunner.data.sources import data_sources, digest_of
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.files import FilePath
+from netrunner.support.resources import usable_cores
+from netrunner.training.checks import check_config
+from netrunner.training.joining import join_world
+from netrunner.training.run.locating import config_path
+from netrunner.training.world import World
+from netrunner.tuning.deciding import decide_final_config
+from netrunner.tuning.folder import SearchFolder
+from netrunner.tuning.plan import with_one_split
+from netrunner.tuning.search import Setting
+
+
+def tune(
+    config: ConfigSource,
+    budget: float = 60,
+    *,
+    out: FilePath | None = None,
+    metric: str | None = None,
+    overrides: Overrides = (),
+    seed: int | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Search as `netrunner tune` does, for `budget` seconds in all, and give the final run.
+
+    An unfinished search of the same config and data goes on. The other keywords are `train`'s.
+    """
+    started, world = monotonic(), join_world(quiet)
+    if not (budget > 0 and isfinite(budget)):
+        raise NetrunnerError(f"a budget of {budget:g} seconds can't be spent", "try 60")
+    with ExitStack() as held:
+        with world.failing_together():
+            given = as_config(config, parse_overrides(overrides, seed))
+            space = (config if isinstance(config, Config) else given).sections.get("tune")
+            check_config(given)
+            identity = _identity(given, space, metric)
+            folder = _claim(out, config_path(config).stem, identity, world, held)
+            setting = Setting(folder, world, device, threads or usable_cores(), budget, started)
+            final = decide_final_config(with_one_split(given), space, metric, setting)
+        return _train_final(final, setting, quiet)
+
+
+def _identity(config: Config, space: Section | None, metric: str | None) -> str:
+    digests, parts = list(map(digest_of, data_sources(config))), config.to_dict()
+    parts["data"] = {key: x for key, x in parts["data"].items() if key not in PATH_KEYS}
+    searched = {key: entry.value for key, entry in space.entries.items()} if space else {}
+    return sha256(json.dumps([parts, digests, searched, metric], default=str).encode()).hexdigest()
+
+
+def _claim(
+    out: FilePath | None, name: str, identity: str, world: World, held: ExitStack
+) -> SearchFolder:
+    folder = SearchFolder(Path(out)) if out else SearchFolder.named_after(name, identity)
+    folder = world.gather(folder)[0]
+    if world.leads:
+        held.enter_context(folder.locked())
+        folder.claim(identity)
+    world.gather(None)
+    return folder
+
+
+def _train_final(config: Config, setting: Setting, quiet: bool) -> Run:
+    folder, final = setting.folder, setting.folder.final_run
+    resume = setting.world.gather(final.checkpoint.exists())[0]
+    device, threads = setting.device, setting.threads
+    run = train(config, out=final.path, resume=resume, device=device, threads=threads, quiet=quiet)
+    if run.leads:
+        folder.keep_weights(run.best)
+        shutil.rmtree(folder.trial_weights, ignore_errors=True)
+    command = run.predict_command.replace(shlex.quote(str(run.best)), shlex.quote(str(folder.best)))
+    return replace(run, folder=folder.path, best=folder.best, predict_command=command)

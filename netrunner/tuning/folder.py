@@ -1,0 +1,117 @@
+"""The folder that a search writes, and the Optuna study that it keeps there."""
+
+import csv
+import io
+import shutil
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+from optuna.trial import FrozenTrial, TrialState
+
+from netrunner.config import Config
+from netrunner.config.overrides import PATH_KEYS
+from netrunner.evaluation.csv_output import inert
+from netrunner.support.files import replacing
+from netrunner.training.run.folder import RUNS, RunFolder
+from netrunner.training.run.locating import relative_path
+from netrunner.tuning.ranking import fold_scores, is_given
+
+
+@dataclass(frozen=True)
+class SearchFolder(RunFolder):
+    @classmethod
+    def named_after(cls, name: str, identity: str) -> Self:
+        """That of an unfinished search of the same, or else the first that is free."""
+        for number in count(1):
+            folder = cls(RUNS / f"{name}-tuned{f'-{number}' * (number > 1)}")
+            unfinished = folder.holds(identity) and not folder.final_run.summary.exists()
+            if unfinished or not folder.path.exists():
+                break
+        return folder
+
+    @property
+    def best_config(self) -> Path:
+        return self.path / "best.cfg"
+
+    @property
+    def trials(self) -> Path:
+        return self.path / "trials.csv"
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "study.log"
+
+    @property
+    def identity(self) -> Path:
+        """A digest of the config, the data and the metric."""
+        return self.path / ".search"
+
+    @property
+    def final_run(self) -> RunFolder:
+        return RunFolder(self.path / "final")
+
+    @property
+    def trial_weights(self) -> Path:
+        return self.path / "trials"
+
+    @property
+    def files(self) -> list[Path]:
+        return [*super().files, self.best_config, self.trials, self.journal]
+
+    def holds(self, identity: str) -> bool:
+        return self.identity.is_file() and self.identity.read_bytes() == identity.encode()
+
+    def claim(self, identity: str) -> None:
+        """While it is locked, and before any rank opens the study."""
+        if not self.holds(identity):
+            self.refuse_another_run()
+            with replacing(self.identity) as file:
+                file.write(identity.encode())
+        self.trial_weights.mkdir(exist_ok=True)
+        Path(f"{self.journal}.lock").unlink(missing_ok=True)  # these are what a kill may leave
+        if self.journal.exists() and not (lines := self.journal.read_bytes()).endswith(b"\n"):
+            with replacing(self.journal) as file:
+                file.write(lines[: lines.rfind(b"\n") + 1])
+
+    def storage(self) -> optuna.storages.BaseStorage:
+        path = str(self.journal)
+        return optuna.storages.JournalStorage(JournalFileBackend(path, JournalFileOpenLock(path)))
+
+    def weights_of(self, trial: int) -> Path:
+        return self.trial_weights / f"{trial}.weights"
+
+    def keep_weights(self, source: Path) -> None:
+        with source.open("rb") as weights, replacing(self.best) as file:
+            shutil.copyfileobj(weights, file)
+
+    def keep_config(self, config: Config) -> None:
+        """With paths that work from this folder."""
+        options = config.data_options
+        paths = {
+            key: relative_path(config.folder / Path(path).expanduser(), self.path)
+            for key in PATH_KEYS
+            if (path := getattr(options, key))
+        }
+        text = replace(config, data=options.model_copy(update=paths)).to_cfg()
+        with replacing(self.best_config) as file:
+            file.write(text.encode(errors="surrogateescape"))
+
+    def write_trials(self, trials: list[FrozenTrial], metric: str, names: list[str]) -> None:
+        text = io.StringIO()
+        rows = csv.writer(text, lineterminator="\n")
+        rows.writerow(["trial", "state", metric, "seconds", *map(inert, names), "note"])
+        for trial in (each for each in trials if each.state.is_finished()):
+            seconds = sum(each.seconds for each in fold_scores(trial))
+            value = f"{trial.value:.6g}" if trial.state == TrialState.COMPLETE else ""
+            chosen = (trial.params.get(name, "") for name in names)
+            cells = [f"{x:.3g}" if isinstance(x, float) else inert(str(x)) for x in chosen]
+            note = trial.user_attrs.get("outcome", {}).get("note", "")
+            note = inert(note or "the given config" * is_given(trial))
+            state = trial.state.name.lower()
+            rows.writerow([trial.number, state, value, f"{seconds:.2f}", *cells, note])
+        with replacing(self.trials) as file:
+            file.write(text.getvalue().encode(errors="replace"))

@@ -1,0 +1,149 @@
+"""How a search judges its trials and spends its time. It is decided once, and kept for resuming."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from time import monotonic
+from typing import Self
+
+from netrunner.backends import open_backend
+from netrunner.config import Config
+from netrunner.data import open_data
+from netrunner.data.batching.splitting import latest_fraction
+from netrunner.data.training_data import TrainingData
+from netrunner.engine.arena import Arena
+from netrunner.evaluation.scoring import score
+from netrunner.network.wiring import Network
+from netrunner.support.errors import ConfigError, DivergedError, NetrunnerError, suggest
+from netrunner.training.checks import check_network
+from netrunner.training.world import World
+from netrunner.tuning.space import changed, with_length
+from netrunner.tuning.trial import seconds_to_train
+
+MOST_MEMBERS = 8
+_TRIAL_SHARE = 1 / 8  # of the budget, for the given config's trial
+_FINAL_SHARE = 0.55
+_ENOUGH_EXAMPLES = 1000  # for trials to be judged on
+_MOST_FOLDS = 9
+_UNRANKED = ("loss", "coverage", "bias")
+
+
+def with_one_split(config: Config) -> Config:
+    """The split that the final score is from. With folds, that is the first of them."""
+    options = config.data_options
+    if config.has_source("valid") or (options.valid_fraction and not options.folds):
+        return config
+    in_time = options.type in ("series", "text") and not options.group
+    fraction = (latest_fraction(config) if in_time else 1 / options.folds) if options.folds else 0.1
+    return changed(config, {"data.folds": None, "data.valid_fraction": fraction})
+
+
+@dataclass(frozen=True)
+class Plan:
+    metric: str
+    folds: list[int]  # never the first, which is kept for the final score
+    shortening: float  # of every trial's run
+    trial_seconds: float  # of the given config, over all folds
+
+    @classmethod
+    def make(
+        cls, config: Config, data: TrainingData, metric: str | None, budget: float, device: str
+    ) -> Self:
+        metric = _checked_metric(data, metric, device)
+        try:
+            seconds = seconds_to_train(trial_config(config, config, 0), device, 1, World())
+        except DivergedError:  # another rate may not
+            seconds = budget * _TRIAL_SHARE
+        shortening = min(budget * _TRIAL_SHARE / max(seconds, 1e-3), 1)
+        # Scores differ more between subjects or periods than the count of rows suggests.
+        numbers = getattr(data.held_back, "blocks", None)
+        blocks = 0 if numbers is None else len(set(numbers.tolist()))
+        scarce = ceil(_ENOUGH_EXAMPLES / getattr(data.held_back, "count", _ENOUGH_EXAMPLES))
+        wanted = max(scarce, ceil(10 / (blocks or 10)))
+        count = max(min(wanted, _MOST_FOLDS, int(budget * _TRIAL_SHARE / max(seconds, 1e-3))), 1)
+        folds = _usable_folds(config, count)
+        return cls(metric, folds, shortening, len(folds) * seconds * shortening)
+
+    def config_for(self, candidate: Config, given: Config, fold: int) -> Config:
+        shortened = with_length(candidate, self.shortening) if self.shortening < 1 else candidate
+        return trial_config(shortened, given, fold)
+
+    def seconds_for_final(
+        self, fit_seconds: float, passes: float, budget: float, cores: int
+    ) -> float:
+        """To keep for the ensemble, given the time of one of its fits in a trial."""
+        one_round = 1.15 * passes * fit_seconds / self.shortening
+        rounds = min(int(_FINAL_SHARE * budget / max(one_round, 1e-3)), ceil(MOST_MEMBERS / cores))
+        return min(max(rounds, 1) * one_round + min(2, 0.1 * budget), 0.7 * budget)
+
+
+def trial_config(candidate: Config, given: Config, fold: int) -> Config:
+    """One member, which validates on a part of the training file."""
+    fraction = given.data_options.valid_fraction or 0.1
+    keys = {"net.ensemble": None, "net.refit": None, "data.valid": None, "data.folds": None}
+    config = changed(candidate, keys | {"data.valid_fraction": fraction})
+    frames = {key: each for key, each in given.frames.items() if key == "train"}
+    return replace(config, fold=fold, dataset=given.dataset, frames=frames)
+
+
+def _usable_folds(config: Config, count: int) -> list[int]:
+    """A validation file is kept for the final score, and then the first fold is free to use."""
+    first, folds = int(not config.has_source("valid")), list[int]()
+    fraction, options = config.data_options.valid_fraction or 0.1, config.data_options
+    in_time = options.type in ("series", "text") and not options.group
+    # In time order, each fold has less to train on than the one before it.
+    last = max(int((0.5 if in_time else 1) / fraction + 1e-6), 2)
+    for fold in range(first, last):
+        try:
+            if open_data(trial_config(config, config, fold)).has_validation:
+                folds.append(fold)
+        except NetrunnerError:
+            break
+        if len(folds) == count:
+            break
+    if not folds:
+        cause = "there is too little data to judge trials on rows other than those held back"
+        raise ConfigError(cause, "lower valid_fraction", config.where("data", "valid_fraction"))
+    return folds
+
+
+def _checked_metric(data: TrainingData, metric: str | None, device: str) -> str:
+    """Untrained weights show which scores this data has."""
+    network = Network(data.config, data.codec.shape).member(0)
+    check_network(network, data, 1)
+    if not data.has_validation:
+        cause, where = "nothing is held back to judge by", data.config.where("data")
+        raise ConfigError(cause, "add rows, or raise valid_fraction", where)
+    weights = Arena(network, open_backend(device, "float32", 1))
+    weights.load(network.fresh_weights())
+    card = score(weights, data.codec, data.held_back, data.config.source, brief=True)
+    scores, _ = card.model_scores(ranges=False)
+    names = [name for name, x in scores.items() if isinstance(x, float) and name not in _UNRANKED]
+    if metric and metric.lower() not in names:
+        cause = f"trials on this data can't be ranked by '{metric}'"
+        raise NetrunnerError(cause, suggest(metric, names))
+    return metric.lower() if metric else card.headline(scores)
+
+
+def final_config(
+    winner: Config,
+    given: Config,
+    seconds: float,
+    passes: float,
+    device: str,
+    threads: int,
+    world: World,
+) -> Config:
+    """The largest ensemble that can be trained, and refitted, in this time."""
+    keys = {"net.refit": None if given.has_source("valid") else 1, "net.patience": None}
+    for members in dict.fromkeys([min(threads, MOST_MEMBERS), 1]):
+        config = replace(changed(winner, keys | {"net.ensemble": members}), dataset=given.dataset)
+        start = monotonic()
+        one_round = 1.05 * passes * seconds_to_train(config, device, threads, world)
+        seconds = min(world.gather(seconds - (monotonic() - start)))
+        affordable = max(seconds - 1, seconds / 2, 0) / max(one_round, 1e-3)
+        if affordable > 0.7:
+            break
+    rounds = max(min(int(affordable + 0.2), MOST_MEMBERS // members), 1)
+    config = changed(config, {"net.ensemble": members * rounds})
+    length = min(affordable / rounds, 1.25 if (rounds + 1) * members <= MOST_MEMBERS else 1)
+    return with_length(config, max(length, 0.01))
