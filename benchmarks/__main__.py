@@ -25,6 +25,7 @@ RUNS = [
     ["inspecting"],
     ["exported"],
     ["ranks"],
+    ["tuning"],
 ]
 
 for name, *arguments in RUNS:

@@ -18,7 +18,7 @@ from netrunner.evaluation.csv_output import inert
 from netrunner.support.files import replacing
 from netrunner.training.run.folder import RUNS, RunFolder
 from netrunner.training.run.locating import relative_path
-from netrunner.tuning.ranking import fold_scores, is_given
+from netrunner.tuning.ranking import is_given
 
 
 @dataclass(frozen=True)
@@ -103,15 +103,14 @@ class SearchFolder(RunFolder):
     def write_trials(self, trials: list[FrozenTrial], metric: str, names: list[str]) -> None:
         text = io.StringIO()
         rows = csv.writer(text, lineterminator="\n")
-        rows.writerow(["trial", "state", metric, "seconds", *map(inert, names), "note"])
+        rows.writerow(["trial", "state", metric, "seconds", "ended_at", *map(inert, names), "note"])
         for trial in (each for each in trials if each.state.is_finished()):
-            seconds = sum(each.seconds for each in fold_scores(trial))
+            outcome = trial.user_attrs.get("outcome", {"note": "it was interrupted"})
             value = f"{trial.value:.6g}" if trial.state == TrialState.COMPLETE else ""
             chosen = (trial.params.get(name, "") for name in names)
             cells = [f"{x:.3g}" if isinstance(x, float) else inert(str(x)) for x in chosen]
-            note = trial.user_attrs.get("outcome", {}).get("note", "")
-            note = inert(note or "the given config" * is_given(trial))
-            state = trial.state.name.lower()
-            rows.writerow([trial.number, state, value, f"{seconds:.2f}", *cells, note])
+            note = inert(outcome["note"] or "the given config" * is_given(trial))
+            times = (f"{outcome.get(key, 0):.3f}" for key in ("seconds", "elapsed"))
+            rows.writerow([trial.number, trial.state.name.lower(), value, *times, *cells, note])
         with replacing(self.trials) as file:
             file.write(text.getvalue().encode(errors="replace"))

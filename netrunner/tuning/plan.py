@@ -5,9 +5,12 @@ from math import ceil
 from time import monotonic
 from typing import Self
 
+import numpy as np
+
 from netrunner.backends import open_backend
 from netrunner.config import Config
 from netrunner.data import open_data
+from netrunner.data.batching.examples import Examples
 from netrunner.data.batching.splitting import latest_fraction
 from netrunner.data.training_data import TrainingData
 from netrunner.engine.arena import Arena
@@ -22,7 +25,7 @@ from netrunner.tuning.trial import seconds_to_train
 MOST_MEMBERS = 8
 _TRIAL_SHARE = 1 / 8  # of the budget, for the given config's trial
 _FINAL_SHARE = 0.55
-_ENOUGH_EXAMPLES = 1000  # for trials to be judged on
+_ENOUGH_EXAMPLES, _ENOUGH_BLOCKS = 1000, 10  # for trials to be judged on
 _MOST_FOLDS = 9
 _UNRANKED = ("loss", "coverage", "bias")
 
@@ -54,11 +57,11 @@ class Plan:
         except DivergedError:  # another rate may not
             seconds = budget * _TRIAL_SHARE
         shortening = min(budget * _TRIAL_SHARE / max(seconds, 1e-3), 1)
-        # Scores differ more between subjects or periods than the count of rows suggests.
-        numbers = getattr(data.held_back, "blocks", None)
-        blocks = 0 if numbers is None else len(set(numbers.tolist()))
-        scarce = ceil(_ENOUGH_EXAMPLES / getattr(data.held_back, "count", _ENOUGH_EXAMPLES))
-        wanted = max(scarce, ceil(10 / (blocks or 10)))
+        wanted = 1
+        if isinstance(held := data.held_back, Examples):
+            # Scores differ more between subjects or periods than the count of rows suggests.
+            blocks = _ENOUGH_BLOCKS if held.blocks is None else len(np.unique(held.blocks))
+            wanted = max(ceil(_ENOUGH_EXAMPLES / held.count), ceil(_ENOUGH_BLOCKS / blocks))
         count = max(min(wanted, _MOST_FOLDS, int(budget * _TRIAL_SHARE / max(seconds, 1e-3))), 1)
         folds = _usable_folds(config, count)
         return cls(metric, folds, shortening, len(folds) * seconds * shortening)

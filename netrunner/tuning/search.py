@@ -123,7 +123,9 @@ class Search:
         if self._stopping:
             return
         note = end.reason if isinstance(end, Abandoned) else end or ""
-        outcome = {"folds": scores, "note": note, "elapsed": self.setting.elapsed}
+        seconds = sum(getattr(each, "seconds", 0) for each in [*scores, end])
+        outcome = {"folds": scores, "note": note, "seconds": seconds}
+        outcome["elapsed"] = self.setting.elapsed
         trial.set_user_attr("outcome", outcome)
         if end is None:
             self.study.tell(trial, fmean(each.value for each in scores))

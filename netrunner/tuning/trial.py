@@ -43,6 +43,7 @@ class FoldScore(NamedTuple):
 
 class Abandoned(NamedTuple):
     reason: str
+    seconds: float = 0  # of training
 
 
 class Clock(Callback):
@@ -52,11 +53,13 @@ class Clock(Callback):
 
     def __init__(self) -> None:
         self.seconds_left = self.seconds_in_all = 0.0  # until enough updates are timed
+        self.seconds_trained = 0.0
         self._first: tuple[float, int] | None = None
 
     def on_pause(self, fitting: Fitting) -> None:
         now, step = monotonic(), fitting.progress.step
         started, first_step = self._first = self._first or (now, step)
+        self.seconds_trained = now - started
         if step > first_step and (now - started > _TIMED_SECONDS or fitting.finished):
             each = (now - started) / (step - first_step)
             self.seconds_left = each * (fitting.total - step)
@@ -104,7 +107,7 @@ def run_trial(task: Task, goes_on: Callable[[float], bool]) -> FoldScore | Aband
     check_network(network, data, 1)
     backend = open_backend(task.device, network.config.net.precision, 1)
     check_memory(network, data, backend)
-    weights = Arena(network, open_backend(task.device, "float32", 1))
+    weights, scoring_seconds = Arena(network, open_backend(task.device, "float32", 1)), 0.0
 
     def scored(arrays: Arrays) -> tuple[Scorecard, Codec]:
         weights.load(arrays)
@@ -112,17 +115,21 @@ def run_trial(task: Task, goes_on: Callable[[float], bool]) -> FoldScore | Aband
         return score(weights, codec, data.held_back, task.config.source, brief=True), codec
 
     def is_promising(arrays: Arrays) -> bool:
-        return goes_on(scored(arrays)[0].model_scores(ranges=False)[0][task.metric])
+        nonlocal scoring_seconds
+        start = monotonic()
+        answer = goes_on(scored(arrays)[0].model_scores(ranges=False)[0][task.metric])
+        scoring_seconds += monotonic() - start
+        return answer
 
     referee = _Referee(deadline, is_promising if task.weights else None)
     fitting = fit(network, data, backend, [referee])
+    seconds = referee.seconds_trained - scoring_seconds
     if not fitting.finished:
-        return Abandoned(referee.verdict)
+        return Abandoned(referee.verdict, seconds)
     (card, codec), progress = scored(fitting.state.best), fitting.progress
     if task.weights:
         saved = SavedModel(network, fitting.state.best, codec, progress.best_step)
         write_weights(task.weights, replace(saved, seen=progress.best_seen))
     scores, left_out = card.model_scores()
     rest = left_out.get(task.metric, np.zeros(0)).tolist()
-    seconds = referee.seconds_in_all * progress.step / fitting.total
     return FoldScore(scores[task.metric], rest, seconds, progress.best_step / fitting.total)

@@ -111,3 +111,14 @@ def test_ranks_without_mpi4py_are_refused_rather_than_run_apart(monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
     with pytest.raises(NetrunnerError, match=r"pip install mpi4py"):
         train()
+
+
+@needs_mpi
+def test_ranks_share_one_search_and_train_its_result_together():
+    command = [sys.executable, "-m", "netrunner", "tune", "model.cfg", "--budget", "12"]
+    command += ["--threads", "1", "--out", "out"]
+    done = subprocess.run(loopback_command(2, command), capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    assert "searching on 2 cores" in done.stderr and "2 ranks" in done.stderr
+    assert Path("out/trials.csv").read_text().count("the given config") == 1
+    assert read_weights("out/best.weights").network.config.net.refit
