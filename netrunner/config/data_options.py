@@ -15,7 +15,7 @@ _COLUMNS |= {"time", *_EXAMPLES, *ReadingOptions.model_fields}
 _ORDERED = _COLUMNS | {"static", "rows_per_step"}
 _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
-_AUGMENTATION = {"noise", "shift", "gain", "warp"}
+AUGMENTATION = {"noise", "shift", "gain", "warp"}
 _LENGTHS = {"max_steps", "window", "stride"}
 _SOUND = {"audio", "max_seconds", "time_shift", "time_mask"}
 _TAGS = {"prefixes", "suffixes", "word_dropout"}
@@ -23,8 +23,8 @@ KEYS = {
     "text": _COMMON | _WORDS,
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
-    "sequences": _COMMON | _ORDERED | _WORDS | _AUGMENTATION | _LENGTHS | {"text"},
-    "audio": _COMMON | _COLUMNS | _SOUND | _AUGMENTATION - {"shift"},
+    "sequences": _COMMON | _ORDERED | _WORDS | AUGMENTATION | _LENGTHS | {"text"},
+    "audio": _COMMON | _COLUMNS | _SOUND | AUGMENTATION - {"shift"},
     "tags": _COMMON | _COLUMNS | _TAGS | {"text", "min_count", "max_words", "max_steps"},
     "arrays": _COMMON | {"task", "symbols", "noise", *_EXAMPLES},
 }

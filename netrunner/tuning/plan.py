@@ -76,7 +76,7 @@ class Plan:
         """To keep for the ensemble, given the time of one of its fits in a trial."""
         one_round = 1.15 * passes * fit_seconds / self.shortening
         rounds = min(int(_FINAL_SHARE * budget / max(one_round, 1e-3)), ceil(MOST_MEMBERS / cores))
-        return min(max(rounds, 1) * one_round + min(2, 0.1 * budget), 0.7 * budget)
+        return min(max(rounds, 1) * one_round + min(1.2, 0.1 * budget), 0.7 * budget)
 
 
 def trial_config(candidate: Config, given: Config, fold: int) -> Config:
@@ -143,7 +143,7 @@ def final_config(
         start = monotonic()
         one_round = 1.05 * passes * seconds_to_train(config, device, threads, world)
         seconds = min(world.gather(seconds - (monotonic() - start)))
-        affordable = max(seconds - 1, seconds / 2, 0) / max(one_round, 1e-3)
+        affordable = max(seconds - 0.5, seconds / 2, 0) / max(one_round, 1e-3)
         if affordable > 0.7:
             break
     rounds = max(min(int(affordable + 0.2), MOST_MEMBERS // members), 1)

@@ -10,8 +10,10 @@ import numpy as np
 
 from netrunner.backends import open_backend
 from netrunner.config import Config
+from netrunner.config.data_options import AUGMENTATION
 from netrunner.data import open_data
 from netrunner.data.codec import Codec
+from netrunner.data.training_data import TrainingData
 from netrunner.engine.arena import Arena
 from netrunner.evaluation.scorecard import Scorecard
 from netrunner.evaluation.scoring import calibrated, score
@@ -100,9 +102,30 @@ class _Referee(Clock):
         fitting.stop_requested = bool(self.verdict)
 
 
-def run_trial(task: Task, goes_on: Callable[[float], bool]) -> FoldScore | Abandoned:
+class PreparedFolds:
+    """Keeps each fold's examples for as long as trials differ only in how they train on them."""
+
+    def __init__(self) -> None:
+        self.dataset: bytes | None = None
+        self._key: object = None
+        self._folds: dict[int | None, TrainingData] = {}
+
+    def data_for(self, config: Config) -> TrainingData:
+        self.dataset = config.dataset or self.dataset
+        options = config.data_options.model_dump(exclude=set(AUGMENTATION))
+        layers = [(layer.section, layer.pools_steps) for layer in config.layers]
+        if (key := (options, config.net.time_steps, layers)) != self._key:
+            self._key, self._folds = key, {}
+        if config.fold not in self._folds:
+            self._folds[config.fold] = open_data(replace(config, dataset=self.dataset))
+        return self._folds[config.fold].with_config(config)
+
+
+def run_trial(
+    task: Task, folds: PreparedFolds, goes_on: Callable[[float], bool]
+) -> FoldScore | Abandoned:
     """`goes_on` is told the score halfway."""
-    deadline, data = monotonic() + task.seconds, open_data(task.config)
+    deadline, data = monotonic() + task.seconds, folds.data_for(task.config)
     network = Network(data.config, data.codec.shape)
     check_network(network, data, 1)
     backend = open_backend(task.device, network.config.net.precision, 1)

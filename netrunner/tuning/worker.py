@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 from netrunner.support.errors import NetrunnerError
-from netrunner.tuning.trial import Abandoned, FoldScore, Task, run_trial
+from netrunner.tuning.trial import Abandoned, FoldScore, PreparedFolds, Task, run_trial
 
 
 class Worker:
@@ -56,7 +56,7 @@ class Worker:
 
 def serve() -> None:
     """Until its parent closes the pipe, or ends."""
-    tasks, replies, dataset = sys.stdin.buffer, sys.stdout.buffer, None
+    tasks, replies, folds = sys.stdin.buffer, sys.stdout.buffer, PreparedFolds()
     sys.stdout = sys.stderr  # so that nothing printed gets among the replies
 
     def goes_on(halfway: float) -> bool:
@@ -66,9 +66,7 @@ def serve() -> None:
     while tasks.peek(1):  # type: ignore[union-attr]
         reply: object
         try:
-            task = pickle.load(tasks)
-            dataset = task.config.dataset or dataset
-            reply = run_trial(replace(task, config=replace(task.config, dataset=dataset)), goes_on)
+            reply = run_trial(pickle.load(tasks), folds, goes_on)
         except NetrunnerError as error:
             reply = error.cause
         except Exception as error:  # the search goes on, and trials.csv has the reason

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _BLOCK = 1 << 15  # values at a time, which stay in the cache
-_WIDEST_LOOP = 64
 
 
 def mixed(keys: np.ndarray) -> np.ndarray:
@@ -71,12 +70,10 @@ def row_hashes(frame: "Frame", names: Sequence[str]) -> np.ndarray:
 
 def array_hashes(rows: np.ndarray) -> np.ndarray:
     """One for each row of a matrix."""
-    if rows.shape[1] > _WIDEST_LOOP:
-        return content_hashes(number_keys(row).tobytes() for row in rows)
-    hashes = np.zeros(len(rows), np.uint64)
-    for column in rows.T:
-        hashes = combined(hashes, number_keys(column))
-    return hashes
+    factors = mixed(np.arange(rows.shape[1])) | np.uint64(1)
+    step = max(_BLOCK // rows.shape[1], 1)
+    blocks = (number_keys(rows[start : start + step]) for start in range(0, len(rows), step))
+    return mixed(np.concatenate([block.astype(np.uint64) @ factors for block in blocks]))
 
 
 def sequence_hashes(hashes: np.ndarray, edges: np.ndarray) -> np.ndarray:
