@@ -17,7 +17,7 @@ _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
 AUGMENTATION = {"noise", "shift", "gain", "warp"}
 _LENGTHS = {"max_steps", "window", "stride"}
-_SOUND = {"audio", "max_seconds", "time_shift", "time_mask"}
+_SOUND = {"audio", "max_seconds", "pitch", "time_shift", "time_mask"}
 _TAGS = {"prefixes", "suffixes", "word_dropout"}
 KEYS = {
     "text": _COMMON | _WORDS,
@@ -126,6 +126,8 @@ class DataOptions(ReadingOptions):
     """In training, the deviation of a factor near 1 that scales each input for a whole sequence."""
     warp: float = Field(0.0, ge=0, le=1)
     """In training, how far a sequence's speed varies along it: the deviation of its logarithm."""
+    pitch: float = Field(0.0, ge=0, le=0.5)
+    """In training, sound is played higher or lower: the deviation of its speed's logarithm."""
     time_shift: float = Field(0.0, ge=0, le=10)
     """In training, each end of a clip of sound moves by up to this many seconds."""
     time_mask: Probability = 0.0

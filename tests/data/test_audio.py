@@ -221,7 +221,7 @@ def test_a_long_file_trains_in_pieces_on_one_side_of_the_split(init):
 
 def test_augmentation_repeats_keeps_the_targets_and_is_the_same_on_any_rank(init):
     config, _ = init(folder_of_words("words", 4))
-    off = dict.fromkeys(["warp", "gain", "noise", "time_shift", "time_mask"], 0)
+    off = dict.fromkeys(["warp", "pitch", "gain", "noise", "time_shift", "time_mask"], 0)
     plain = open_data(changed(config, **off)).batch(3)
     for key in off:
         data = open_data(changed(config, **off | {key: 0.2}))

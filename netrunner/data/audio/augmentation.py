@@ -1,73 +1,100 @@
-"""Seeded changes to training clips: their speed, their ends, their level, noise and masks."""
+"""Seeded changes to training clips: their pace, pitch and level, their ends, masks and noise."""
 
-from math import exp
+from typing import NamedTuple
 
 import numpy as np
-import soxr
+from numpy.lib.stride_tricks import sliding_window_view
 
 from netrunner.config import Config
 from netrunner.data.audio.clips import in_steps
+from netrunner.data.audio.files import resampled
 from netrunner.engine.batch import Batch, Packing
 
 _STREAM = 3  # keeps these draws apart from the others that the seed decides
-_DRAWS, _NOISE_SAMPLES = 1 << 16, 1 << 18
+_POOL = 1 << 17  # of draws, and of samples of noise
+_FURTHEST_DRAW = 2.5  # deviations
 _NOISE_RANGE = 100  # the loudest noise over the quietest
 _MOST_TRIMMED = 0.1  # of a clip, at each end
 
 
-class SoundAugmentation:
-    """An example's draws follow from its place in the run, however many processes share a batch."""
+class _Draws(NamedTuple):
+    """One of each for each clip. The first three are normal, and the others from 0 to 1."""
 
-    def __init__(self, config: Config, sample_rate: int) -> None:
-        self._options = options = config.data_options
-        self._shift = options.time_shift * sample_rate
-        self._is_on = any(
-            [options.warp, options.gain, options.noise, self._shift, options.time_mask]
-        )
+    pace: np.ndarray
+    pitch: np.ndarray
+    gain: np.ndarray
+    lead: np.ndarray
+    tail: np.ndarray
+    mask_size: np.ndarray
+    mask_place: np.ndarray
+    noise_level: np.ndarray
+    noise_place: np.ndarray
+
+
+class SoundAugmentation:
+    """A clip's draws follow from its place in the run, however many processes share a batch."""
+
+    def __init__(self, config: Config, sample_rate: int, hop: int) -> None:
+        self._options, self._hop = config.data_options, hop
+        self._shift = self._options.time_shift * sample_rate
         random = np.random.default_rng([config.net.seed, _STREAM])
-        self._draws = np.hstack([random.standard_normal((_DRAWS, 2)), random.random((_DRAWS, 6))])
-        self._noise = random.standard_normal(_NOISE_SAMPLES, np.float32)
+        normal = random.standard_normal((3, _POOL), np.float32).clip(-_FURTHEST_DRAW, _FURTHEST_DRAW)
+        self._draws = np.vstack([normal, random.random((6, _POOL), np.float32)])
+        self._noise = sliding_window_view(random.standard_normal(_POOL + hop, np.float32), hop)
 
     def apply(self, batch: Batch, first: int) -> None:
         """`first` is its first example's place in the run's order."""
-        packing = batch.packing
-        if not (self._is_on and len(batch.inputs)):
+        if not len(batch.inputs):
             return
-        padded, lengths = packing.unpack(batch.inputs), packing.unsort(packing.lengths)
-        draws = self._draws[(first + np.arange(len(lengths))) % _DRAWS].tolist()
-        clips = [
-            self._changed(steps[:length].ravel(), *row)
-            for steps, length, row in zip(padded, lengths, draws, strict=True)
-        ]
-        steps, starts, lengths = in_steps(clips, padded.shape[2])
-        batch.packing = Packing(lengths)
-        batch.inputs = batch.packing.pack_joined(steps, starts)
+        old, options = batch.packing, self._options
+        draws = _Draws(*self._draws[:, (first + np.arange(len(old.order))) % _POOL])
+        samples, starts, lengths = self._joined(batch, draws)
+        batch.packing, places = self._places(lengths, draws)
+        clips, steps = batch.packing.positions
+        batch.inputs = sliding_window_view(samples, self._hop)[starts[clips] + places]
+        if options.noise:
+            peaks = np.maximum.reduceat(samples, starts)
+            levels = options.noise * peaks / _NOISE_RANGE**draws.noise_level
+            offsets = (draws.noise_place * _POOL).astype(np.intp)[clips] + steps * self._hop
+            noise = self._noise[offsets % _POOL]
+            noise *= levels[clips, None]
+            batch.inputs += noise
+        if options.gain:
+            batch.inputs *= np.exp(options.gain * draws.gain)[clips, None]
         if batch.targets is not None:
-            batch.targets = batch.packing.sort(packing.unsort(batch.targets))
+            batch.targets = batch.packing.sort(old.unsort(batch.targets))
 
-    def _changed(
-        self, samples: np.ndarray, speed: float, gain: float, *uniform: float
-    ) -> np.ndarray:
-        options, (before, after, mask_size, mask_place, noise_level, noise_place) = (
-            self._options,
-            uniform,
-        )
-        if options.warp:
-            samples = soxr.resample(samples, exp(options.warp * min(max(speed, -3), 3)), 1, "QQ")
-        # Each end is cut, or has quiet added.
-        trim = min(self._shift, _MOST_TRIMMED * len(samples))
-        lead, tail = (round(draw**2 * (self._shift + trim) - trim) for draw in (before, after))
-        kept = samples[max(-lead, 0) : len(samples) + min(tail, 0)]
-        changed = np.zeros(lead + len(samples) + tail, np.float32)
-        inner = changed[max(lead, 0) :][: len(kept)]
-        np.multiply(kept, exp(options.gain * gain), out=inner)
-        level = options.noise * float(inner.max(initial=0)) / _NOISE_RANGE**noise_level
-        masked = int(mask_size * options.time_mask * len(inner))
-        inner[int(mask_place * (len(inner) - masked)) :][:masked] = 0
-        if level:
-            start = int(noise_place * _NOISE_SAMPLES / 2)
-            noise = self._noise[start : start + len(changed)]
-            changed += level * (
-                noise if len(noise) == len(changed) else np.resize(noise, len(changed))
-            )
-        return changed
+    def _joined(self, batch: Batch, draws: _Draws) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The clips end to end, each between steps of silence; their starts; their lengths."""
+        packing, hop = batch.packing, self._hop
+        lengths, (clips, steps) = packing.unsort(packing.lengths), packing.positions
+        starts = np.cumsum(lengths + 1) - lengths
+        joined = np.zeros((len(steps) + len(lengths) + 1, hop), np.float32)
+        joined[starts[clips] + steps] = batch.inputs
+        if self._options.pitch:
+            speeds, silence = np.exp(self._options.pitch * draws.pitch), np.zeros(hop, np.float32)
+            sped = [
+                np.append(resampled(joined[start:][:length].ravel(), speed, 1, "LQ"), silence)
+                for start, length, speed in zip(starts, lengths, speeds.tolist(), strict=True)
+            ]
+            joined, starts, lengths = in_steps([silence, *sped], hop)
+            starts, lengths = starts[1:], lengths[1:] - 1
+        return joined.ravel(), starts * hop, lengths * hop
+
+    def _places(self, lengths: np.ndarray, draws: _Draws) -> tuple[Packing, np.ndarray]:
+        """The new steps, and the sample of its clip at which each starts.
+
+        The pace changes as whole steps are skipped or repeated, which leaves the pitch alone.
+        """
+        options, hop = self._options, self._hop
+        # Each end is cut, or has quiet added. Most move only a little.
+        trim = np.minimum(self._shift, _MOST_TRIMMED * lengths)
+        lead, tail = (each**2 * (self._shift + trim) - trim for each in (draws.lead, draws.tail))
+        paces = np.exp(options.warp * draws.pace)
+        packing = Packing(np.ceil((lead + lengths + tail) / hop / paces))
+        clips, steps = packing.positions
+        places = (steps * paces[clips]).astype(np.intp) * hop - lead.astype(np.intp)[clips]
+        masked = draws.mask_size * options.time_mask * lengths
+        into_mask = places - (draws.mask_place * (lengths - masked))[clips]
+        places[(into_mask >= 0) & (into_mask < masked[clips])] = -hop
+        return packing, places.clip(-hop, lengths[clips])

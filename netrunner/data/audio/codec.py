@@ -109,7 +109,7 @@ class AudioCodec(ColumnCodec):
         )
 
     def augmentation(self, config: Config) -> SoundAugmentation:
-        return SoundAugmentation(config, self.sample_rate)
+        return SoundAugmentation(config, self.sample_rate, self.hop)
 
     def part_from(self, data: Clips, start: str | None) -> np.ndarray:
         return np.arange(data.frame.rows) >= first_row(start, data.frame.rows, data.frame.source)

@@ -55,8 +55,8 @@ def read_mono(file: soundfile.SoundFile, path: Path, frames: int = -1) -> np.nda
     return channels[:, 0] if file.channels == 1 else channels.mean(1)
 
 
-def resampled(samples: np.ndarray, rate: float, wanted: float) -> np.ndarray:
-    return samples if rate == wanted else soxr.resample(samples, rate, wanted)
+def resampled(samples: np.ndarray, rate: float, wanted: float, quality: str = "HQ") -> np.ndarray:
+    return samples if rate == wanted else soxr.resample(samples, rate, wanted, quality)
 
 
 def is_silent(samples: np.ndarray) -> bool:
