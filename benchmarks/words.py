@@ -24,7 +24,10 @@ def digit_tasks(datasets, speakers, folder):
     """Each speaker is left out in turn. A file is named DIGIT_SPEAKER_INDEX.wav."""
     with tarfile.open(datasets / "audio/fsdd/recordings.tar.gz") as archive:
         archive.extractall(folder, filter="data")
-    rows = [[path.relative_to(folder).as_posix(), *path.stem.split("_")[:2]] for path in sorted(folder.glob("*/*.wav"))]
+    rows = [
+        [path.relative_to(folder).as_posix(), *path.stem.split("_")[:2]]
+        for path in sorted(folder.glob("*/*.wav"))
+    ]
     for speaker in speakers or sorted({row[2] for row in rows}):
         files = [folder / f"{part}-{speaker}.csv" for part in ("without", "only")]
         for file, is_test in zip(files, (False, True), strict=True):

@@ -132,10 +132,14 @@ class Model:
             return predict_columns(predictor, codec, inputs, probabilities)
 
     def predict_events(self, table: Table, min_rows: int = 1) -> Columns:
-        """What `netrunner predict --events` gives: each stretch of a log that has one class."""
-        from netrunner.evaluation.events import check_events, predict_events
+        """What `netrunner predict --events` gives: a log's or a sound's stretches of one class."""
+        from netrunner.evaluation.events import check_events, predict_events, predict_sound_events
 
         check_events(self.codec)
+        if self.codec and self.codec.kind == "audio":
+            _check_table(table)
+            with self._lock:
+                return predict_sound_events(self._predictor_for(0), self.codec, table, min_rows)
         codec, inputs = self.prediction_inputs(table)
         with self._lock:
             predictor = self._predictor_for(inputs.examples.most_rows(inputs.examples.count))

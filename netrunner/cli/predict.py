@@ -31,7 +31,7 @@ _DEFAULT_LENGTH = 500
 @click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write here, not to the screen.")
 @click.option("--plot", type=options.OUTPUT_FILE, help="Series: draw history and forecast here.")
 @click.option("--labels-only", is_flag=True, help="Classes: leave out the probabilities.")
-@click.option("--events", is_flag=True, help="Logs: list each stretch of one class, not each row.")
+@click.option("--events", is_flag=True, help="Logs and sound: list each stretch of one class.")
 @click.option(
     "--min-rows",
     type=click.IntRange(1),

@@ -1,13 +1,12 @@
 from collections.abc import Sequence
-from typing import Annotated, Literal
 
 from netrunner.graph.builder import Signal, Symbols
-from netrunner.graph.expr import ZERO, Expr, load
+from netrunner.graph.expr import Expr, load
 from netrunner.graph.tensor import View
 from netrunner.layers.base import Layer, Sized
 from netrunner.layers.parts.data_shape import LabelColumn
 from netrunner.layers.parts.scope import Scope
-from netrunner.options import AnyCase, Probability
+from netrunner.options import Probability
 
 _LABEL_RANGE = 0.05  # small, so that a label that training seldom meets has little effect
 
@@ -23,8 +22,6 @@ class Embedding(Sized):
 
     symbol_dropout: Probability = 0.0
     """In training, the chance that a step's whole row is zeroed."""
-    combine: Annotated[Literal["join", "add"], AnyCase] = "join"
-    """On columns of labels: set their rows side by side, or add them up, ahead of the numbers."""
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
         if scope.layer == 0 and scope.trace.has_label_columns:
@@ -54,6 +51,4 @@ def embed_label_columns(
         parts.append(layer.look_up(inner, ids, layer.init_range or _LABEL_RANGE))
         start = column.position + 1
     parts.append(load(feed.columns(start, feed.width - start)))
-    if columns and isinstance(first_layer, Embedding) and first_layer.combine == "add":
-        parts = [sum(parts[1::2], ZERO), *parts[::2]]
     return scope.graph.concatenate([part for part in parts if part.width], "embedded")

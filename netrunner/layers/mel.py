@@ -24,8 +24,8 @@ class Mel(Layer):
 
     section = "mel"
 
-    output: Annotated[int, Field(ge=2, le=256)] = 24
-    """Bands, evenly spaced in mels up to half the sample rate."""
+    bands: Annotated[int, Field(ge=2, le=256)] = 24
+    """Outputs, evenly spaced in mels up to half the sample rate."""
     sample_rate: Annotated[int, Field(ge=1000, le=192_000)] = 16_000
     """Samples a second. `type=audio` resamples every file to it."""
     hop: Annotated[int, Field(ge=1, le=8192)] = 320
@@ -47,9 +47,9 @@ class Mel(Layer):
             nearest = round(self.window / PARTS) * PARTS
             cause = f"window={self.window} is not a multiple of {PARTS}"
             raise ValueError(cause, f"try window={nearest}", "window")
-        if not mel_filters(self.output, self.window, self.sample_rate).any(0).all():
-            cause = f"a window of {self.window} samples can't tell {self.output} bands apart"
-            raise ValueError(cause, "lower output, or raise window", "output")
+        if not mel_filters(self.bands, self.window, self.sample_rate).any(0).all():
+            cause = f"a window of {self.window} samples can't tell {self.bands} bands apart"
+            raise ValueError(cause, "lower bands, or raise window", "bands")
         return self
 
     @property
@@ -70,7 +70,7 @@ class Mel(Layer):
             x = scope.resample(x, range(-earlier, 1), graph.downsampling, earlier)
         samples = graph.store(scope.dense(x))
         power = power_spectrum(scope, samples.columns(samples.width - self.window, self.window))
-        filters = mel_filters(self.output, self.window, self.sample_rate)
+        filters = mel_filters(self.bands, self.window, self.sample_rate)
         bands = load(graph.product(power, scope.constant_matrix("filters", filters), "bands"))
         if scope.training and (self.equalize or self.mask):
             bands = self._coloured(scope, bands)
@@ -95,15 +95,15 @@ class Mel(Layer):
 
     def _coloured(self, scope: Scope, bands: Expr) -> Expr:
         """Only a loop can apply what is drawn for a sequence to each of its steps."""
-        places = (np.arange(self.output) + 0.5) / self.output
+        places = (np.arange(self.bands) + 0.5) / self.bands
         decibels = ZERO
         for ripple in range(1, _RIPPLES + 1):
             curve = scope.constant(f"ripple{ripple}", np.cos(np.pi * ripple * places) / ripple**0.5)
             decibels += curve * (2 * scope.within(f"ripple{ripple}").draw(True) - 1)
-        width = scope.within("width").draw(True) * (self.mask * self.output)
-        first = scope.within("first").draw(True) * (self.output - width)
+        width = scope.within("width").draw(True) * (self.mask * self.bands)
+        first = scope.within("first").draw(True) * (self.bands - width)
         gains = exp(decibels * (self.equalize * np.log(10) / 10))
         gains = where(first > COLUMN + 0.5, gains, where(first + width > COLUMN + 0.5, 0, gains))
-        out = scope.graph.tensor("coloured", Rows.STEP, self.output).view
-        scope.graph.loop([gains], [self.output], lambda held: (held, bands * held[0]), out)
+        out = scope.graph.tensor("coloured", Rows.STEP, self.bands).view
+        scope.graph.loop([gains], [self.bands], lambda held: (held, bands * held[0]), out)
         return load(out)

@@ -35,7 +35,8 @@ def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
         else:
             kind, roles = _judged(request)
             draft = import_module(f"netrunner.recipes.{kind}").draft(roles)
-            draft.findings[:0], sources["train"] = describe_columns(roles), roles.table
+            text_role = {"audio": "sound files", "tags": "words"}.get(kind, "text")
+            draft.findings[:0], sources["train"] = describe_columns(roles, text_role), roles.table
             draft.findings += giveaways(roles)
             del roles  # a large table would otherwise be held twice
         draft.data |= request.settled()

@@ -108,11 +108,13 @@ def column_keys(roles: Roles) -> Keys:
     return keys | {"categorical": Commented(categorical or none, "numbers that are only labels")}
 
 
-def describe_columns(roles: Roles) -> list[str]:
+def describe_columns(roles: Roles, text_role: str = "text") -> list[str]:
     """A line for each column: its role, what it holds, and why if that had to be judged."""
     role_of = dict.fromkeys(roles.features, "input") | dict.fromkeys(roles.statics, "static input")
     role_of |= {name: "id and static input" if name in role_of else "id" for name in roles.ids}
-    role_of |= dict.fromkeys(roles.targets, "target") | dict.fromkeys(roles.named["text"], "text")
+    role_of |= dict.fromkeys(roles.targets, "target") | dict.fromkeys(
+        roles.named["text"], text_role
+    )
     role_of |= {
         name: "id and group" if name in role_of else "group" for name in roles.named["group"]
     }

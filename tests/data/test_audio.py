@@ -18,13 +18,14 @@ from netrunner.data import open_data
 from netrunner.data.audio.detection import find_sounds
 from netrunner.data.pipeline import Dataset
 from netrunner.data.training_data import Share
+from netrunner.recipes.audio import alternatives
 from tests.support.exports import Header
 from tests.support.tables import everything, parse, write
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
 
 SWEEPS = {"down": (2000, 400), "flat": (1000, 1000), "up": (400, 2000)}
-QUICK = {"net.max_batches": 120, "net.burn_in": 10, "net.eval_every": 60}
+QUICK = {"net.max_batches": 120, "net.burn_in": 10, "net.eval_every": 60, "net.refit": 0}
 
 
 def word(label, seed, rate=8000):
@@ -112,7 +113,7 @@ def test_a_frame_of_paths_can_have_a_number_as_its_target():
     config = netrunner.init(
         {"clip": paths, "level": np.arange(12) / 7}, audio="clip", target="level"
     )
-    few = {"net.max_batches": 2}
+    few = {"net.max_batches": 2, "net.refit": 0}
     result = netrunner.train(config, out="run", overrides=few, threads=1, plot=False).model.predict(
         paths[0]
     )
@@ -129,6 +130,16 @@ def test_a_long_recording_gives_each_word_with_its_times(run, weights):
     assert [row["label"] for row in rows] == list(spoken.values())
     assert [float(row["start"]) for row in rows] == pytest.approx(list(spoken), abs=0.1)
     assert all(0.25 < float(row["end"]) - float(row["start"]) < 0.6 for row in rows)
+
+
+def test_events_are_looked_for_in_a_short_recording_too(run, weights):
+    pause = np.zeros(2400)
+    path = save("two.wav", np.concatenate([pause, word("up", 1), pause, word("up", 2), pause]))
+    assert len(parse(run("predict", weights, path).stdout)) == 1
+    rows = parse(run("predict", weights, path, "--events").stdout)
+    assert [row["label"] for row in rows] == ["up", "up"]
+    assert list(rows[0]) == ["file", "label", "start", "end", "probability"]
+    assert len(netrunner.load(weights).predict_events(save("mute.wav", pause))["label"]) == 0
 
 
 def test_a_recording_of_noise_alone_gives_no_row(run, weights):
@@ -152,13 +163,20 @@ def test_memory_does_not_grow_with_a_recording(weights):
     assert peaks[1] < 1.2 * peaks[0]
 
 
-def test_steady_sounds_are_cut_evenly_and_words_where_they_are_quietest(init):
-    for number in range(8):
-        hum = np.sin(np.arange(8000) * (1 + number % 2 + number / 100)) / 4
-        save(f"motors/{'ab'[number % 2]}/{number}.wav", hum)
-    assert open_data(init("motors")[0]).codec.steady
-    spans = find_sounds(save("motor.wav", np.tile(hum, 6)), 1.5, steady=True)
-    assert [(each.start, each.end) for each in spans] == [(0, 1.5), (1.5, 3), (3, 4.5), (4.5, 6)]
+def test_a_steady_sound_gives_an_event_for_each_stretch_of_one_class():
+    def hum(label, seconds):
+        return np.sin(np.arange(seconds * 8000) * {"low": 0.3, "high": 2}[label]) / 4
+
+    for number, label in enumerate(["low", "high"] * 4):
+        save(f"motors/{label}/{number}.wav", hum(label, 1) / (1 + number))
+    model = netrunner.train(netrunner.init("motors"), overrides=QUICK, threads=1, plot=False).model
+    path = save("motor.wav", np.concatenate([hum("low", 6), hum("high", 3)]))
+    assert model.predict(path)["end"].tolist() == [1.5, 3, 4.5, 6, 7.5, 9]
+    events = model.predict_events(path)
+    assert (events["label"].tolist(), events["end"].tolist()) == (["low", "high"], [6, 9])
+
+
+def test_words_that_run_together_are_cut_where_they_are_quietest():
     pair = np.concatenate([np.zeros(8000), word("up", 1), word("up", 2)])
     first, _ = find_sounds(save("pair.wav", pair), 0.5, steady=False)
     assert first.end == pytest.approx(1 + len(word("up", 1)) / 8000, abs=0.03)
@@ -255,3 +273,13 @@ def test_a_config_without_a_front_end_is_refused(run, init):
     parts = read_config("model.cfg").to_dict()
     Path("bare.yaml").write_text(json.dumps(parts | {"layers": parts["layers"][1:]}))
     assert "make [mel] the first layer" in run("train", "bare.yaml").stderr
+
+
+def test_each_alternative_trains_on_the_same_data(init):
+    config, _ = init(folder_of_words("words", 3))
+    for other in alternatives(config, open_data(config)).values():
+        assert other != config
+        run = netrunner.train(
+            other, overrides={"net.max_batches": 1, "net.refit": 0}, threads=1, plot=False
+        )
+        assert run.report["scored"]

@@ -15,11 +15,14 @@ from netrunner.data.pipeline import Dataset
 from netrunner.data.tags.spelling import part_names, parts_of
 from netrunner.data.training_data import Share
 from netrunner.evaluation.spans import SpanScheme
+from netrunner.network.wiring import Network
+from netrunner.recipes.tags import alternatives
 from tests.support.tables import everything, parse, write
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
 
 QUICK = {"net.max_batches": 100, "net.burn_in": 5, "net.eval_every": 50}
+QUICK |= {"net.refit": 0, "net.ensemble": 1}
 CONLLU = (
     "\ufeff# sent_id = 1\r\n# text = a\ttab\r\n"
     "1-2\tthe_zz\t_\t_\t_\t_\t_\t_\t_\t_\r\n"
@@ -269,3 +272,11 @@ def test_word_dropout_hides_rare_words_alike_on_any_rank(init):
         copy.deepcopy(data).prepared(config, Share(rank, 2)).batch(3).inputs for rank in range(2)
     ]
     assert np.array_equal(np.sort(np.vstack(halves), None), np.sort(batches[3].inputs, None))
+
+
+def test_each_alternative_suits_the_same_data(init):
+    config, _ = init(saved("a.conllu", conllu(sentences(20))))
+    for other in alternatives(config, open_data(config)).values():
+        codec = open_data(other).codec
+        assert other != config
+        codec.check(Network(other, codec.shape))

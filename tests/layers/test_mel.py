@@ -7,7 +7,7 @@ import netrunner
 from netrunner.support.errors import ConfigError
 from tests.support.exports import Header, Onnx
 
-SMALL = {"sample_rate": 8000, "hop": 40, "window": 64, "output": 8}
+SMALL = {"sample_rate": 8000, "hop": 40, "window": 64, "bands": 8}
 
 
 def built(device="cpu", after=(), **options):
@@ -21,25 +21,24 @@ def sound(steps, hop, seed=0):
     return (random.standard_normal((steps, hop)) * loudness).astype(np.float32)
 
 
-def band_powers(steps, sample_rate, hop, window, output):
+def band_powers(steps, sample_rate, hop, window, bands):
     """From NumPy's own transform."""
     padded = np.concatenate([np.zeros(window), steps.ravel()])
     frames = np.array([padded[(at + 1) * hop :][:window] for at in range(len(steps))])
     power = np.abs(np.fft.rfft(frames * np.hanning(window + 1)[:-1]) * 4 / window) ** 2
     mels = 2595 * np.log10(1 + np.append(np.fft.rfftfreq(window, 1 / sample_rate), 60) / 700)
-    edges = np.linspace(mels[-1], mels[-2], output + 2)
+    edges = np.linspace(mels[-1], mels[-2], bands + 2)
     return (
-        power
-        @ np.array([np.interp(mels[:-1], edges[at:][:3], [0, 1, 0]) for at in range(output)]).T
+        power @ np.array([np.interp(mels[:-1], edges[at:][:3], [0, 1, 0]) for at in range(bands)]).T
     )
 
 
 @pytest.mark.parametrize(
     ("device", "options"),
     [
-        ("cpu", {"sample_rate": 8000, "hop": 160, "window": 256, "output": 24}),
-        ("reference", {"sample_rate": 16000, "hop": 160, "window": 400, "output": 40}),
-        ("reference", {"sample_rate": 8000, "hop": 100, "window": 80, "output": 6}),
+        ("cpu", {"sample_rate": 8000, "hop": 160, "window": 256, "bands": 24}),
+        ("reference", {"sample_rate": 16000, "hop": 160, "window": 400, "bands": 40}),
+        ("reference", {"sample_rate": 8000, "hop": 100, "window": 80, "bands": 6}),
     ],
 )
 def test_it_is_the_logarithm_of_the_mel_bands_powers(device, options):
@@ -86,7 +85,7 @@ def test_both_exports_hold_it(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"window": 100}, "window=96"), ({"output": 60}, "can't tell 60 bands apart")],
+    [({"window": 100}, "window=96"), ({"bands": 60}, "can't tell 60 bands apart")],
 )
 def test_sizes_that_cannot_work_are_refused(options, message):
     with pytest.raises(ConfigError, match=message):

@@ -38,7 +38,9 @@ class SoundAugmentation:
         self._options, self._hop = config.data_options, hop
         self._shift = self._options.time_shift * sample_rate
         random = np.random.default_rng([config.net.seed, _STREAM])
-        normal = random.standard_normal((3, _POOL), np.float32).clip(-_FURTHEST_DRAW, _FURTHEST_DRAW)
+        normal = random.standard_normal((3, _POOL), np.float32).clip(
+            -_FURTHEST_DRAW, _FURTHEST_DRAW
+        )
         self._draws = np.vstack([normal, random.random((6, _POOL), np.float32)])
         self._noise = sliding_window_view(random.standard_normal(_POOL + hop, np.float32), hop)
 
