@@ -26,6 +26,7 @@ RUNS = [
     ["exported"],
     ["ranks"],
     ["tuning"],
+    ["noise"],
 ]
 
 for name, *arguments in RUNS:
