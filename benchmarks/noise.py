@@ -42,7 +42,9 @@ def main():
             tuned = netrunner.tune(config, given.budget, out=Path(folder, "tune"), **settings)
         beats = [run.report["beats_baseline"] for run in (trained, tuned)]
         claims += beats
-        print(f"{name:<17} {len(columns['y']):>6} rows: train {beats[0]}, tune {beats[1]}", flush=True)
+        print(
+            f"{name:<17} {len(columns['y']):>6} rows: train {beats[0]}, tune {beats[1]}", flush=True
+        )
     print(f"claims in ten sets: train {claims[0]}, tune {claims[1]}")
 
 

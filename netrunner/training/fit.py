@@ -1,6 +1,7 @@
 """The training loop: batch, gradient, update, and now and then validate. It touches no file."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from math import ceil, inf, isfinite
 from time import monotonic
 from typing import NoReturn
@@ -11,6 +12,7 @@ from netrunner.network.wiring import Network
 from netrunner.support.errors import DivergedError
 from netrunner.training.checkpoint import Progress, TrainingState, all_finite
 from netrunner.training.members import Members
+from netrunner.training.schedule import held_rate
 from netrunner.training.validation import Validator, default_interval
 from netrunner.training.world import World
 
@@ -58,7 +60,8 @@ def fit(
     """
     state = state or TrainingState(Progress())
     fitting = Fitting(network, data, backend, state, world or World(), callbacks, until)
-    fitting.run()
+    with closing(fitting.members):
+        fitting.run()
     return fitting
 
 
@@ -70,7 +73,7 @@ def total_updates(network: Network, data: TrainingData) -> int:
 
 
 class Fitting:
-    """A fit under way. `members.result()` has the latest weights, and `state.best` the best."""
+    """A fit under way. `members.arrays()` has the latest weights, and `state.best` the best."""
 
     def __init__(
         self,
@@ -84,17 +87,17 @@ class Fitting:
     ) -> None:
         self.data, self.state, self.world, self._callbacks = data, state, world, callbacks
         self.net, self.progress = network.config.net, state.progress
-        schedule = total_updates(network, data)
+        self._schedule = schedule = total_updates(network, data)
         self.total = max(round(schedule * (until or 1)), 1)
         self._is_fine_tuning = bool(state.weights) and not state.progress.step
-        self.members = Members(network, data, backend, state, world, schedule)
-        self._validator = Validator(self.members, data, world)
         self._record_every = min(max(1, self.total // _RECORDS), _LONGEST_RECORD)
         self.validate_every = 0
         if data.has_validation and until is None:
             self.validate_every = self.net.eval_every or max(
                 self._record_every, default_interval(data, self.total, world)
             )
+        self.members = Members(network, data, backend, state, world, schedule)
+        self._validator = Validator(self.members, data, world)
         self.recent_loss = inf  # the mean since the last record
         self.stop_requested = self.stopping = False  # by this rank, and by any
 
@@ -135,7 +138,7 @@ class Fitting:
 
     def _update_until(self, last_step: int, deadline: float) -> None:
         self.members.train_until(last_step, lambda: self.stop_requested or monotonic() >= deadline)
-        step = self.members.first.step
+        step = self.members.step
         self.progress.seen += (step - self.progress.step) * self.net.rows_per_update
         self.progress.step = step
 
@@ -168,7 +171,7 @@ class Fitting:
             record: Record = {
                 "step": progress.step,
                 "seconds": round(progress.seconds, 3),
-                "rate": self.members.first.rate(progress.step),
+                "rate": held_rate(self.net, progress.step, self._schedule),
                 "loss": progress.loss,
                 "valid_loss": progress.valid_loss if validating else None,
             }
@@ -182,7 +185,7 @@ class Fitting:
         progress.valid_loss, progress.valid_step = loss, progress.step
         progress.since_best += 1
         if progress.best_loss is None or loss < progress.best_loss:
-            result = self.members.result()
+            result = self.members.arrays()
             if not all_finite(result):
                 self.diverge("weights", progress.step)
             self.state.best = result
@@ -191,7 +194,7 @@ class Fitting:
 
     def diverge(self, what: str, step: int, how: str = "stopped being finite") -> NoReturn:
         kept = "".join(callback.on_divergence(self) for callback in self._callbacks)
-        rate = self.members.first.rate(step)
+        rate = held_rate(self.net, step, self._schedule)
         if step <= 1 and what == "loss or gradient":
             likely = "no update has been made, so the data or the first weights hold huge values"
             fix = "look for them with netrunner inspect, and scale the data"

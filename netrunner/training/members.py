@@ -2,12 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from multiprocessing.connection import wait
 from time import monotonic
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any
 
 from netrunner.backends import open_backend
 from netrunner.backends.base import Backend
@@ -17,26 +16,65 @@ from netrunner.engine.learner import Learner, Totals
 from netrunner.network.members import Arrays, joined, of_member
 from netrunner.network.summary import operations_per_step
 from netrunner.network.wiring import Network
+from netrunner.support.forking import CAN_FORK, Forked
 from netrunner.training.checkpoint import TrainingState
 from netrunner.training.update import Updater
 from netrunner.training.world import World
 
-_WORK_FOR_A_THREAD = 1e8  # operations in a call, below which another thread gains little
+_WORK_FOR_A_THREAD = 5e8  # operations in a call, below which another thread is partly idle
+_LEAST_SECONDS = 0.002  # of a turn, however short
 _ROUND_SECONDS = 0.1  # between looks at the clock and at Ctrl-C, when members run side by side
-_TURNS = 4  # in a round, so that three members share two cores evenly
+_TURNS = 2  # in a round, so that three members share two cores evenly
 
 
-class _Member(NamedTuple):
-    updater: Updater
-    data: TrainingData
+class Member:
+    """One network in training. Its arrays are named as if it were alone."""
 
-    def accumulate(self, calls: int) -> None:
-        for _ in range(calls):
-            self.updater.accumulate(self.data.batch(self.updater.call))
+    def __init__(
+        self,
+        network: Network,
+        data: TrainingData,
+        backend: Backend,
+        state: TrainingState,
+        world: World,
+        total: int,
+    ) -> None:
+        weights = Arena(network, backend)
+        weights.load(state.weights)
+        self.learner = learner = Learner(weights)
+        learner.reserve(data.capacity)
+        if state.optimizer:
+            learner.set_optimizer_state(state.optimizer, state.progress.optimizer_updates)
+        if state.carried:
+            learner.set_state({k: x[world.share.of(len(x))] for k, x in state.carried.items()})
+        self._updater = Updater(learner, state.progress.step, total, world)
+        self._batch_of, self._calls = data.batch, network.config.net.subdivisions
+
+    def train(self, steps: int, flag: bool = False) -> bool:
+        """The hot loop: a step may take 0.2 ms, and nothing here waits for the device."""
+        updater = self._updater
+        for _ in range(steps):
+            for _ in range(self._calls):
+                updater.accumulate(self._batch_of(updater.call))
+            flag = updater.update(flag=flag)
+        return flag
+
+    def totals(self) -> tuple[Totals, int]:
+        """With the rows that it has trained on."""
+        return self.learner.take_totals(), self._updater.rows
+
+    def arrays(self, part: str) -> Arrays:
+        learner = self.learner
+        getters = {
+            "result": learner.result,
+            "weights": learner.weights.fetch,
+            "carried": learner.state,
+        }
+        return (getters | {"optimizer": learner.optimizer_state})[part]()
 
 
 class Members:
-    """Arrays are named as in the whole network."""
+    """On a core each, in processes that only `close` ends; or else in turn, on the whole device."""
 
     def __init__(
         self,
@@ -48,89 +86,75 @@ class Members:
         total: int,
     ) -> None:
         """Takes the state's arrays, so that no second copy stays in memory."""
-        self.network, self.backend, self._calls = network, backend, network.config.net.subdivisions
-        self.side_by_side = _cores_for_members(network, data, backend, world)
-        self._members, self._round = list[_Member](), 0
-        weights = state.weights or network.fresh_weights()
-        for number in range(network.members):
-            member = network.member(number)
-            device = open_backend("cpu", backend.precision, 1) if self.side_by_side else backend
-            arena = Arena(member, device)
-            arena.load(of_member(weights, number))
-            learner = Learner(arena)
-            learner.reserve(data.capacity)
-            if state.optimizer:
-                updates = state.progress.optimizer_updates
-                learner.set_optimizer_state(of_member(state.optimizer, number), updates)
-            if carried := of_member(state.carried, number):
-                learner.set_state({k: x[world.share.of(len(x))] for k, x in carried.items()})
-            seeded = replace(data.config, net=member.config.net)
-            updater = Updater(learner, state.progress.step, total, world)
-            self._members.append(_Member(updater, data.with_config(seeded) if number else data))
+        self.network, self.backend, self.step = network, backend, state.progress.step
+        self.updates = state.progress.optimizer_updates if state.optimizer else 0
+        self.rows = 0  # that this rank has trained on, up to the last totals
+        self.cores, self._round = _cores_for_members(network, data, backend, world), 1
+        parts = (state.weights or network.fresh_weights(), state.optimizer, state.carried)
         state.weights, state.optimizer, state.carried = {}, {}, {}
-        self.first = self._members[0].updater
-        self.learners = [member.updater.learner for member in self._members]
 
-    @property
-    def rows(self) -> int:
-        """That this rank has trained on."""
-        return sum(member.updater.rows for member in self._members)
+        def make(number: int) -> Member:
+            member = network.member(number)
+            seeded = (
+                data.with_config(replace(data.config, net=member.config.net)) if number else data
+            )
+            device = open_backend("cpu", backend.precision, 1) if self.cores else backend
+            start = TrainingState(state.progress, None, *(of_member(x, number) for x in parts))
+            return Member(member, seeded, device, start, world, total)
+
+        numbers = range(network.members)
+        self.in_turn = [] if self.cores else list(map(make, numbers))
+        self._forked = [Forked(partial(make, each)) for each in numbers] if self.cores else []
+
+    def close(self) -> None:
+        while self._forked:
+            self._forked.pop().close()
 
     def train_until(self, last_step: int, should_pause: Callable[[], bool]) -> None:
-        """The hot loop: a step may take 0.2 ms, and nothing here waits for the device."""
         pause = False
-        while self.first.step < last_step and not pause:
-            if self._round:
-                self._train_side_by_side(min(last_step - self.first.step, self._round))
+        while self.step < last_step and not pause:
+            steps = min(last_step - self.step, self._round)
+            if self._forked:
+                self._train_side_by_side(steps)
                 pause = should_pause()
-                continue
-            for member in self._members:
-                member.accumulate(self._calls)
-                pause |= member.updater.update(flag=should_pause())
-            self._round = int(self.side_by_side > 0)  # only now that all is compiled
+            for member in self.in_turn:
+                pause |= member.train(steps, should_pause())
+            self.step, self.updates = self.step + steps, self.updates + steps
 
     def _train_side_by_side(self, steps: int) -> None:
-        """Native calls release the interpreter's lock, so threads are enough."""
-        start, last_step, waiting = monotonic(), self.first.step + steps, deque(self._members)
-        turn = -(-steps // _TURNS) if len(waiting) % self.side_by_side else steps
-
-        def take_turns(_: int) -> None:
-            while True:
-                try:
-                    member = waiting.popleft()
-                except IndexError:
-                    return
-                for _ in range(min(turn, last_step - member.updater.step)):
-                    member.accumulate(self._calls)
-                    member.updater.update()
-                if member.updater.step < last_step:
-                    waiting.append(member)
-
-        with ThreadPoolExecutor(self.side_by_side) as pool:
-            list(pool.map(take_turns, range(self.side_by_side)))
-        self._round = int(steps * _ROUND_SECONDS / max(monotonic() - start, 1e-3)) + 1
+        start, running = monotonic(), dict[Any, tuple[Forked, int]]()
+        turn = -(-steps // _TURNS) if len(self._forked) % self.cores else steps
+        waiting = deque((member, steps) for member in self._forked)
+        while waiting or running:
+            while waiting and len(running) < self.cores:
+                member, left = waiting.popleft()
+                member.call("train", min(turn, left))
+                running[member.pipe] = (member, left - turn)
+            for member, left in map(running.pop, wait(list(running))):
+                member.answer()
+                waiting.extend([(member, left)] * (left > 0))
+        self._round = int(steps * _ROUND_SECONDS / max(monotonic() - start, _LEAST_SECONDS)) + 1
 
     def take_totals(self) -> Totals:
-        loss, scored, norms, refused = np.array([each.take_totals() for each in self.learners]).T
-        return Totals(*map(float, (loss.sum(), scored.sum(), norms.max(), refused.max())))
+        totals, rows = zip(*self._ask("totals"), strict=True)
+        (loss, scored, norms, refused), self.rows = zip(*totals, strict=True), sum(rows)
+        return Totals(sum(loss), sum(scored), max(norms), max(refused))
 
-    def result(self) -> Arrays:
-        return joined(each.result() for each in self.learners)
+    def arrays(self, part: str = "result") -> Arrays:
+        """The `result` to validate and save, the raw `weights`, or `optimizer` or `carried`."""
+        return joined(self._ask("arrays", part))
 
-    def raw_weights(self) -> Arrays:
-        return joined(each.weights.fetch() for each in self.learners)
-
-    def optimizer_state(self) -> Arrays:
-        return joined(each.optimizer_state() for each in self.learners if each.updates)
-
-    def carried_state(self) -> Arrays:
-        return joined(each.state() for each in self.learners)
+    def _ask(self, method: str, *arguments: object) -> list[Any]:
+        for member in self._forked:
+            member.call(method, *arguments)
+        answers = [member.answer() for member in self._forked]
+        return answers or [getattr(member, method)(*arguments) for member in self.in_turn]
 
 
 def _cores_for_members(network: Network, data: TrainingData, backend: Backend, world: World) -> int:
     """If a core each is faster than all the threads for each member in turn; otherwise 0."""
     threads = getattr(backend, "threads", 1)
-    if min(network.members, threads) == 1 or world.share.ranks > 1:
+    if min(network.members, threads) == 1 or world.share.ranks > 1 or not CAN_FORK:
         return 0
     each_row = operations_per_step(network, data.codec.shape.symbols) / network.members
     useful_threads = min(3 * each_row * data.capacity.rows / _WORK_FOR_A_THREAD, threads)

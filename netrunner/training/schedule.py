@@ -20,6 +20,12 @@ def learning_rate(net: NetOptions, update: int, total: int) -> float:
     return rate
 
 
+def held_rate(net: NetOptions, update: int, total: int) -> float:
+    """Past the end of the run, a cosine or a cooldown would turn back."""
+    ends = net.policy == "cosine" or net.cooldown
+    return learning_rate(net, min(update, total) if ends else update, total)
+
+
 def _policy_rate(net: NetOptions, update: int, total: int) -> float:
     rate = net.learning_rate
     match net.policy:

@@ -4,7 +4,7 @@ from zlib import crc32
 
 from netrunner.engine.batch import Batch
 from netrunner.engine.learner import Learner
-from netrunner.training.schedule import learning_rate
+from netrunner.training.schedule import held_rate
 from netrunner.training.world import World
 
 
@@ -20,11 +20,7 @@ class Updater:
         self._first_key = crc32(str(self._net.seed).encode()) + world.share.rank
 
     def rate(self, step: int) -> float:
-        if (
-            self._net.policy == "cosine" or self._net.cooldown
-        ):  # past the end, these would turn back
-            step = min(step, self.total)
-        return learning_rate(self._net, step, self.total)
+        return held_rate(self._net, step, self.total)
 
     def accumulate(self, batch: Batch) -> None:
         self.learner.accumulate(batch, key=self._first_key + self.call * self._world.share.ranks)

@@ -27,19 +27,21 @@ def default_interval(data: TrainingData, total: int, world: World) -> int:
 
 
 class Validator:
-    """Scores what `Members.result` gives, in the training precision. Ranks divide the streams."""
+    """Scores what `Members.arrays` gives, in the training precision. Ranks divide the streams."""
 
     def __init__(self, members: Members, data: TrainingData, world: World) -> None:
         self._members, self._data, self._world = members, data, world
         self._kept: list[Batch] = []
         network = members.network
         self._copies = bool(network.config.net.average) or network.members > 1
-        weights = Arena(network, members.backend) if self._copies else members.learners[0].weights
+        weights = (
+            Arena(network, members.backend) if self._copies else members.in_turn[0].learner.weights
+        )
         self._scorer = Scorer(weights)
 
     def loss(self) -> float:
         if self._copies:
-            self._scorer.weights.load(self._members.result())
+            self._scorer.weights.load(self._members.arrays())
         self._scorer.set_state({})
         sums = np.zeros(2)
         for batch in self._kept or self._batches_of_this_rank():

@@ -24,7 +24,7 @@ def test_fit_writes_nothing_and_a_trainer_on_its_batches_ends_with_its_weights(
 ):
     monkeypatch.chdir(tmp_path)
     network, data = small_data()
-    fitted = fit(network, data, open_backend("cpu", "float32", 1)).members.result()
+    fitted = fit(network, data, open_backend("cpu", "float32", 1)).members.arrays()
     assert not list(tmp_path.iterdir())
     trainer = Trainer(Model(SavedModel(network, network.fresh_weights()), "cpu", 1))
     for batch in map(data.batch, range(12)):

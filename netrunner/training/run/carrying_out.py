@@ -29,7 +29,7 @@ class _Announcer(Callback):
         ranks = f", {world.share.ranks} ranks" if world.share.ranks > 1 else ""
         every = fitting.validate_every
         checks = f", validating every {every:,}" if 0 < every < job.total else ""
-        members, cores = job.network.members, fitting.members.side_by_side
+        members, cores = job.network.members, fitting.members.cores
         whole = f"an ensemble of {members}{f', {cores} at a time' * bool(cores)}, " * (members > 1)
         return world.say(
             format_layer_table(job.network, job.data.codec.shape.symbols),

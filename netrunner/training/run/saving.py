@@ -106,13 +106,13 @@ class Saver(Callback):
         members = fitting.members
         job, progress = self._job, self._progress
         carried = self._carried_state(members)
-        result = members.result()
-        raw = members.raw_weights() if job.network.config.net.average else {}
-        optimizer = members.optimizer_state()
+        result = members.arrays()
+        raw = members.arrays("weights") if job.network.config.net.average else {}
+        optimizer = members.arrays("optimizer") if members.updates else {}
         if not all(map(all_finite, (result, raw, optimizer))):
             fitting.diverge("weights", progress.step)
         if self._world.leads:
-            progress.optimizer_updates = members.learners[0].updates
+            progress.optimizer_updates = members.updates
             self.flush_records()
             self.save_best()
             if final:
@@ -146,7 +146,7 @@ class Saver(Callback):
         next_call = self._progress.step * members.network.config.net.subdivisions
         if self._job.data.batch(next_call).carry is None:
             return {}
-        shares = self._world.gather(members.carried_state())
+        shares = self._world.gather(members.arrays("carried"))
         return {name: np.concatenate([each[name] for each in shares]) for name in shares[0]}
 
     def _resolved_config(self) -> str:
