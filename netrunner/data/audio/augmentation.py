@@ -14,6 +14,7 @@ _STREAM = 3  # keeps these draws apart from the others that the seed decides
 _POOL = 1 << 17  # of draws, and of samples of noise
 _FURTHEST_DRAW = 2.5  # deviations
 _NOISE_RANGE = 100  # the loudest noise over the quietest
+_NOISY_SHARE = 0.7  # the other clips show the network what digital silence is like
 _MOST_TRIMMED = 0.1  # of a clip, at each end
 
 
@@ -56,7 +57,8 @@ class SoundAugmentation:
         batch.inputs = sliding_window_view(samples, self._hop)[starts[clips] + places]
         if options.noise:
             peaks = np.maximum.reduceat(samples, starts)
-            levels = options.noise * peaks / _NOISE_RANGE**draws.noise_level
+            quietness = draws.noise_level / _NOISY_SHARE
+            levels = options.noise * peaks / _NOISE_RANGE**quietness * (quietness < 1)
             offsets = (draws.noise_place * _POOL).astype(np.intp)[clips] + steps * self._hop
             noise = self._noise[offsets % _POOL]
             noise *= levels[clips, None]
