@@ -32,6 +32,7 @@ def init(
     audio: str | None = None,
     horizon: int | None = None,
     group: str | None = None,
+    known: str | Sequence[str] | None = None,
     overrides: Overrides = (),
     quiet: bool = False,
 ) -> Config:
@@ -44,7 +45,7 @@ def init(
     if path:
         _check_output(path)
     options = {"target": target, "id": id, "time": time, "text": text, "horizon": horizon}
-    options |= {"group": group, "audio": audio}
+    options |= {"group": group, "audio": audio, "known": known}
     keys = {key: value for key, value in options.items() if _is_given(value)}
     changes = [Override.of(f"data.{key}", value) for key, value in keys.items()]
     changes += parse_overrides(overrides)

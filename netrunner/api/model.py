@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netrunner.api.arrays import checked_state, finite, shaped
+from netrunner.api.forecasting import ForecastOptions, inputs_for
 from netrunner.api.gates import reordered
 from netrunner.api.gradients import Pass
 from netrunner.api.locks import lock_held_over_forks
@@ -121,12 +122,15 @@ class Model:
                 return predict_at_once(self._predictor_for(inputs.size // inputs.shape[-1]), inputs)
         return self._predict(inputs, False, **options).output
 
-    def predict_table(self, table: Table, probabilities: bool = True) -> Columns:
+    def predict_table(
+        self, table: Table, probabilities: bool = True, **options: Unpack[ForecastOptions]
+    ) -> Columns:
         """Columns by name, from a file, a folder, a mapping of columns or a DataFrame.
 
-        Without `probabilities`, classes come as labels alone.
+        Without `probabilities`, classes come as labels alone. The `options` are `start`, which is
+        `--from`, and `every`, `future` and `quantiles`.
         """
-        codec, inputs = self.prediction_inputs(table)
+        codec, inputs = self.prediction_inputs(table, **options)
         with self._lock:
             predictor = self._predictor_for(inputs.examples.most_rows(inputs.examples.count))
             return predict_columns(predictor, codec, inputs, probabilities)
@@ -145,12 +149,14 @@ class Model:
             predictor = self._predictor_for(inputs.examples.most_rows(inputs.examples.count))
             return predict_events(predictor, codec, inputs, min_rows)
 
-    def prediction_inputs(self, table: Table) -> tuple["ColumnCodec", "PredictionInputs"]:
+    def prediction_inputs(
+        self, table: Table, **options: Unpack[ForecastOptions]
+    ) -> tuple["ColumnCodec", "PredictionInputs"]:
         if not self.takes_tables:
             raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
         _check_table(table)
         codec = cast("ColumnCodec", self.codec)
-        inputs = codec.prediction_inputs(table, self.network.config)
+        inputs = inputs_for(codec, self.network, table, **options)
         note_once_each(inputs.notes)
         return codec, inputs
 
@@ -268,6 +274,12 @@ class Model:
     def save(self, path: FilePath) -> None:
         """Write a weight file that holds the network too."""
         write_weights(Path(path), self._saved())
+
+    def export(self, path: FilePath, to: str | None = None, raw: bool = False) -> list[Path]:
+        """Do what `netrunner export` does, and give the files written."""
+        from netrunner.interop.exporting import export
+
+        return export(self._saved(), Path(path), to, raw)
 
     def _saved(self) -> SavedModel:
         unchanged = self._arena is None or self._arena.version == 1

@@ -20,6 +20,9 @@ from netrunner.support.terminal import note
 @click.option("--id", multiple=True, metavar="COL", help="What tells series or sequences apart.")
 @click.option("--time", metavar="COL", help="What orders the rows.")
 @click.option("--group", metavar="COL", help="Subjects or machines, to validate on new ones.")
+@click.option(
+    "--known", multiple=True, metavar="COL", help="Inputs known ahead, such as planned prices."
+)
 @click.option("--text", metavar="COL", help="A column of text to predict from.")
 @click.option("--audio", metavar="COL", help="A column with the paths of sound files.")
 @click.option(

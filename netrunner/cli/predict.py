@@ -30,6 +30,20 @@ _DEFAULT_LENGTH = 500
 @click.argument("source", metavar="[INPUT]", required=False, type=options.DATA)
 @click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write here, not to the screen.")
 @click.option("--plot", type=options.OUTPUT_FILE, help="Series: draw history and forecast here.")
+@click.option("--series", multiple=True, metavar="ID", help="Series: plot this one. Repeats.")
+@click.option(
+    "--future", type=options.DATA, metavar="FILE", help="Series: the known columns' coming values."
+)
+@click.option(
+    "--from", "start", metavar="ROW|TIME", help="Series: backtest from here on, beside the actuals."
+)
+@click.option(
+    "--every",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Series: rows between a backtest's forecasts. [default: the horizon]",
+)
+@click.option("--quantiles", metavar="LIST", help="Those to write, such as 0.05,0.95, or none.")
 @click.option("--labels-only", is_flag=True, help="Classes: leave out the probabilities.")
 @click.option("--events", is_flag=True, help="Logs and sound: list each stretch of one class.")
 @click.option(
@@ -56,6 +70,7 @@ def command(
     source: Path | None,
     output: Path | None,
     plot: Path | None,
+    series: tuple[str, ...],
     labels_only: bool,
     events: bool,
     min_rows: int | None,
@@ -71,13 +86,15 @@ def command(
     \b
       netrunner predict runs/towns/best.weights --prompt Saint- --temperature 0.8
       netrunner predict runs/sales/best.weights sales.csv -o forecast.csv
+      netrunner predict runs/sales/best.weights sales.csv --from 2024-01-01 --every 7
       netrunner predict old.weights inputs.npy --config old.cfg -o outputs.npy
     """
     from netrunner.api.loading import load
 
     output = None if output == _STANDARD_STREAM else output
+    forecasting = {name: sampling.pop(name) for name in ("start", "every", "future", "quantiles")}
     for written in (output, plot):
-        refuse_overwriting(written, [weights, source, config])
+        refuse_overwriting(written, [weights, source, config, forecasting["future"]])
     model = load(weights, config, dialect, device, threads, precision)
     sampling = {name: value for name, value in sampling.items() if value is not None}
     is_array = source is not None and source.suffix.lower() == ".npy"
@@ -85,6 +102,12 @@ def command(
         _check_plot(model, plot, output, is_array)
     if min_rows and not events:
         raise NetrunnerError("--min-rows is the length of the shortest event", "add --events")
+    if series and not plot:
+        raise NetrunnerError("--series chooses what --plot draws", "add --plot FILE")
+    is_tagger = model.codec and model.codec.kind == "tags"
+    if (is_array or events or is_tagger or not model.takes_tables) and any(forecasting.values()):
+        cause = "--from, --every, --future and --quantiles are for forecasts of numbers"
+        raise NetrunnerError(cause, "leave them out")
     if events:
         return _list_events(model, source, output, min_rows or 1)
     if model.codec and model.codec.kind == "text" and not is_array:
@@ -93,10 +116,10 @@ def command(
         cause = f"--{next(iter(sampling)).replace('_', '-')} is for continuing a text"
         fix = "these weights hold no vocabulary, so pass an INPUT file instead"
         raise NetrunnerError(cause, "leave it out" if source else fix)
-    if model.codec and model.codec.kind == "tags" and not is_array:
+    if is_tagger and not is_array:
         return _tag_words(model, source, output)
     if model.takes_tables and not is_array:
-        return _predict_table(model, source, output, plot, labels_only)
+        return predict_table(model, source, output, plot, series, labels_only, **forecasting)
     if source is None or not is_array:
         raise NetrunnerError("this model takes an array of numbers", "name a .npy file as INPUT")
     return _run_on_array(model, source, output)
@@ -150,8 +173,14 @@ def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -
     picture_format(plot)
 
 
-def _predict_table(
-    model: Model, source: Path | None, output: Path | None, plot: Path | None, labels_only: bool
+def predict_table(
+    model: Model,
+    source: Path | None,
+    output: Path | None,
+    plot: Path | None = None,
+    series: tuple[str, ...] = (),
+    labels_only: bool = False,
+    **forecasting: Any,
 ) -> None:
     from netrunner.engine.predictor import Predictor
     from netrunner.evaluation.csv_output import write_csv
@@ -160,7 +189,8 @@ def _predict_table(
 
     if source is None and sys.stdin.isatty():
         raise NetrunnerError("this model takes a table", "name a CSV file as INPUT, or pipe one in")
-    codec, inputs = model.prediction_inputs(source or _STANDARD_STREAM)
+    codec, inputs = model.prediction_inputs(source or _STANDARD_STREAM, **forecasting)
+    shown = inputs.panels.chosen(series) if plot else []
     predictor = Predictor(model.arena(inputs.examples.most_rows(inputs.examples.count)))
     blocks = predict_blocks(predictor, codec, inputs, not labels_only)
     if plot:
@@ -168,8 +198,8 @@ def _predict_table(
         blocks = iter([forecasts])
     with _opened(output) as file:
         write_csv(file, blocks, codec.targets)
-    if plot and inputs.panels:
-        plot_forecast(inputs.panels(forecasts), plot)
+    if plot:
+        plot_forecast(chain.from_iterable(inputs.panels.of(at, forecasts) for at in shown), plot)
 
 
 def _tag_words(model: Model, source: Path | None, output: Path | None) -> None:

@@ -15,6 +15,8 @@ _COLUMNS |= {"time", *_EXAMPLES, *ReadingOptions.model_fields}
 _ORDERED = _COLUMNS | {"static", "rows_per_step"}
 _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
+_WINDOWS |= {"known", "known_history", "future_calendar", "holidays"}
+_WINDOWS |= {"bounded", "quantiles", "balance", "recency"}
 AUGMENTATION = {"noise", "shift", "gain", "warp"}
 _LENGTHS = {"max_steps", "window", "stride"}
 _SOUND = {"audio", "max_seconds", "pitch", "time_shift", "time_mask"}
@@ -29,6 +31,8 @@ KEYS = {
     "arrays": _COMMON | {"task", "symbols", "noise", *_EXAMPLES},
 }
 _NONE = BeforeValidator(lambda items: () if items in (["none"], ("none",)) else items)
+_Cycles = Annotated[tuple[Literal["day", "week", "year"], ...], _NONE, AnyCase, CommaList]
+_Level = Annotated[float, Field(gt=0, lt=1)]
 
 
 class DataOptions(ReadingOptions):
@@ -96,16 +100,32 @@ class DataOptions(ReadingOptions):
     """Rows to forecast. 0 predicts each row's own target from the other columns."""
     rows_per_step: int = Field(1, ge=1, le=100_000)
     """Rows that the network reads side by side as one step."""
-    center: Annotated[Literal["last", "mean", "none"], AnyCase] | None = None
+    center: Annotated[Literal["last", "mean", "season", "none"], AnyCase] | None = None
     """What to subtract from each window. The default is `last` when forecasting numbers."""
     rescale: Flag = True
     """Also divide a centred window by its deviation."""
     separate: Flag = False
     """Treat each target as a series of its own, all through the same weights."""
-    calendar: Annotated[tuple[Literal["day", "week", "year"], ...], _NONE, AnyCase, CommaList] = ()
+    calendar: _Cycles = ()
     """Cycles whose phase is an input: any of `day`, `week` and `year`, or `none`."""
+    future_calendar: _Cycles = ()
+    """The same for the times being forecast."""
+    known: Names = ()
+    """Inputs whose values are known for the rows being forecast, such as planned prices."""
+    known_history: int | None = Field(None, ge=0, le=100_000)
+    """Rows of them, and of holidays, that are read before a forecast. By default the horizon."""
+    holidays: Annotated[str, Field(max_length=40)] | None = None
+    """The country whose public holidays are known inputs, as in `US`, or `DE-BY` for a region."""
+    bounded: Names = ()
+    """Targets that are never forecast below 0, nor shares above 1 or 100."""
+    quantiles: Annotated[tuple[_Level, ...], _NONE, CommaList] = ()
+    """Those that `predict` writes by default, if not all of `[cost]`'s."""
+    balance: Flag = False
+    """Series count alike in training: drawn equally often, with errors weighted as in MASE."""
+    recency: float = Field(1.0, ge=1, le=100)
+    """Draw later windows more often: with 2, half of them from the last quarter of each series."""
     season: int | None = Field(None, ge=1, le=1_000_000)
-    """Rows in a season, for the baseline. By default the times suggest it."""
+    """Rows in a season, for `center`, MASE and the baseline. By default the times suggest it."""
     duplicates: Annotated[Literal["first", "last", "mean", "sum"], AnyCase] | None = None
     """How to merge rows with the same id and time, which are otherwise refused."""
     frequency: Annotated[Literal["auto", "mixed", "none"], AnyCase] = "auto"

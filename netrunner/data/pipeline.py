@@ -18,9 +18,10 @@ KINDS = ("text", "table", "series", "sequences", "audio", "tags", "arrays")
 # The keys of [data] that only divide or shape the examples, so that data need not be read again.
 _SETTINGS = {"valid", "valid_fraction", "folds", "split_seed", "max_validation", "min_count"}
 _SETTINGS |= {"noise", "shift", "gain", "warp", "window", "stride", "max_steps", "rows_per_step"}
-_SETTINGS |= {"center", "rescale", "calendar", "season"}
 _SETTINGS |= {"pitch", "time_shift", "time_mask", "max_seconds"}
 _SETTINGS |= {"prefixes", "suffixes", "word_dropout"}
+_SETTINGS |= {"center", "rescale", "calendar", "season", "future_calendar", "known_history"}
+_SETTINGS |= {"holidays", "balance", "recency", "quantiles"}
 _SMALL_BYTES = 16 << 20  # for files below this, the free memory is not even looked up
 _MOST_GROWTH = 16  # of a compressed file, as it is read and encoded
 _ARRAYS_SHARE = 0.25  # of the free memory; the reader and the network need the rest

@@ -4,6 +4,7 @@ The arithmetic here runs on NumPy arrays in training, and is traced for the expo
 `codec.scalings()` gives one Scaling, or with `separate=1` one for each target.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -11,9 +12,16 @@ import numpy as np
 
 Values = Any  # a NumPy array, or a traced expression
 Maths = Any  # the module that has `where`, `log`, `exp` and `sqrt` for them
-Center = Literal["last", "mean"]
+Center = Literal["last", "mean", "season"]
 
+NO_BOUND = 1e30
 _ASINH_UNIT = 3.0  # deviations within which asinh is nearly a straight line
+
+
+def squashed(x: Values, maths: Maths = np) -> Values:
+    size = abs(x) / _ASINH_UNIT
+    size = _ASINH_UNIT * maths.log(size + maths.sqrt(size * size + 1))
+    return maths.where(x < 0, -size, size)
 
 
 class Transform(NamedTuple):
@@ -25,15 +33,16 @@ class Transform(NamedTuple):
     log_floor: Values | None
     asinh: Values | None
 
+    def of(self, elements: np.ndarray) -> "Transform":
+        return Transform(*(None if each is None else each[elements] for each in self))
+
     def apply(self, x: Values, maths: Maths = np) -> Values:
         if self.log is not None:
             above = maths.where(x > self.log_floor, x, self.log_floor)
             x = maths.where(self.log > 0, maths.log(above) + (x - above) / above, x)
         x = (x - self.offset) / self.scale
         if self.asinh is not None:
-            size = abs(x) / _ASINH_UNIT
-            size = _ASINH_UNIT * maths.log(size + maths.sqrt(size * size + 1))
-            x = maths.where(self.asinh > 0, maths.where(x < 0, -size, size), x)
+            x = maths.where(self.asinh > 0, squashed(x, maths), x)
         return x
 
     def undo(self, y: Values, maths: Maths = np, exact: bool = False) -> Values:
@@ -113,6 +122,82 @@ class ArrayPooling(NamedTuple):
         return by_column[..., None]
 
 
+class Rows(Protocol):
+    """Works along one column's history, oldest first."""
+
+    def total(self, x: Values) -> Values: ...
+
+    def part(self, x: Values, rows: slice) -> Values: ...
+
+
+class ArrayRows:
+    def total(self, x: np.ndarray) -> np.ndarray:
+        return np.einsum("...l->...", x)[..., None]
+
+    def part(self, x: np.ndarray, rows: slice) -> np.ndarray:
+        return x[..., rows]
+
+
+def seasonal_level_and_unit(
+    x: Values, observed: Values, season: int, floor: Values, rows: Rows, maths: Maths = np
+) -> tuple[Values, Values]:
+    """The last season's mean; and the mean change over a season, with some of the distance from it.
+
+    `observed` is 0 for the rows that are only filled in, and otherwise 1.
+    """
+
+    def mean(values: Values, weights: Values) -> Values:
+        return rows.total(values * weights) / (rows.total(weights) + 1e-9)
+
+    recent, later, earlier = slice(-season, None), slice(season, None), slice(None, -season)
+    last = rows.part(x, slice(-1, None))
+    x = x - last  # which keeps the digits of a small change
+    level = mean(rows.part(x, recent), rows.part(observed, recent))
+    changes = abs(rows.part(x, later) - rows.part(x, earlier))
+    unit = mean(changes, rows.part(observed, later) * rows.part(observed, earlier))
+    unit = unit + 0.25 * mean(abs(x - level), observed) + floor
+    level = level + last
+    # One or two rows say nothing of how far a series moves, except by their size.
+    return level, maths.where(rows.total(observed) < 2.5, unit + 0.1 * abs(level), unit)
+
+
+def level_input(level: Values, unit: Values, maths: Maths = np) -> Values:
+    """Tells the network how far away 0 is, which centring would hide."""
+    return squashed(level / unit, maths) / 6
+
+
+class Limits(NamedTuple):
+    """What a forecast stays within, in the user's units."""
+
+    lowest: Values
+    highest: Values
+    counts: Values  # 1 for whole numbers, whose quantiles below a half are 0
+
+    def scaled(self, transform: Transform) -> tuple[np.ndarray, np.ndarray]:
+        """As a network's values, and wider by what rounding may add."""
+        low, high = transform.apply(self.lowest), transform.apply(self.highest)
+        return low - 1e-6 * np.abs(low), high + 1e-6 * np.abs(high)
+
+    def unless(self, below: Values, above: Values, maths: Maths = np) -> "Limits":
+        """A window that has passed a bound shows that it is none."""
+        return Limits(
+            maths.where(below, -NO_BOUND, self.lowest),
+            maths.where(above, NO_BOUND, self.highest),
+            maths.where(below, 0, self.counts),
+        )
+
+    def apply(self, quantiles: Sequence[Values], maths: Maths = np) -> list[Values]:
+        """A single guess, which stands for every quantile, is a mean and so is no count."""
+        snaps = maths.where(quantiles[0] < quantiles[-1], self.counts, 0)
+        least = maths.where(snaps > 0, 0.5, self.lowest)
+        capped = (maths.where(each > self.highest, self.highest, each) for each in quantiles)
+        return [maths.where(each < least, self.lowest, each) for each in capped]
+
+
+def stretched(quantiles: Sequence[Values], median: Values, factor: float) -> list[Values]:
+    return [median + (quantile - median) * factor for quantile in quantiles]
+
+
 @dataclass(frozen=True)
 class WindowScaler:
     """Applies after the inputs' Scaler, and is undone before the outputs' Scaler is.
@@ -122,10 +207,39 @@ class WindowScaler:
     their mean; its deviation is sqrt(their variance + floors[k] ** 2), or 1 if `floors` is None.
     They become (input - level) / deviation, and the outputs with `output_columns == k` are undone
     as output * deviation + level. Inputs and outputs marked -1 are left alone.
+
+    With the center `season`, `seasonal_level_and_unit` gives those two. A target's inputs become 0
+    in the rows that are not observed, and its `level_input` is added to the static input.
     """
 
     center: Center
     floors: np.ndarray | None
+    input_columns: np.ndarray
+    output_columns: np.ndarray
+    season: int = 1
+    observed: np.ndarray | None = None  # which inputs say so, for each row of a step
+
+
+@dataclass(frozen=True)
+class KnownScaler:
+    """Applies after the static Scaler. The inputs with `columns == k` are one known column.
+
+    The mean of the `earlier` ones is taken from them all, and added, `squashed`, as an input.
+    """
+
+    columns: np.ndarray
+    earlier: np.ndarray
+
+
+@dataclass(frozen=True)
+class Bands:
+    """A forecast's quantiles are `stretched` as the network gives them, and limited last of all.
+
+    The columns say which target each input and each output of a quantile is, or are -1.
+    """
+
+    stretch: float | None
+    limits: Limits | None
     input_columns: np.ndarray
     output_columns: np.ndarray
 
@@ -137,3 +251,5 @@ class Scaling:
     outputs: Scaler | None  # of the targets that are numbers, if any are
     labels: tuple[tuple[str, ...], ...]  # of each class target, whose softmax group may be wider
     window: WindowScaler | None = None
+    known: KnownScaler | None = None
+    bands: Bands | None = None

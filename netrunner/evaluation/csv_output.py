@@ -26,16 +26,18 @@ def write_csv(
         )
         for column in targets
     }
+    actuals = {f"{column.name}_actual" for column in targets}
     for number, block in enumerate(blocks):
         if not number:
             header = ",".join(map(_quoted, block))
             line = ",".join(
                 f"%.{digits.get(name) or digits.get(name.rpartition('_q')[0], _DIGITS)}g"
-                if column.dtype.kind == "f"
+                if column.dtype.kind == "f" and name not in actuals
                 else "%s"
                 for name, column in block.items()
             )
             file.write(f"{header}\n".encode(errors="replace"))
+        block = {key: _as_given(x) if key in actuals else x for key, x in block.items()}
         size = max(_CELLS_AT_ONCE // len(block), 1)
         for start in range(0, len(next(iter(block.values()))), size):
             rows = zip(
@@ -49,6 +51,13 @@ def inert(text: str) -> str:
     text = plain(text)
     formula = len(text) > 1 and text.lstrip().startswith(FORMULA_STARTS) and not parse_number(text)
     return f"'{text}" if formula else text
+
+
+def _as_given(column: np.ndarray) -> np.ndarray:
+    """With all their digits, and an empty cell for no value."""
+    if column.dtype.kind != "f":
+        return column
+    return np.array([f"{x:.15g}" if x == x else "" for x in column.tolist()], object)
 
 
 def _quoted(value: object) -> str:

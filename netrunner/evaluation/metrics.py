@@ -58,7 +58,9 @@ class LossTally:
                 )
 
     def sums(self, cases: EvaluationBatch, outputs: np.ndarray) -> Sums:
-        losses, scored = self._objective.row_losses(outputs * self._is_used, cases.targets)
+        losses, scored = self._objective.row_losses(
+            outputs * self._is_used, cases.targets, cases.weights
+        )
         return {"loss": np.array([losses.sum(), scored.sum()])}
 
     def report(self, sums: Sums) -> dict[str, Any]:
@@ -80,7 +82,10 @@ class NumberTally:
         return guessed, self._codec.target_encoder.unscaled(scaled, exact=True)
 
     def sums(self, cases: EvaluationBatch, outputs: np.ndarray) -> Sums:
-        loss, count, (guessed, truth) = self._loss, len(self._columns), self.values(cases, outputs)
+        return self.error_sums(*self.values(cases, outputs))
+
+    def error_sums(self, guessed: np.ndarray, truth: np.ndarray) -> Sums:
+        loss, count = self._loss, len(self._columns)
         present, covered = ~np.isnan(truth), np.zeros(count)
 
         def errors_of(guesses: np.ndarray) -> np.ndarray:

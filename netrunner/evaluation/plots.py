@@ -1,8 +1,9 @@
 """Pictures of training and of forecasts. matplotlib is imported only when one is drawn."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from netrunner.data.series.forecasts import Forecast
+    from netrunner.data.series.panels import Forecast
 
 FORMATS = ("png", "svg", "pdf")
 BLUE, ORANGE = "#2a6fb0", "#d9662b"
@@ -123,9 +124,10 @@ def _thinned(steps: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.add.reduceat(steps, starts) / counts, np.add.reduceat(losses, starts) / counts
 
 
-def plot_forecast(forecasts: Sequence["Forecast"], path: Path) -> None:
+def plot_forecast(forecasts: Iterable["Forecast"], path: Path) -> None:
     """A panel for each of the first few forecasts."""
-    shown = forecasts[:MAX_PANELS]
+    shown = list(islice(forecasts, MAX_PANELS + 1))
+    more, shown = len(shown) > MAX_PANELS, shown[:MAX_PANELS]
     columns = 1 if len(shown) <= 4 else 2
     rows = -(-len(shown) // columns)
     with drawing(path, 4 + 4 * columns, 1.8 + 2 * rows) as figure:
@@ -133,21 +135,35 @@ def plot_forecast(forecasts: Sequence["Forecast"], path: Path) -> None:
             axes = figure.add_subplot(rows, columns, index + 1)
             _draw_forecast(axes, forecast)
             if index == 0:
-                axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.97))
+                axes.legend(frameon=False, ncols=4, loc="lower right", bbox_to_anchor=(1, 0.97))
         figure.supxlabel(literal(shown[0].time_label), fontsize="medium")
-        if len(shown) < len(forecasts):
-            figure.suptitle(f"the first {len(shown)} of {len(forecasts):,} forecasts")
+        if more:
+            figure.suptitle(f"the first {len(shown)} forecasts; --series chooses others")
+
+
+def _draw_bands(axes: "Axes", forecast: "Forecast") -> None:
+    """From the outermost quantiles inward. Darker bands are the likelier."""
+    levels, quantiles = sorted(forecast.quantiles), forecast.quantiles
+    for low, high in zip(levels[: len(levels) // 2], reversed(levels), strict=False):
+        band = (forecast.times, quantiles[low], quantiles[high])
+        label = f"{high - low:.0%} band" if low == levels[0] else ""
+        if len(forecast.times) == 1:
+            axes.vlines(*band, color=ORANGE, alpha=0.3, linewidth=5, label=label)
+        else:
+            axes.fill_between(*band, color=ORANGE, alpha=0.2, linewidth=0, label=label)
 
 
 def _draw_forecast(axes: "Axes", forecast: "Forecast") -> None:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-    axes.plot(forecast.history_times, forecast.history, color=BLUE, linewidth=1.2, label="history")
+    actual = "actual" if forecast.is_backtest else "history"
+    axes.plot(forecast.history_times, forecast.history, color=BLUE, linewidth=1.2, label=actual)
+    _draw_bands(axes, forecast)
     marker = "o" if len(forecast.times) < 40 else ""
     axes.plot(
         forecast.times, forecast.values, color=ORANGE, marker=marker, markersize=3, label="forecast"
     )
-    if len(forecast.history) and len(forecast.times):
+    if len(forecast.history) and not forecast.is_backtest:
         start, end = forecast.history_times[-1], forecast.times[0]
         if start < end:
             axes.plot([start, end], [forecast.history[-1], forecast.values[0]], ":", color=ORANGE)

@@ -9,6 +9,7 @@ import numpy as np
 
 from netrunner.data.batching.examples import EvaluationBatch
 from netrunner.engine.predictor import Predictor
+from netrunner.evaluation.quantiles import choose_quantiles, trained_levels
 from netrunner.support.errors import WeightsError
 
 if TYPE_CHECKING:  # a model of text needs none of what reads tables
@@ -34,8 +35,9 @@ def predict_blocks(
     if inputs.rows is not None:
         whole = gathered(blocks, len(inputs.rows))
         blocks = iter([{name: values[inputs.rows] for name, values in whole.items()}])
-    for block in blocks:
+    for block in blocks if inputs.kept is None else _kept_rows(blocks, inputs.kept):
         start, done = done, done + len(next(iter(block.values())))
+        block |= {name: values[start:done] for name, values in inputs.actuals.items()}
         columns = {name: values[start:done] for name, values in inputs.keys.items()}
         for name, values in block.items():
             while name in columns:
@@ -63,6 +65,13 @@ def gathered(blocks: Iterator[Columns], rows: int) -> Columns:
     return whole
 
 
+def _kept_rows(blocks: Iterator[Columns], kept: np.ndarray) -> Iterator[Columns]:
+    for block in blocks:
+        size = len(next(iter(block.values())))
+        yield {name: values[kept[:size]] for name, values in block.items()}
+        kept = kept[size:]
+
+
 def _results(
     predictor: Predictor, codec: ColumnCodec, inputs: PredictionInputs, probabilities: bool
 ) -> Iterator[Columns]:
@@ -73,4 +82,7 @@ def _results(
         columns = codec.decode(rows, network.objective, cases.restore, probabilities)
         if not all(np.isfinite(columns[each.name]).all() for each in codec.number_targets):
             raise WeightsError("a prediction is not finite", "look for huge values in the input")
+        if inputs.quantiles is not None:
+            names = [column.name for column in codec.number_targets]
+            choose_quantiles(columns, names, trained_levels(network), inputs.quantiles)
         yield columns

@@ -13,6 +13,11 @@ _TITLES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "f1": "span F1",
+    "mase": "mase",
+    "smape": "smape",
+    "wape": "wape",
+    "bias": "bias",
+    "wql": "wql",
     "rmse": "rmse",
     "mae": "mae",
     "mse": "standardised mse",
@@ -20,6 +25,7 @@ _TITLES = {
 }
 _MOST_COLUMNS = 20
 _MOST_CLASSES = 12
+_MOST_STEPS, _MOST_SERIES = 8, 5
 
 
 def format_report(report: dict[str, Any]) -> str:
@@ -33,6 +39,11 @@ def format_report(report: dict[str, Any]) -> str:
     rows = [["", "model", "95% range", *(baseline["name"] for baseline in baselines)]]
     for key, title in _TITLES.items():
         if key in report and key not in hidden:
+            title = (
+                f"within the {report['band'][1] - report['band'][0]:.0%} band"
+                if key == "coverage" and "band" in report
+                else title
+            )
             naive = (format_figure(key, each[key]) if key in each else "" for each in baselines)
             rows.append([title, format_figure(key, report[key]), format_range(report, key), *naive])
     for name, column in list(columns.items())[: _MOST_COLUMNS * (len(columns) > 1)]:
@@ -41,6 +52,12 @@ def format_report(report: dict[str, Any]) -> str:
         model, *guesses = (format_figure(key, each[key]) for each in scores)
         rows.append([f"{key} of {shortened(name, 20)}", model, "", *guesses])
     parts = [_aligned(rows)]
+    if len(steps := report.get("steps", ())) > 1:
+        parts.append(
+            _forecast_table("steps ahead", "step", steps[:: -(-len(steps) // _MOST_STEPS)])
+        )
+    if worst := report.get("worst_series"):
+        parts.append(_forecast_table("worst series", "series", worst[:_MOST_SERIES]))
     for name, column in columns.items():
         parts += [_confusion(name, column)] if "confusion" in column else []
         parts += [_classes(name, column)] if "recall" in column else []
@@ -83,6 +100,15 @@ def _verdict(report: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def _forecast_table(title: str, key: str, entries: list[dict[str, Any]]) -> str:
+    metrics = [each for each in _TITLES if all(each in entry for entry in entries)]
+    rows = [
+        [shortened(str(entry[key]), 24), *(format_figure(each, entry[each]) for each in metrics)]
+        for entry in entries
+    ]
+    return _aligned([[title, *metrics], *rows])
+
+
 def _classes(name: str, scores: dict[str, Any]) -> str:
     """The worst first."""
     each = zip(*(scores[key] for key in ("recall", "precision", "examples", "labels")), strict=True)
@@ -116,8 +142,8 @@ def _confusion(name: str, scores: dict[str, Any]) -> str:
 
 
 def format_figure(key: str, value: float) -> str:
-    if key in SHARES:
-        return f"{value:.2%}"
+    if key in (*SHARES, "wape", "bias"):
+        return f"{value:{'+' * (key == 'bias')}.2%}"
     return f"{value:,.0f}" if 1e4 <= value < 1e12 else f"{value:#.4g}".rstrip(".")
 
 

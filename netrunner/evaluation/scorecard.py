@@ -13,7 +13,16 @@ MODEL = "model"
 # The first of these that a report has is the one that it is judged by.
 HEADLINES = ("mase", "f1", "bits_per_symbol", "mse", "accuracy")
 SHARES = ("accuracy", "balanced_accuracy", "f1", "coverage")
-_ONLY_THE_MODELS = ("labels", "confusion", "examples", "recall", "precision", "coverage", "scored")
+_ONLY_THE_MODELS: tuple[str, ...] = (
+    "labels",
+    "confusion",
+    "examples",
+    "recall",
+    "precision",
+    "coverage",
+    "scored",
+)
+_ONLY_THE_MODELS += ("band", "steps", "worst_series")
 _STUDENT = {1: 12.71, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571}  # by degrees of freedom, for 95%
 
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from netrunner.data.batching.examples import EvaluationBatch, Examples
 from netrunner.data.batching.splitting import BLOCKS
+from netrunner.data.series.window_codec import WindowCodec
 from netrunner.data.target_codec import TargetCodec
 from netrunner.engine.arena import Arena
 from netrunner.engine.predictor import Predictor
+from netrunner.evaluation.forecast_scores import ForecastTally
 from netrunner.evaluation.metrics import Tally, tallies_for
 from netrunner.evaluation.prediction import network_outputs
 from netrunner.evaluation.scorecard import MODEL, Scorecard, Sums, added
@@ -25,6 +27,8 @@ def score_examples(
 ) -> Scorecard:
     network, predictor = weights.network, Predictor(weights)
     tallies, losses = tallies_for(codec, network.objective), network.topology.losses
+    if isinstance(codec, WindowCodec) and codec.forecasts_numbers:
+        tallies[2] = ForecastTally(codec, *next(network.objective.parts()))
     tallies = tallies[:1] + tallies[1 + brief :]
     balanced = codec.classes and any(vars(loss).get("class_weights") for loss in losses)
     card = Scorecard(partial(_scores, tallies), "balanced_accuracy" if balanced else None)

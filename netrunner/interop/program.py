@@ -11,7 +11,7 @@ from netrunner.graph.ops import Pointwise, tensors
 from netrunner.graph.passes import finish
 from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor, View
-from netrunner.interop.scalers import Scalers
+from netrunner.interop.forecast_scalers import ForecastScalers
 from netrunner.interop.source import Exportable
 from netrunner.layers.parts.scope import Mode, Trace
 from netrunner.layers.pool import Pool
@@ -52,24 +52,27 @@ def trace_program(source: Exportable, forward: Forward = layer_forward) -> Trace
     """`forward` traces a layer, and so can put an operation of the target's own in its place."""
     network, graph = source.saved.network, Graph(Capacity(), one_stream=True)
     trace = Trace(graph, Mode(symbols=source.symbols))
-    scalers, outside = Scalers(trace, source.scalings), network.scope(trace, 0).within("window")
+    outside = network.scope(trace, 0).within("window")
     ops: list[Any] = graph.ops
 
     def pool(kind: str, x: Expr) -> Expr:
         return outside.dense(forward(Pool.model_validate({"type": kind}), outside, x))
 
+    def flatten(steps: View) -> Expr:
+        row = graph.tensor("window", Rows.STREAM, network.window_steps * steps.width).view
+        ops.append(Flatten(row, steps))
+        return load(row)
+
     # The network asks for its feeds, and is handed them ready scaled.
-    static = graph.tensor("static", Rows.STREAM, network.static_inputs)
-    if static.width:
-        scaled = scalers.scale("static", load(static.view))
-        trace.feeds["static"] = graph.store(scaled, "static").tensor
-    window = graph.tensor("window", Rows.STREAM, network.window_steps * network.inputs)
+    scalers, window = ForecastScalers(trace, source.scalings, pool, flatten), None
     given = trace.feed("inputs", Rows.STEP, 1 if source.symbols else network.inputs)
     if not source.symbols:
-        scaled = scalers.scale_window(scalers.scale("inputs", load(given)), pool)
-        steps = graph.store(scaled, "scaled")
-        ops.append(Flatten(window.view, steps))
+        steps = graph.store(scalers.inputs(load(given)), "scaled")
+        window = flatten(steps).value.tensor
         trace.feeds |= {"inputs": steps.tensor, "window": window}
+    static = graph.tensor("static", Rows.STREAM, source.static_inputs)
+    if network.static_inputs:
+        trace.feeds["static"] = graph.store(scalers.static(static.view), "static").tensor
     signals = network.trace(trace, forward=forward)
     output = trace.keep_output(
         scalers.unscale(network.trace_output(trace, signals), network.objective)

@@ -20,10 +20,9 @@ PoolSteps = Callable[[str, Expr], Expr]  # the mean or the last of a value over 
 class Scalers:
     """With several scalings, the feed `target` says which one each sequence has."""
 
-    def __init__(self, trace: Trace, scalings: Sequence[Scaling]) -> None:
-        self._trace, self._scalings = trace, scalings
+    def __init__(self, trace: Trace, scalings: Sequence[Scaling], pool: PoolSteps) -> None:
+        self._trace, self._scalings, self._pool = trace, scalings, pool
         self._window: tuple[Expr, Expr | None] | None = None  # each column's level and deviation
-        self._pool: PoolSteps
         self.arrays: dict[str, np.ndarray] = {}
 
     def scale(self, part: str, x: Expr) -> Expr:
@@ -32,10 +31,10 @@ class Scalers:
             return x
         return self._transform(part).apply(x, expr)
 
-    def scale_window(self, x: Expr, pool: PoolSteps) -> Expr:
+    def scale_window(self, x: Expr) -> Expr:
         if not (window := self._scalings and self._scalings[0].window):
             return x
-        x, self._pool = load(self._trace.graph.store(x, "scaled")), pool
+        x = load(self._trace.graph.store(x, "scaled"))
         floors = None if window.floors is None else self._vector("window", "floors")
         x, level, deviation = scale_window(x, self, window.center, floors, expr)
         self._window = level, deviation

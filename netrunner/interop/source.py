@@ -14,6 +14,9 @@ from netrunner.interop.folding import fold_batch_norm
 from netrunner.layers.loss import Loss
 from netrunner.model.saved import SavedModel, portable
 from netrunner.support.errors import WeightsError
+from netrunner.support.wording import shortened
+
+_ROUNDING = 100 * 2.0**-24  # float32's may be a hundredth of how a column varies
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,17 @@ class Exportable:
             if not np.isfinite(values).all():
                 fix = "export an earlier file from the run; inspect shows the damage"
                 raise WeightsError(f"'{name}' holds NaN or infinite values", fix)
+        if not raw:
+            _refuse_what_would_differ(saved)
         symbols = takes_symbols(saved.network, saved.codec)
         return cls(fold_batch_norm(saved), symbols and not raw, [] if raw else _scalings(saved))
+
+    @property
+    def static_inputs(self) -> int:
+        """That the caller gives. The export works out any others that the network reads."""
+        if not (self.scalings and self.scalings[0].inputs):
+            return self.saved.network.static_inputs
+        return len(self.scalings[0].static.names) if self.scalings[0].static else 0
 
 
 def names(saved: SavedModel) -> dict[str, list[str]]:
@@ -63,9 +75,33 @@ def metadata(saved: SavedModel) -> dict[str, str]:
     return {"config": portable(saved.network.config).to_cfg()} | texts
 
 
+def _refuse_what_would_differ(saved: SavedModel) -> None:
+    """From `predict`, which reads more digits than float32 has, and can see a glitch."""
+    codec, fix = saved.codec, "or export the network alone with --raw"
+    columns = [*getattr(codec, "targets", ()), *getattr(codec, "features", ())]
+    window = getattr(codec, "window", None)
+    floors, first = (
+        getattr(window, "floors", None),
+        0 if getattr(window, "horizon", 0) else len(getattr(codec, "targets", ())),
+    )
+    for at, column in enumerate(columns):
+        name = shortened(column.name)
+        if column.limits and at >= first:
+            cause = f"outliers= reads far values of '{name}' as missing, which an export can't"
+            raise WeightsError(cause, f"train without it, {fix}")
+        swing = floors[at] * column.scale if floors and not column.log else column.deviation
+        if (
+            _ROUNDING * abs(column.mean) > column.deviation
+            or _ROUNDING * abs(column.offset) > swing
+        ):
+            cause = f"'{name}' varies too little beside its level of {column.mean:g} for float32"
+            raise WeightsError(cause, f"train on the values less a round level, {fix}")
+
+
 def _output_names(saved: SavedModel, scaling: Scaling, loss: Loss, outputs: int) -> list[str]:
     if loss.target_kind == "numbers":
         suffixes = [f"_q{level:g}" for level in loss.levels] or [""]
+        suffixes += [""] * bool(scaling.bands and loss.levels)  # the mean
         numbers = scaling.outputs.names if scaling.outputs else ()
         return [name + suffix for suffix in suffixes for name in numbers]
     if loss.target_kind == "labels":

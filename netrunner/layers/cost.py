@@ -1,5 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from statistics import NormalDist
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -85,7 +86,8 @@ class Cost(Loss):
 
     def terms(self, scope: Scope, x: Signal, targets: View, ids: bool) -> Iterator[LossTerm]:
         # Each output trains as its own quantile. Through the sort, they would stay tangled.
-        x = self.forward(scope, x) if self.levels and not scope.training else x
+        if self.levels and not (scope.training or scope.trace.mode.from_outputs):
+            x = self.forward(scope, x)
         graph, truth = scope.graph, load(targets)
         value = graph.settle(scope.dense(x), COLUMN_REDUCTIONS)
         if self.levels:
@@ -129,14 +131,12 @@ class Cost(Loss):
             return (outputs > 0.5).astype(outputs.dtype)
         if not self.levels:
             return outputs
-        edges = [0, *((low + high) / 2 for low, high in pairwise(self.levels)), 1]
-        return _weighted(outputs, np.diff(edges))
+        return _weighted(outputs, mean_weights(self.levels))
 
     def median(self, outputs: np.ndarray) -> np.ndarray:
         if not self.levels:
             return self.decode(outputs)
-        shares = [np.interp(0.5, self.levels, each) for each in np.eye(len(self.levels))]
-        return _weighted(outputs, np.array(shares))
+        return _weighted(outputs, quantile_weights(self.levels, 0.5))
 
     def _sorted(self, scope: Scope, x: Signal) -> Expr:
         """So that quantiles never cross, which can only lower their loss."""
@@ -147,6 +147,16 @@ class Cost(Loss):
                 low, high = values[at : at + 2]
                 values[at : at + 2] = where(high < low, high, low), where(high < low, low, high)
         return scope.graph.concatenate(values, f"{scope.prefix}sorted")
+
+
+def mean_weights(levels: Sequence[float]) -> np.ndarray:
+    return np.diff([0, *((low + high) / 2 for low, high in pairwise(levels)), 1])
+
+
+def quantile_weights(levels: Sequence[float], level: float) -> np.ndarray:
+    """What makes this quantile from the two around it. For a bell curve it is exact."""
+    score, *scores = map(NormalDist().inv_cdf, [level, *levels])
+    return np.array([np.interp(score, scores, each) for each in np.eye(len(levels))])
 
 
 def _weighted(quantiles: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -78,7 +78,7 @@ class Objective:
         if outputs.shape != (rows, self.outputs) or targets.size != rows * self.target_width:
             cause = f"outputs of shape {outputs.shape} don't go with targets of {targets.shape}"
             raise ShapeError(cause)
-        trace = Trace(Graph(Capacity(rows)), Mode(weighted=weights is not None))
+        trace = Trace(Graph(Capacity(rows)), Mode(weighted=weights is not None, from_outputs=True))
         given = trace.feed("outputs", Rows.STEP, self.outputs)
         inputs = [
             loss.input_for(load(given.columns(span.start, span.stop - span.start)))

@@ -27,6 +27,8 @@ def prepare_inputs(roles: Roles) -> None:
     ):
         # A sequence with nothing but constants still needs an input at each step.
         spare = roles.kind == "series" and roles.options.horizon
+        if name in roles.named["known"]:
+            continue
         if first_change(roles.frame, name, roles.edges) is None and (
             spare or len(roles.features) > 1
         ):
@@ -37,7 +39,8 @@ def prepare_inputs(roles: Roles) -> None:
             continue
         values = roles.frame.numbers(name)
         # In a series, a flag must not be centred on its last value as an amount is.
-        if roles.kind == "series" and _is_a_flag(values) and not roles.given("categorical"):
+        centred = roles.kind == "series" and name not in roles.named["known"]
+        if centred and _is_a_flag(values) and not roles.given("categorical"):
             roles.read_as_labels(name)
         elif has_far_values(values) and not (
             roles.given("asinh") or name in roles.named["outliers"]
@@ -115,6 +118,7 @@ def describe_columns(roles: Roles, text_role: str = "text") -> list[str]:
     role_of |= dict.fromkeys(roles.targets, "target") | dict.fromkeys(
         roles.named["text"], text_role
     )
+    role_of |= dict.fromkeys(roles.named["known"], "input known ahead")
     role_of |= {
         name: "id and group" if name in role_of else "group" for name in roles.named["group"]
     }

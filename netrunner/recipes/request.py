@@ -16,7 +16,7 @@ from netrunner.tables.sources.sound_folder import holds_sound
 
 # The draft writes these itself, with the table's own spellings.
 _COLUMN_KEYS = {"target", "id", "time", "text", "audio", "features", "static", "categorical"}
-_COLUMN_KEYS |= {"group"}
+_COLUMN_KEYS |= {"group", "known"}
 
 
 @dataclass(frozen=True)

@@ -52,11 +52,11 @@ class Choice:
 
 class Trial:
     def __init__(
-        self, roles: Roles, timeline: Timeline, fraction: float, look_back: int, horizon: int
+        self, roles: Roles, timeline: Timeline, cuts: np.ndarray, look_back: int, horizon: int
     ) -> None:
         self._targets, self._lags = roles.targets, min(look_back, _MOST_LAGS)
         self._look_back, self._horizon = look_back, horizon
-        cuts, random = timeline.tail(fraction), np.random.default_rng(0)
+        random = np.random.default_rng(0)
         counts = np.maximum(cuts - timeline.starts - self._lags - horizon + 1, 0)
         names = roles.targets[:_MOST_TARGETS]
         size = min(counts.sum(), _WINDOWS // len(names))

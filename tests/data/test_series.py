@@ -153,9 +153,15 @@ def test_eval_scores_what_predict_forecasts_beside_naive_guesses(separate, start
         table = model.predict(dict(zip("tab", zip(*rows[:origin], strict=True), strict=True)))
         return np.column_stack([table["a"], table["b"]])
 
+    def recent_mean(origin):  # of b's logarithms, which are what the network sees
+        return values[origin - 7 : origin, 0].mean(), np.exp(
+            np.log(values[origin - 7 : origin, 1]).mean()
+        )
+
     guesses = {
         "last value": lambda origin: values[origin - 1],
         "last season": lambda origin: values[origin - 7 : origin - 4],
+        "recent mean": recent_mean,
         "training mean": lambda origin: values.mean(0),
     }
     baselines = [report["baseline"], *report["other_baselines"]]
@@ -165,7 +171,7 @@ def test_eval_scores_what_predict_forecasts_beside_naive_guesses(separate, start
         assert scores["columns"]["b"]["mae"] == pytest.approx(
             np.abs(errors[..., 1]).mean(), rel=1e-4
         )
-    assert report["baseline"]["mse"] == min(own["mse"] for own in baselines)
+    assert report["baseline"]["mase"] == min(own["mase"] for own in baselines)
 
 
 def test_labels_can_be_forecast_too(series):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matplotlib import rc_context
 
-from netrunner.data.series.forecasts import Forecast
+from netrunner.data.series.panels import Forecast
 from netrunner.evaluation.plots import plot_forecast, plot_losses
 from netrunner.support.errors import NetrunnerError
 

@@ -94,7 +94,7 @@ def test_a_worker_that_is_killed_is_replaced():
     worker.close()
 
 
-@pytest.mark.parametrize("kind", [each for each in KINDS if each != "series"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_trials_read_the_data_once_and_never_validate_on_the_final_rows(kind, tmp_path):
     given = config_from_dict(example_of(kind, tmp_path))
     given = replace(given, dataset=pickle.dumps(Dataset.read(given)))

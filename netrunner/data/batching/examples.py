@@ -24,6 +24,7 @@ class EvaluationBatch:
     output_rows: np.ndarray | slice  # picks the network's output rows in that order
     baselines: dict[str, np.ndarray] = field(default_factory=dict)  # naive guesses at `targets`
     restore: RowMap = unchanged  # undoes what was done to each window; the last axis is the target
+    weights: np.ndarray | None = None  # of each row's loss, in the order of the examples
 
 
 class Examples(ABC):

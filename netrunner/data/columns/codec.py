@@ -1,7 +1,7 @@
 """What the codecs of tables, series and sequences share: named columns in and out."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -52,7 +52,10 @@ class PredictionInputs:
     keys: dict[str, np.ndarray]  # ids and times, for each row of the result
     notes: list[str]
     rows: np.ndarray | None = None  # the output row for each row of the result, if not in order
-    panels: Callable[[Any], Any] | None = None  # from the results, what a plot of forecasts shows
+    panels: Any = None  # what a plot of forecasts shows
+    kept: np.ndarray | None = None  # whether each output row is one of the result, unless all are
+    actuals: dict[str, np.ndarray] = field(default_factory=dict)  # these stand after the results
+    quantiles: Sequence[float] | None = None  # to write, if not all that the network gives
 
     @property
     def result_rows(self) -> int:
@@ -194,13 +197,16 @@ class ColumnCodec(TargetCodec):
     def encode_statics(self, frame: Frame, edges: np.ndarray) -> np.ndarray | None:
         return self.static_encoder.filled(self.static_frame(frame, edges)) if self.statics else None
 
-    def refuse_changes(self, config: Config, stored: Mapping[str, Any]) -> None:
+    def refuse_changes(
+        self, config: Config, stored: Mapping[str, Any], known: Sequence[Column] = ()
+    ) -> None:
         """Stored weights fit only the columns and windows that they were trained on."""
         options = config.data_options
         lists = {"target": self.targets, "features": self.features, "static": self.statics}
-        for key, columns in lists.items():
+        for key, columns in (lists | {"known": known}).items():
             given, trained = getattr(options, key), [column.name for column in columns]
             ignored = ["none", *(column.name for column in self.targets if key != "target")]
+            ignored += [column.name for column in known if key == "features"]
             if given and _pieces(given) - _pieces(ignored) != _pieces(trained) - _pieces(ignored):
                 _refuse_change(config, key, listed(trained) or "none")
         group = self.group or "none"
@@ -210,14 +216,17 @@ class ColumnCodec(TargetCodec):
             if key in options.model_fields_set and getattr(options, key) != value:
                 _refuse_change(config, key, value)
 
-    def shape_of(self, step: Sequence[Column], steps: int | None = None) -> DataShape:
-        """For a network that reads these columns at each step."""
+    def shape_of(
+        self, step: Sequence[Column], steps: int | None = None, once: Sequence[Column] | None = None
+    ) -> DataShape:
+        """For a network that reads these columns at each step, and `once` or else the statics."""
+        once = self.statics if once is None else once
         ids = [
             LabelColumn(feed, position, len(column.labels) + 1, column.embedding)  # type: ignore[arg-type]
-            for feed, columns in [("input", step), ("static", self.statics)]
+            for feed, columns in [("input", step), ("static", once)]
             for position, column in embedded_columns(columns).items()
         ]
-        inputs, static = (sum(each.width for each in columns) for columns in (step, self.statics))
+        inputs, static = (sum(each.width for each in columns) for columns in (step, once))
         return DataShape(
             inputs, self.outputs, False, static or None, steps, tuple(ids), self.class_counts
         )

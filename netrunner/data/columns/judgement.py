@@ -138,7 +138,7 @@ def _find_text(roles: Roles) -> None:
 def _choose_kind(roles: Roles, times: list[str]) -> TableKind:
     if roles.text:
         return "sequences"
-    if roles.ids or roles.given("horizon"):
+    if roles.ids or roles.given("horizon") or roles.named["known"]:
         return "series"
     if not roles.time and (name := ordering.labelled_groups(roles, bool(times))):
         roles.assign("id", name, "the rows of each of its values share their target")

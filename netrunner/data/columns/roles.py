@@ -19,7 +19,7 @@ TableKind = Literal["table", "series", "sequences"]
 SAMPLE = 200_000  # rows looked at to count a column's distinct values
 
 _ROLE_KEYS = ("target", "id", "time", "text", "static", "features", "group")
-_MARKING_KEYS = ("categorical", "log", "asinh", "outliers")
+_MARKING_KEYS = ("categorical", "log", "asinh", "outliers", "known", "bounded")
 
 
 class KeyConflict(ConfigError):
@@ -130,6 +130,11 @@ def named_roles(table: Table, options: DataOptions, kind: TableKind | None) -> R
     ):
         # A target's past is an input in any case.
         named["features"] = [name for name in named["features"] if name not in named["target"]]
+    for name in named["known"]:  # a known column is a feature whose future is read too
+        if taken := [key for key in _ROLE_KEYS if name in named[key] and key != "features"]:
+            cause = f"'{shortened(name)}' is in both {taken[0]} and known"
+            raise KeyConflict(cause, "remove it from known", "known")
+        named["features"] += [name] * (name not in named["features"])
     role_of: dict[str, str] = {}
     for key in _ROLE_KEYS:
         for name in named[key]:

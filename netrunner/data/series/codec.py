@@ -1,47 +1,44 @@
 """How series are read, split in time, fitted and encoded."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from netrunner.config import Config
-from netrunner.data.batching.examples import Subset
+from netrunner.data.batching.examples import Examples, Subset
 from netrunner.data.batching.splitting import held_fraction
 from netrunner.data.codec import DataSplit
-from netrunner.data.columns.codec import ColumnCodec, PredictionInputs, note_missing_targets
-from netrunner.data.columns.column import Column
-from netrunner.data.columns.encoding import ColumnEncoder, fill_missing, scaler_of
+from netrunner.data.columns.codec import PredictionInputs, note_missing_targets
 from netrunner.data.columns.grouping import group_rows
-from netrunner.data.columns.roles import Roles
-from netrunner.data.scaling import Scaling
+from netrunner.data.columns.later_files import LaterFiles
+from netrunner.data.columns.roles import KeyConflict, Roles
+from netrunner.data.series.bands import TargetBounds
+from netrunner.data.series.encoded import encode_values
 from netrunner.data.series.forecasts import ForecastRows
 from netrunner.data.series.frequencies import decide_timeline
 from netrunner.data.series.gaps import open_gaps
 from netrunner.data.series.mistyped_times import refuse_mistyped_times
-from netrunner.data.series.scalings import step_columns, window_scaler
+from netrunner.data.series.panels import Panels
+from netrunner.data.series.public_holidays import holiday_counts
+from netrunner.data.series.selection import Bounds, WindowedSeries
 from netrunner.data.series.splitting import SeriesSplitter
-from netrunner.data.series.strides import check_strides
 from netrunner.data.series.timeline import Timeline
-from netrunner.data.series.window_fitting import fit_floors, window_shape
-from netrunner.data.series.windows import Bounds, Series, Windows, WindowShape
+from netrunner.data.series.window_codec import WindowCodec
+from netrunner.data.series.window_fitting import fit_windows, window_shape
+from netrunner.data.series.windows import Windows
 from netrunner.data.sources import DataSource
-from netrunner.layers.parts.data_shape import DataShape
-from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, DataError
-from netrunner.support.wording import counted, listed, shortened
+from netrunner.support.wording import listed, shortened
 from netrunner.tables.frame import Frame
-from netrunner.tables.labels import Labels
 from netrunner.tables.times.frequency import Frequency
 
-_FLOAT32_FLOOR = 1e-3  # smaller swings, in deviations of a whole column, would be lost in float32
 
-
-class SeriesCodec(ColumnCodec):
+class SeriesCodec(WindowCodec):
     kind = "series"
     noun = "window"
 
-    window: WindowShape
     frequencies: tuple[Frequency, ...] = ()  # none if no rule fits the times
     dated: bool = False
     # Rules and the calendar follow local time. This is its offset for times given in UTC; with
@@ -52,42 +49,54 @@ class SeriesCodec(ColumnCodec):
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)
-        window, columns = self.window, len(self.targets + self.features)
-        if window.look_back % window.rows_per_step or (
-            self.time is None and (self.frequencies or window.calendar)
-        ):
-            raise ValueError("the look-back is whole steps, and only times have a frequency")
-        if self.class_targets and self.number_targets:
-            raise ValueError("the targets of a series are all numbers or all classes")
-        if window.floors is not None and (len(window.floors) != columns or min(window.floors) <= 0):
-            raise ValueError("each column has a floor above 0")
+        if self.time is None and (self.frequencies or self.window.needs_dates):
+            raise ValueError("only times have a frequency or a calendar")
+        if (self.window.holidays or self.window.future_calendar) and not self.frequencies:
+            raise ValueError("only times that follow a rule have a future")
 
     @classmethod
     def decided_fields(cls, config: Config, roles: Roles) -> dict[str, Any]:
-        window, (timeline, frequencies) = window_shape(config, roles), decide_timeline(roles)
+        (timeline, frequencies), named = decide_timeline(roles), roles.named
+        dated = bool(roles.time) and timeline.times.form.dated
+        known = list(map(roles.features.index, named["known"]))
+        facts = (roles.classes, len(roles.features), known, dated, bool(frequencies))
+        if others := [name for name in named["bounded"] if name not in roles.targets]:
+            raise KeyConflict(f"{listed(others)} is no target", "remove it from bounded", "bounded")
+        bounds = [TargetBounds() if name in named["bounded"] else None for name in roles.targets]
         return {
-            "window": window,
+            "window": window_shape(config, *facts),
+            "bounds": bounds if named["bounded"] else (),
             "frequencies": frequencies,
-            "dated": bool(roles.time) and timeline.times.form.dated,
+            "dated": dated,
             "utc_offset": timeline.utc_offset,
             **config.data_options.model_dump(include={"gaps", "duplicates"}),
         }
 
+    def with_settings(self, config: Config) -> Self:
+        facts = (len(self.features), self.window.known, self.dated, bool(self.frequencies))
+        try:
+            window = window_shape(config, self.classes, *facts)
+        except KeyConflict as error:
+            raise ConfigError(error.cause, error.fix, config.where("data", error.key)) from None
+        return self.updated(window=window, quantiles=config.data_options.quantiles)
+
     def adopt(self, config: Config) -> Self:
-        window, options = self.window, config.data_options
-        stored = window.model_dump(exclude={"look_back", "floors", "season"})
-        self.refuse_changes(config, stored | {"rescale": window.floors is not None})
-        if (
-            "time_steps" in config.net.model_fields_set
-            and config.net.time_steps != window.look_back
-        ):
+        window, options, net = self.window, config.data_options, config.net
+        free = options.model_dump(include={"balance", "recency"} & options.model_fields_set)
+        stored = window.model_dump(exclude={"look_back", "floors", "season", "known", *free})
+        stored |= {"season": window.season} if window.center == "season" else {}
+        self.refuse_changes(config, stored | {"rescale": window.floors is not None}, self.known)
+        if "time_steps" in net.model_fields_set and net.time_steps != window.look_back:
             raise ConfigError(
                 f"the weights were trained with time_steps={window.look_back}",
                 "set it to that, or train without those weights",
                 config.where("net", "time_steps"),
             )
         return self.updated(
-            duplicates=options.duplicates or self.duplicates, gaps=options.gaps or self.gaps
+            window=window.updated(**free),
+            duplicates=options.duplicates or self.duplicates,
+            gaps=options.gaps or self.gaps,
+            quantiles=options.quantiles,
         )
 
     def arrange(self, frame: Frame, by_id: bool = True) -> Timeline:
@@ -138,64 +147,83 @@ class SeriesCodec(ColumnCodec):
             config, "statics", self.static_frame(frame, timeline.edges), cuts > starts
         )
         natural = self.frequencies[0].season if self.frequencies else None
-        window = self.window.updated(
-            season=options.season
-            or (natural if natural and natural <= (cuts - starts).max() else None)
-        )
-        if window.center != "none" and options.rescale:
-            window = window.updated(
-                floors=fit_floors(targets + features, timeline, cuts, window.look_back)
-            )
-        return self.updated(targets=targets, features=features, statics=statics, window=window)
+        fitted = self.updated(targets=targets, features=features, statics=statics)
+        return fit_windows(fitted, options, timeline, cuts, natural)
 
     def part_from(self, data: Timeline, start: str | None) -> Bounds:
-        self._with_gaps(data)
-        return data.starts if start is None else data.cuts_from(start), data.ends
+        ends = self._with_gaps(data).value_ends([column.name for column in self.targets])
+        firsts = data.starts if start is None else data.cuts_from(start)
+        return np.minimum(firsts, ends), ends
 
-    def encode(self, data: Timeline, config: Config, scoring: bool = True) -> Series:
+    def training_examples(self, encoded: WindowedSeries, part: Bounds | None) -> Examples:
+        return encoded.to_train_on(part)
+
+    def validation_examples(self, encoded: WindowedSeries, part: Bounds | None) -> Examples:
+        return encoded.select(part)
+
+    def encode(self, data: Timeline, config: Config, scoring: bool = True) -> WindowedSeries:
         """The frame gives up its targets and features."""
         frame, window, count = data.frame, self.window, len(self.targets)
-        columns = self.targets + self.features
-        static = self.encode_statics(frame, data.edges)
-        for column in self.targets if self.targets[0].name not in frame.columns else ():
-            nothing = np.full(frame.rows, np.nan)
-            frame.columns[column.name] = (
-                Labels(np.full(frame.rows, -1), []) if self.classes else nothing
-            )
-        dtype = np.float64 if min(window.floors or [1]) < _FLOAT32_FLOOR else np.float32
-        values = ColumnEncoder(columns).encode(frame, data.starts, "F", dtype)
-        absent = np.isnan(values[:, :count].T)
-        note_missing_targets(frame, int(absent.sum()) * scoring)
-        first = 0 if window.horizon else count
-        fill_missing(values[:, first:], columns[first:], frame.notes, data.starts)
-        return Series(
-            window,
-            config.topology.per_sequence,
-            columns,
-            count,
-            values.T,
+        columns, static = self.targets + self.features, self.encode_statics(frame, data.edges)
+        values, absent, missing = encode_values(data, columns, count, window)
+        note_missing_targets(frame, missing * scoring)
+        holidays = window.holidays and holiday_counts(window.holidays, data, self.frequencies[0])
+        return WindowedSeries(
+            *(window, config.topology.per_sequence, columns, count, values),
             absent if absent.any() else None,
             data.edges,
-            data.clock.local if window.calendar else None,
+            data.clock.local if window.calendar or window.future_calendar else None,
             data.times.form.resolution if self.time else 1,
             static,
             self.static_encoder.one_hot,
+            holidays[None] if isinstance(holidays, np.ndarray) else None,
+            self.bounds,
+            tuple(frame.labels(name)[data.starts] for name in self.ids),
         )
 
     def prediction_inputs(self, source: DataSource, config: Config) -> PredictionInputs:
-        frame = self.later_files.read(source, with_targets=bool(self.window.horizon))
-        timeline = self._with_gaps(self.arrange(frame, by_id=False))
         if self.window.horizon:
-            forecast = ForecastRows(timeline, self.targets, self.window, self.frequencies)
-            origins, series = forecast.origins, self.encode(timeline, config, scoring=False)
-            windows = Windows(series, origins, origins + (origins > timeline.starts), origins)
-            return PredictionInputs(windows, forecast.keys, frame.notes, panels=forecast.panels)
+            return self.forecast_inputs(source, config)
+        frame = self.later_files.read(source)
+        timeline = self._with_gaps(self.arrange(frame, by_id=False))
         rows = np.arange(frame.rows) if timeline.added is None else np.flatnonzero(~timeline.added)
         rows = rows[np.argsort(frame.in_file(rows), kind="stable")]
         keys = {name: frame.copied(name, rows) for name in filter(None, [*self.ids, self.time])}
         series = self.encode(timeline, config, scoring=False)
-        windows = Windows(series, timeline.starts, timeline.ends, timeline.ends)
+        windows = Windows(series, timeline.starts, timeline.ends, timeline.ends, scored=False)
         return PredictionInputs(Subset(windows, rows), keys, frame.notes)
+
+    def forecast_inputs(
+        self,
+        source: DataSource,
+        config: Config,
+        start: str | None = None,
+        every: int | None = None,
+        future: DataSource | None = None,
+    ) -> PredictionInputs:
+        """The last three are `--from`, `--every` and `--future`."""
+        frame = self.later_files.read(source, with_targets=True)
+        timeline = self._with_gaps(self.arrange(frame, by_id=False))
+        columns = (self.targets, self.features, self.statics)
+        rows = ForecastRows(timeline, self.window, self.frequencies, *columns)
+        if start is None:
+            rows.from_the_end(None if future is None else self._read_plan(future))
+        else:
+            rows.from_earlier(start, every)
+            if trained := self.describe_scored(timeline, (rows.firsts, rows.stops))[1]:
+                frame.notes.append(f"{trained} trained this model, so the backtest flatters it")
+        keys, panels = rows.keys(), Panels(rows)
+        actuals = rows.actuals() if rows.is_backtest else {}
+        series = self.encode(timeline, config, scoring=False)
+        windows = Windows(series, rows.firsts, rows.stops, rows.stops, rows.every, scored=False)
+        inputs = PredictionInputs(windows, keys, frame.notes, panels=panels)
+        return replace(inputs, kept=rows.kept, actuals=actuals, quantiles=self.quantiles or None)
+
+    def _read_plan(self, source: DataSource) -> Frame:
+        others: Any = {x.name: "text" for x in self.features if x not in self.known}
+        time = self.time if self.frequencies else None
+        reader = LaterFiles(self.reading, (), self.known, (), self.ids, False, time, None, others)
+        return reader.read(source, with_targets=True)
 
     def _with_gaps(self, timeline: Timeline) -> Timeline:
         if self.time and self.gaps != "missing":
@@ -212,51 +240,13 @@ class SeriesCodec(ColumnCodec):
             timeline.notes.append(f"{timeline.frame.source}: {uneven}{steps}")
         return timeline
 
-    def check(self, network: Network) -> None:
-        super().check(network)
-        check_strides(network, self.window.rows_per_step)
-
-    @property
-    def groups(self) -> int:
-        return self.window.ahead * (1 if self.window.separate else len(self.targets))
-
-    @property
-    def shape(self) -> DataShape:
-        return self.shape_of(step_columns(self.window, self._row(0)), self.window.steps)
-
     def describe(self) -> dict[str, str]:
-        window = self.window
-        history = self.targets * bool(window.horizon) + self.features + self.statics
-        expects = f"{counted(window.look_back, 'row')} of {listed(each.name for each in history)}"
+        lines = self.describe_windows()
         if self.frequencies:
-            expects += (
-                f", one {' or '.join(map(str, self.frequencies))} by {listed([self.time or ''])}"
-            )
-        if self.ids:
-            expects += f", for each {listed(self.ids)}"
-        when = f"the next {counted(window.horizon, 'row')}" if window.horizon else "the last row"
-        return {"expects": expects, "predicts": f"for {when}: {self.describe_targets()}"}
-
-    def scalings(self) -> list[Scaling]:
-        return [self._scaling(which) for which in range(len(self._input_columns()))]
-
-    def _input_columns(self) -> np.ndarray:
-        return self.window.input_columns(len(self.targets), len(self.features))
-
-    def _row(self, which: int) -> list[Column]:
-        return [(self.targets + self.features)[at] for at in self._input_columns()[which]]
-
-    def _scaling(self, which: int) -> Scaling:
-        window, row = self.window, self._row(which)
-        targets = [self.targets[which]] if window.separate else list(self.targets)
-        forecast = len(targets) if window.horizon and not self.classes else 0
-        return Scaling(
-            scaler_of(step_columns(window, row)),
-            scaler_of(self.statics) if self.statics else None,
-            None if self.classes else scaler_of(targets * window.ahead),
-            tuple(column.labels for column in targets * window.ahead if self.classes),
-            window_scaler(window, row, self._input_columns()[which], forecast, self.outputs),
-        )
+            rules = " or ".join(map(str, self.frequencies))
+            lines["expects"] += f", one {rules} by {listed([self.time or ''])}"
+        lines["expects"] += f", for each {listed(self.ids)}" * bool(self.ids)
+        return lines
 
 
 CODEC = SeriesCodec

@@ -1,106 +1,155 @@
-"""Forecasts from the end of each series: where they start, their times, and their plot."""
+"""The rows that `predict` writes: from the end of each series, or as a backtest from earlier."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from netrunner.data.columns.column import Column
-from netrunner.data.series.gaps import times_after
+from netrunner.data.series.gaps import add_rows, times_after
+from netrunner.data.series.plans import Plan, ignored_plans
+from netrunner.data.series.shape import WindowShape
 from netrunner.data.series.timeline import Timeline
-from netrunner.data.series.windows import WindowShape
+from netrunner.data.series.windows import origin_counts
 from netrunner.support.errors import DataError
 from netrunner.support.wording import counted, listed
+from netrunner.tables.frame import Frame
+from netrunner.tables.labels import Labels
 from netrunner.tables.times.frequency import Frequency
-from netrunner.tables.times.numeric import numbers_of
-from netrunner.tables.times.spelling import as_datetimes
 from netrunner.tables.times.values import Times
 
-
-@dataclass(frozen=True)
-class Forecast:
-    """One column of one series, to plot. Times are numbers or datetime64."""
-
-    title: str
-    history_times: np.ndarray
-    history: np.ndarray
-    times: np.ndarray
-    values: np.ndarray
-    time_label: str = "rows after the last"
+_MOST_ROWS = 200_000_000
 
 
-def forecast_origins(timeline: Timeline, targets: Sequence[Column], look_back: int) -> np.ndarray:
-    """The row after each series' last target value, or its first row if it has none.
-
-    Rows at the end that wait for their targets are the very ones to forecast.
-    """
-    frame, names = timeline.frame, [column.name for column in targets]
-    known = np.append(-1, np.flatnonzero(~np.logical_and.reduce(list(map(frame.absent, names)))))
-    origins = np.maximum(known[np.searchsorted(known, timeline.ends) - 1] + 1, timeline.starts)
-    lengths = origins - timeline.starts
-    if not lengths.any():
-        fix = "give some history to forecast from"
-        raise DataError(f"there is no value of {listed(names)}", fix, frame.source)
-    if empty := int(np.sum(lengths == 0)):
-        place = frame.where(timeline.starts[lengths.argmin()])
-        series = f"the first of {counted(empty, 'series')} with no target value to forecast from"
-        frame.notes.append(f"{place}: {series}")
-    if (origins < timeline.ends)[lengths > 0].any():
-        frame.notes.append("each forecast starts after the last row that has a target value")
-    if short := int(np.sum((lengths > 0) & (lengths < look_back))):
-        series = f"{counted(short, 'series')} with fewer than {look_back:,} rows"
-        frame.notes.append(f"{series}: the first row is repeated to fill the look-back")
-    return origins
-
-
+@dataclass
 class ForecastRows:
-    """A horizon of rows for each series that has a history."""
+    """Series s is forecast from every so many rows, from firsts[s] to stops[s]."""
 
-    def __init__(
-        self,
-        timeline: Timeline,
-        targets: Sequence[Column],
-        window: WindowShape,
-        frequencies: Sequence[Frequency],
-    ) -> None:
-        self.origins = forecast_origins(timeline, targets, window.look_back)
-        self._timeline, self._window = timeline, window
-        self._histories = {each.name: timeline.frame.columns[each.name] for each in targets}
-        self._live = np.flatnonzero(self.origins > timeline.starts)
-        lasts = np.repeat(self.origins[self._live] - 1, window.horizon)
-        self._steps = np.tile(np.arange(1, window.horizon + 1), len(self._live))
-        self.keys = {name: timeline.frame.copied(name, lasts) for name in timeline.ids}
-        self._times = None
-        if timeline.time and frequencies:
-            self._times = times_after(timeline, frequencies, lasts, self._steps)
-            self.keys[timeline.time] = timeline.frame.in_form_of(timeline.time, self._times)
-        else:
-            self.keys["step_" if "step" in self.keys else "step"] = self._steps
+    timeline: Timeline
+    window: WindowShape
+    frequencies: Sequence[Frequency]
+    targets: Sequence[Column]
+    features: Sequence[Column]
+    statics: Sequence[Column]
 
-    def panels(self, values: Mapping[str, np.ndarray]) -> list[Forecast]:
-        """From the forecast values of each target."""
-        timeline, horizon, panels = self._timeline, self._window.horizon, []
-        for place, series in enumerate(self._live.tolist()):
-            end, ahead = self.origins[series], slice(place * horizon, (place + 1) * horizon)
-            rows = np.arange(
-                max(timeline.starts[series], end - max(self._window.look_back, 4 * horizon)), end
-            )
-            past, future, label = rows - end + 1, self._steps[ahead], Forecast.time_label
-            if self._times is not None:
-                past, future, label = (
-                    _axis(timeline.times[rows]),
-                    _axis(self._times[ahead]),
-                    str(timeline.time),
-                )
-            for name, history in self._histories.items():
-                title = ", ".join(filter(None, [timeline.name_of(series), name]))
-                panels.append(
-                    Forecast(
-                        title, past, np.asarray(history[rows]), future, values[name][ahead], label
-                    )
-                )
-        return panels
+    def __post_init__(self) -> None:
+        timeline, names = self.timeline, [column.name for column in self.targets]
+        self.lengths = timeline.value_ends(names) - timeline.starts  # up to the last target value
+        if not self.lengths.any():
+            fix = "give some history to forecast from"
+            raise DataError(f"there is no value of {listed(names)}", fix, timeline.frame.source)
+        self.every, self.is_backtest = 1, False
 
+    def from_the_end(self, future: Frame | None) -> None:
+        """Rows at the end that wait for their targets are the very ones to forecast."""
+        timeline, known = self.timeline, [self.features[place] for place in self.window.known]
+        others = [column for column in self.features if column not in known]
+        self._note_short_histories()
+        waiting = np.flatnonzero(~timeline.before(self._ends))
+        timeline.notes.extend(ignored_plans(timeline.frame, waiting, others))
+        live = np.flatnonzero(self.lengths)
+        self._make_room(np.where(self.lengths, self.lengths + self.window.horizon, 0))
+        if known:
+            plan = Plan(timeline, known, live, self._ends[live, None] + self._steps - 1)
+            if future is not None:
+                timeline.notes.extend(future.notes + ignored_plans(future, slice(None), others))
+                plan.take_from(future)
+            live = plan.complete_series(self._ends)
+        if ended := int(timeline.ended_early(self._ends)[live].sum()):
+            series = f"{counted(ended, 'series')} ended before the latest time"
+            timeline.notes.append(f"{series}: each forecast goes on from its own series' end")
+        self.firsts = self._ends
+        self.stops = self._ends + np.isin(np.arange(len(self.lengths)), live)
 
-def _axis(times: Times) -> np.ndarray:
-    return as_datetimes(times) if times.form.dated else numbers_of(times)
+    def from_earlier(self, start: str, every: int | None) -> None:
+        timeline, horizon = self.timeline, self.window.horizon
+        self.every, self.is_backtest = min(every or horizon, timeline.frame.rows), True
+        cuts = timeline.cuts_from(start)
+        firsts = cuts - timeline.starts - self._rows_since(cuts)
+        # A series that began later waits for the first origin at which it has some history.
+        needed = timeline.value_starts([each.name for each in self.targets]) - timeline.starts + 1
+        firsts += origin_counts(firsts, needed, self.every) * self.every
+        counts = origin_counts(firsts, self.lengths, self.every)
+        if not 0 < counts.sum() * horizon <= _MOST_ROWS:
+            cause = f"the backtest would have {counts.sum() * horizon:,} rows"
+            fix = "raise --every" if counts.any() else "give --from a row or time that has a target"
+            raise DataError(cause, fix, timeline.frame.source)
+        reaches = np.where(counts, firsts + (counts - 1) * self.every + horizon, 0)
+        self._make_room(reaches)
+        lasts = (timeline.starts + reaches - 1)[reaches > self.lengths]
+        known = [self.features[place].name for place in self.window.known]
+        if lacking := [name for name in known if timeline.frame.absent(name)[lasts].any()]:
+            past = f"the last forecast reaches past the values of {listed(lacking)}"
+            timeline.notes.append(f"{past}, so their last ones are repeated")
+        self.firsts, self.stops = np.minimum(timeline.starts + firsts, self._ends), self._ends
+
+    def keys(self) -> dict[str, np.ndarray]:
+        """The columns that stand before the forecasts. It also settles each one's row and time."""
+        timeline, frame, time = self.timeline, self.timeline.frame, self.timeline.time
+        counts = origin_counts(self.firsts, self.stops, self.every)
+        series = np.repeat(np.arange(len(counts)), counts)
+        within = np.arange(len(series)) - (np.cumsum(counts) - counts)[series]
+        origins = self.firsts[series] + within * self.every
+        rows = origins[:, None] + self._steps - 1
+        self.kept = (rows < self._ends[series, None]).ravel() if self.is_backtest else None
+        kept = slice(None) if self.kept is None else self.kept
+        self.series, self.rows = series.repeat(len(self._steps))[kept], rows.ravel()[kept]
+        self.steps = np.tile(self._steps, len(origins))[kept]
+        lasts = self.rows - self.steps
+        keys = {name: frame.copied(name, lasts) for name in timeline.ids}
+        self.times: Times | None = None
+        if self.is_backtest and time:
+            self.times = timeline.times[self.rows]
+        elif time and self.frequencies:
+            self.times = times_after(timeline, self.frequencies, lasts, self.steps)
+        if time and self.times is not None:
+            keys[time] = frame.in_form_of(time, self.times)
+        numbering = {} if self.times is not None and not self.is_backtest else {"step": self.steps}
+        if self.is_backtest:
+            origin = frame.copied(time, lasts) if time else frame.in_file(lasts)
+            numbering = {"origin": origin} | numbering
+        return keys | {name + "_" * (name in keys): each for name, each in numbering.items()}
+
+    def actuals(self) -> dict[str, np.ndarray]:
+        columns = self.timeline.frame.columns
+        chosen = {f"{x.name}_actual": columns[x.name][self.rows] for x in self.targets}
+        return {k: x.spelled() if isinstance(x, Labels) else x for k, x in chosen.items()}  # type: ignore[misc]
+
+    @property
+    def _ends(self) -> np.ndarray:
+        return self.timeline.starts + self.lengths
+
+    @property
+    def _steps(self) -> np.ndarray:
+        return np.arange(1, self.window.horizon + 1)
+
+    def _make_room(self, lengths: np.ndarray) -> None:
+        """Series get at least this many rows, if the network reads anything from them."""
+        timeline = self.timeline
+        short = np.flatnonzero((lacking := lengths - np.diff(timeline.edges)) > 0)
+        if self.window.reads_ahead and len(short):
+            kept = [*timeline.ids, *(column.name for column in self.statics)]
+            add_rows(timeline, self.frequencies, timeline.ends[short] - 1, lacking[short], kept, ())
+
+    def _rows_since(self, cuts: np.ndarray) -> np.ndarray | int:
+        """How long after the first of the cuts each series begins, so that origins line up."""
+        timeline, inside = self.timeline, cuts < self.timeline.ends
+        if len(self.frequencies) != 1 or not inside.any():
+            return 0
+        ticks, resolution = timeline.clock.local, timeline.times.form.resolution
+        first = np.full(len(cuts), ticks[cuts[inside]].min())
+        steps = self.frequencies[0].steps(first, ticks[timeline.starts], resolution)
+        return np.maximum(steps, 0)
+
+    def _note_short_histories(self) -> None:
+        timeline, lengths, look_back = self.timeline, self.lengths, self.window.look_back
+        if empty := int(np.sum(lengths == 0)):
+            place = timeline.frame.where(timeline.starts[lengths.argmin()])
+            series = f"the first of {counted(empty, 'series')} with no target value to go by"
+            timeline.notes.append(f"{place}: {series}")
+        if (self._ends < timeline.ends)[lengths > 0].any() and not self.window.known:
+            timeline.notes.append("each forecast starts after the last row that has a target value")
+        short = int(np.sum((lengths > 0) & (lengths < look_back)))
+        if short and self.window.center != "season":
+            series = f"{counted(short, 'series')} with fewer than {look_back:,} rows"
+            timeline.notes.append(f"{series}: the first row is repeated to fill the look-back")

@@ -51,9 +51,23 @@ def open_gaps(
     fill = "of 0" if zeros else "without values"
     place = frame.where(min(before[0] + 1, frame.rows - 1))
     frame.notes.append(f"{place}: the first of {gaps} in time, read as {rows} {fill}")
-    earlier = np.cumsum(skipped) - skipped
+    add_rows(timeline, frequencies, before, skipped, kept, zeros)
+
+
+def add_rows(
+    timeline: Timeline,
+    frequencies: Sequence[Frequency],
+    before: np.ndarray,
+    skipped: np.ndarray,
+    kept: Sequence[str],
+    zeros: Sequence[str],
+) -> None:
+    """After each of the rows `before`, that many. Without a frequency they repeat its time."""
+    frame, earlier = timeline.frame, np.cumsum(skipped) - skipped
     ahead = np.arange(skipped.sum()) - np.repeat(earlier, skipped) + 1
-    times = times_after(timeline, frequencies, np.repeat(before, skipped), ahead)
+    times = None
+    if frequencies:
+        times = times_after(timeline, frequencies, np.repeat(before, skipped), ahead)
     copies = np.ones(frame.rows, np.int32)
     copies[before] += skipped
     timeline.edges = (
@@ -61,9 +75,10 @@ def open_gaps(
     )
     frame.reorder(np.repeat(np.arange(frame.rows, dtype=np.int32), copies))
     new = np.repeat(before + earlier, skipped) + ahead
-    timeline.times.ticks[new] = times.ticks
-    if timeline.times.offsets is not None:
-        timeline.times.offsets[new] = times.offsets
+    if times is not None:
+        timeline.times.ticks[new] = times.ticks
+        if timeline.times.offsets is not None:
+            timeline.times.offsets[new] = times.offsets
     for name in set(frame.columns) - {timeline.time, *kept}:
         is_label = isinstance(frame.columns[name], Labels)
         frame.comparable(name)[new] = -1 if is_label else 0 if name in zeros else np.nan

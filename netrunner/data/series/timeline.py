@@ -72,6 +72,30 @@ class Timeline:
         runs = np.stack([cuts - self.starts, self.ends - cuts], axis=1).ravel()
         return np.repeat(np.tile([True, False], len(cuts)), runs)
 
+    def value_starts(self, names: Sequence[str]) -> np.ndarray:
+        """Each series' first row with a value in any of these columns, or else its end."""
+        present = self._present(names)
+        opens = np.append(np.flatnonzero(present[1:] > present[:-1]) + 1, self.frame.rows)
+        first = opens[np.searchsorted(opens, self.starts, "right")]
+        return np.where(present[self.starts], self.starts, np.minimum(first, self.ends))
+
+    def value_ends(self, names: Sequence[str]) -> np.ndarray:
+        """The row after each series' last value in any of these columns, or else its first row."""
+        present = self._present(names)
+        closes = np.append(0, np.flatnonzero(present[:-1] > present[1:]) + 1)
+        last = closes[np.searchsorted(closes, self.ends, "right") - 1]
+        return np.where(present[self.ends - 1], self.ends, np.maximum(last, self.starts))
+
+    def ended_early(self, ends: np.ndarray) -> np.ndarray:
+        """Whether each series' rows before `ends` stop at an earlier date than another's do."""
+        if not (self.time and self.times.form.dated):
+            return np.zeros(len(ends), bool)
+        lasts, live = self.times.ticks[ends - 1], ends > self.starts
+        return live & (lasts < lasts[live].max())
+
+    def _present(self, names: Sequence[str]) -> np.ndarray:
+        return ~np.logical_and.reduce(list(map(self.frame.absent, names)))
+
     def cuts_at(self, tick: int) -> np.ndarray:
         """Each series' first row at or after this time."""
         reached = self.times.ticks >= tick

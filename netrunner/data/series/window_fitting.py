@@ -1,47 +1,114 @@
 """What a series' windows take from the config, and what they learn from the training rows."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from netrunner.config import Config
+from netrunner.config.data_options import DataOptions
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import scaler_of
-from netrunner.data.columns.roles import KeyConflict, Roles
+from netrunner.data.columns.roles import KeyConflict
+from netrunner.data.series.public_holidays import holiday_dates
+from netrunner.data.series.shape import WindowShape
 from netrunner.data.series.timeline import Timeline
-from netrunner.data.series.windows import WindowShape
+from netrunner.data.series.window_codec import WindowCodec
+
+Fitted = TypeVar("Fitted", bound=WindowCodec)
 
 FLOOR_SHARE = 0.25  # of the usual deviation, so that a flat window doesn't blow its targets up
+_SEASONAL_SHARE, _MANY_ZEROS = 0.02, 0.05
 _FLOOR_SAMPLE = 1 << 20  # values looked at
+_LEAST_KNOWN_SCALE = 0.01  # of a column's deviation over all series
+_IGNORED = 1e12
+_AS_GIVEN = {"horizon", "rows_per_step", "separate", "calendar", "future_calendar", "holidays"}
+_AS_GIVEN |= {"balance", "recency"}
+_FOR_FORECASTS = ("known", "holidays", "future_calendar")
+_FOR_NUMBERS = ("separate", "bounded", "balance", "quantiles")
 
 
-def window_shape(config: Config, roles: Roles) -> WindowShape:
+def window_shape(
+    config: Config, classes: bool, features: int, known: Sequence[int], dated: bool, regular: bool
+) -> WindowShape:
+    """`known` are places among the features. `regular` times follow a rule, and so can go on."""
     options, look_back = config.data_options, config.net.time_steps
-    forecasts_numbers = options.horizon and not roles.classes
+    forecasts_numbers = options.horizon and not classes
     if look_back % options.rows_per_step:
         whole = -(-look_back // options.rows_per_step) * options.rows_per_step
         cause = f"a look-back of {look_back} rows is not whole steps of {options.rows_per_step}"
         raise KeyConflict(cause, f"set time_steps={whole}", "rows_per_step")
-    if options.separate and not forecasts_numbers:
-        raise KeyConflict("separate=1 is for forecasting numbers", "remove the line", "separate")
-    if options.gaps == "zero" and roles.classes:
+    for key in () if forecasts_numbers else _FOR_NUMBERS:
+        if getattr(options, key):
+            raise KeyConflict(f"{key} is for forecasting numbers", "remove the line", key)
+    for key in () if options.horizon else _FOR_FORECASTS:
+        if getattr(options, key):
+            fix = "set horizon; with horizon=0, features are read up to the row being predicted"
+            raise KeyConflict(f"{key} is for forecasts", fix, key)
+    if options.center == "season" and not (forecasts_numbers and options.rescale and look_back > 1):
+        cause = "center=season is for forecasting numbers, with rescale=1 and time_steps above 1"
+        raise KeyConflict(cause, "use center=mean", "center")
+    if options.gaps == "zero" and classes:
         raise KeyConflict("gaps=zero is for targets that are amounts", "remove the line", "gaps")
-    if not (options.horizon or roles.features):
+    if not (options.horizon or features):
         cause = "with horizon=0 the target is no input, and no other column is one"
         raise KeyConflict(cause, "list some features, or forecast with horizon=1", "horizon")
-    if options.calendar and not (roles.time and roles.frame.times(roles.time).form.dated):
-        fix = "set time to a column of dates, or remove calendar"
-        raise KeyConflict("calendar needs dates", fix, "calendar")
-    keys: dict[str, Any] = options.model_dump(include={"horizon", "rows_per_step", "separate"})
+    for key in ("calendar", "future_calendar", "holidays"):
+        if getattr(options, key) and not (dated and (regular or key == "calendar")):
+            cause = f"{key} needs dates{' that follow a rule' * dated}"
+            raise KeyConflict(cause, f"set time to a column of such dates, or remove {key}", key)
+    if options.holidays:
+        holiday_dates(options.holidays)
+    keys: dict[str, Any] = options.model_dump(include=_AS_GIVEN)
+    if known or options.holidays:
+        history = options.horizon if options.known_history is None else options.known_history
+        keys |= {"known": known, "known_history": history}
     center = options.center or ("last" if forecasts_numbers and look_back > 1 else "none")
-    return WindowShape(look_back=look_back, center=center, calendar=options.calendar, **keys)
+    return WindowShape(look_back=look_back, center=center, **keys)
 
 
-def fit_floors(
-    columns: list[Column], timeline: Timeline, cuts: np.ndarray, look_back: int
+def fit_windows(
+    codec: Fitted, options: DataOptions, timeline: Timeline, cuts: np.ndarray, season: int | None
+) -> Fitted:
+    """`codec` has fitted its columns to the rows before the cuts. The times suggest `season`."""
+    window, targets, features = codec.window, list(codec.targets), list(codec.features)
+    fits = season and season <= (cuts - timeline.starts).max()
+    window = window.updated(season=options.season or (season if fits else None))
+    if window.center == "season":  # then 0 stays 0, and a small series keeps its digits
+        targets = [each if each.log else each.updated(offset=0) for each in targets]
+    for place in window.known:
+        if features[place].kind == "number":
+            features[place] = _scaled_within_series(features[place], timeline, cuts)
+    if window.center != "none" and options.rescale:
+        window = window.updated(floors=_fit_floors(targets + features, timeline, cuts, window))
+    bounds = [
+        each and each.fit(column, timeline.frame.numbers(column.name)[timeline.before(cuts)])
+        for each, column in zip(codec.bounds, targets, strict=False)
+    ]
+    return codec.updated(window=window, targets=targets, features=features, bounds=bounds)
+
+
+def _scaled_within_series(column: Column, timeline: Timeline, cuts: np.ndarray) -> Column:
+    """A known number is scaled by how it varies in a series, not by how series differ."""
+    values = timeline.frame.numbers(column.name)
+    if column.training_range and not np.ptp(column.training_range):
+        return column.updated(scale=_IGNORED)  # the weights that would read it never train
+    if column.asinh or len(cuts) == 1:
+        return column
+    scaled = scaler_of([column]).transform().apply(values)
+    usable = timeline.before(cuts) & ~np.isnan(values)
+    scaled[~usable] = 0
+    sums, counts = (np.add.reduceat(x, timeline.starts, dtype=float) for x in (scaled, usable))
+    squares = np.einsum("i,i", scaled, scaled) - np.sum(sums**2 / np.maximum(counts, 1))
+    deviation = max(squares / counts.sum(), _LEAST_KNOWN_SCALE**2) ** 0.5
+    return column.updated(scale=column.scale * deviation)
+
+
+def _fit_floors(
+    columns: list[Column], timeline: Timeline, cuts: np.ndarray, window: WindowShape
 ) -> tuple[float, ...]:
     """The least deviation that each column's windows are divided by."""
-    random, lengths = np.random.default_rng(0), cuts - timeline.starts
+    random, lengths, look_back = np.random.default_rng(0), cuts - timeline.starts, window.look_back
     count = int(np.clip(_FLOOR_SAMPLE // look_back // len(columns), 8, 512))
     series = random.choice(len(cuts), count, p=lengths / lengths.sum())
     first = (
@@ -49,17 +116,24 @@ def fit_floors(
     )
     rows = np.maximum(first[:, None] + np.arange(look_back), timeline.starts[series, None])
     return tuple(
-        _floor(column, timeline, rows, cuts) if column.kind == "number" else 1.0
+        _floor(column, timeline, rows, cuts, window) if column.kind == "number" else 1.0
         for column in columns
     )
 
 
-def _floor(column: Column, timeline: Timeline, rows: np.ndarray, cuts: np.ndarray) -> float:
+def _floor(
+    column: Column, timeline: Timeline, rows: np.ndarray, cuts: np.ndarray, window: WindowShape
+) -> float:
     values, transform = timeline.frame.numbers(column.name), scaler_of([column]).transform()
     windows = np.ma.masked_invalid(transform.apply(values[rows]))
     deviations = windows.std(1)[np.ma.ptp(windows, 1).filled(0) > 0].filled(0)
     # The lower quartile, so that small series keep their shape beside large ones.
     floor = FLOOR_SHARE * (np.quantile(deviations, 0.25) if len(deviations) else 1)
+    if window.center == "season":  # it is added to every unit, so it matters only to flat windows
+        sizes = np.abs(values[rows])
+        sporadic = np.mean(sizes == 0) > _MANY_ZEROS and (sizes > 0).any() and not column.log
+        sale = np.quantile(sizes[sizes > 0], 0.25) / column.scale if sporadic else 0
+        floor = max(_SEASONAL_SHARE * floor, FLOOR_SHARE * sale)
     if len(cuts) > 1:  # nor may the very smallest be flattened
         bounds = np.column_stack([timeline.starts, cuts])[cuts > timeline.starts].ravel()
         bounds = bounds[: len(bounds) - (bounds[-1] == len(values))]

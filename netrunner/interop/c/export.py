@@ -110,8 +110,8 @@ class _Header:
         given = "symbols, numbered from 0" if self._source.symbols else "numbers for each step"
         return {
             "INPUTS": (network.inputs, given),
-            "OUTPUTS": (network.outputs, f"numbers for each {each}"),
-            "STATIC": ("static" in feeds and network.static_inputs, "numbers for each sequence"),
+            "OUTPUTS": (self._program.output.width, f"numbers for each {each}"),
+            "STATIC": ("static" in feeds and feeds["static"].width, "numbers for each sequence"),
             "TARGETS": (
                 "target" in feeds and len(self._source.scalings),
                 "columns, run one by one",

@@ -37,7 +37,7 @@ def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
 def to_onnx(source: Exportable) -> ModelProto:
     network, graph = source.saved.network, Builder()
     program = trace_program(source, partial(native_forward, source.saved.arrays))
-    windowed = any(scaling.window for scaling in source.scalings)
+    windowed = any(scaling.window or scaling.bands for scaling in source.scalings)
     sequential = network.recurrent or not network.causal or windowed or source.symbols
     axes: list[int | str] = ["batch", program.window_steps or "steps"] if sequential else ["batch"]
 
@@ -51,7 +51,7 @@ def to_onnx(source: Exportable) -> ModelProto:
         inputs = graph.op("Transpose", inputs, perm=[1, 0, 2])
     values = {"inputs": inputs}
     if "static" in program.feeds:
-        values["static"] = graph.input("static", ["batch", network.static_inputs])
+        values["static"] = graph.input("static", ["batch", source.static_inputs])
     if "target" in program.feeds:
         values["target"] = ids("target", ["batch"])
     timing, finals = CallTiming(graph, inputs) if sequential else None, {}
@@ -68,7 +68,8 @@ def to_onnx(source: Exportable) -> ModelProto:
     if timing and not network.per_sequence:
         output = graph.op("Where", timing.sizes().live, output, 0)
         output = graph.op("Transpose", output, perm=[1, 0, 2])
-    graph.output("output", output, [*(axes[:1] if network.per_sequence else axes), network.outputs])
+    rows = axes[:1] if network.per_sequence else axes
+    graph.output("output", output, [*rows, program.output.width])
     for name, width in network.state_widths.items():
         graph.output(f"next_state.{name}", finals[name], ["batch", width])
 

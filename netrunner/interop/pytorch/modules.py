@@ -135,7 +135,7 @@ def _module(network: Network, index: int) -> Module:
     if type(layer) is Connected:
         links = {"weight": Link(parameters["weights"]), "bias": Link(parameters["bias"])}
         return Module(index, "Linear", parameters["weights"].shape, {}, links)
-    if type(layer) is LinearPath:
+    if type(layer) is LinearPath and "static.weights" not in parameters:
         links = {"weight": Link(parameters["weights"])}
         return Module(index, "Linear", parameters["weights"].shape, {"bias": False}, links)
     if type(layer) is Batchnorm:

@@ -26,6 +26,7 @@ class Mode(NamedTuple):
     resets: bool = False  # batches have a continuation flag for every step
     weighted: bool = False  # batches have a weight for every output row's loss
     debug: bool = False  # keep each layer's output where the host can read it
+    from_outputs: bool = False  # losses are given what they would give out, so quantiles are sorted
 
 
 def loose_tensor(parameter: Parameter) -> Tensor:
