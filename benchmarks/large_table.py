@@ -28,7 +28,7 @@ ROWS = """
 COLUMNS = 5
 DATA = {
     "series": {"time": "time", "horizon": 24, "rows_per_step": 8, "calendar": "day"},
-    "table": {"features": "a,b,c"},
+    "table": {"features": "a,b,c", "time": "none"},
 }
 
 

@@ -30,31 +30,43 @@ class ExampleFacts:
     file_order: np.ndarray | None = None  # what sorts them as the file has them, if they aren't
     columns: Sequence[np.ndarray] = ()  # the inputs' values, if each example is one row of them
 
+    @property
+    def in_time(self) -> bool:
+        return self.seconds is not None and self.groups is None
+
     def keys(self) -> np.ndarray:
         """Equal for the examples of one group, and for copies of one example."""
         if self.groups is not None:
             return self.groups
         keys = self.contents if self.names is None else self.names
-        ordered = np.sort(self.contents)
-        if (ordered[1:] != ordered[:-1]).all():
+        order = _possible_repeats(self.contents)
+        if not len(order):
             return keys
-        order = np.argsort(self.contents, kind="stable")
-        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+        order = order[np.argsort(self.contents[order], kind="stable")]
+        starts = np.flatnonzero(np.append(True, np.diff(self.contents[order]) != 0))
         sizes, firsts = np.diff(starts, append=len(order)), order[starts]
         are_copies = np.repeat(self._are_copies(firsts, sizes), sizes)
         occurrences = np.arange(len(order)) - np.repeat(starts, sizes)
         apart = np.where(occurrences > 0, combined(keys[order], occurrences), keys[order])
-        result = np.empty_like(keys)
-        result[order] = np.where(are_copies, np.repeat(keys[firsts], sizes), apart)
-        return result
+        keys = keys.copy()
+        keys[order] = np.where(are_copies, np.repeat(keys[firsts], sizes), apart)
+        return keys
 
     def _are_copies(self, firsts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Inputs with few possible values repeat by chance, and new rows will repeat them too."""
         count = len(self.contents)
         by_chance = np.full(len(firsts), float(count if len(self.columns) else 0))
         for column in self.columns:
-            live = np.flatnonzero(by_chance >= 1)
+            live = np.flatnonzero((by_chance >= 1) & (sizes > 1))
             sample, values = np.sort(column[:: count // _SAMPLE + 1]), column[firsts[live]]
             matches = np.searchsorted(sample, values, "right") - np.searchsorted(sample, values)
             by_chance[live] *= matches / len(sample)
         return (by_chance < 1) & (sizes <= max(_COMMON_SHARE * count, 1))
+
+
+def _possible_repeats(hashes: np.ndarray) -> np.ndarray:
+    """The places of all that repeat and of a few others, without ranking the rest."""
+    ordered, shift = np.sort(hashes), np.uint64(64 - min(len(hashes).bit_length() + 1, 24))
+    repeats = np.zeros(1 << (64 - int(shift)), bool)
+    repeats[ordered[1:][ordered[1:] == ordered[:-1]] >> shift] = True
+    return np.flatnonzero(repeats[np.right_shift(hashes, shift, out=ordered).view(np.int64)])

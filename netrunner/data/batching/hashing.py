@@ -15,7 +15,10 @@ _BLOCK = 1 << 15  # values at a time, which stay in the cache
 
 def mixed(keys: np.ndarray) -> np.ndarray:
     """SplitMix64's finaliser, so that keys which differ at all differ everywhere."""
-    hashes = keys.astype(np.uint64)
+    return _mixed_in_place(keys.astype(np.uint64))
+
+
+def _mixed_in_place(hashes: np.ndarray) -> np.ndarray:
     for start in range(0, len(hashes), _BLOCK):
         block = hashes[start : start + _BLOCK]
         block += _ODD
@@ -27,7 +30,9 @@ def mixed(keys: np.ndarray) -> np.ndarray:
 
 
 def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return mixed(first * _ODD + second.astype(np.uint64, copy=False))
+    sums = first * _ODD
+    sums += second.astype(np.uint64, copy=False)
+    return _mixed_in_place(sums)
 
 
 def content_hashes(contents: Iterable[str | bytes]) -> np.ndarray:

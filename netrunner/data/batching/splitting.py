@@ -46,8 +46,7 @@ def split_examples(
     config: Config, facts: ExampleFacts, earlier: SplitRecord | None
 ) -> ExampleSplit:
     """`earlier` is the starting weights' record. What trained them still trains."""
-    in_time = facts.seconds is not None and facts.groups is None
-    fraction, whole = (latest_fraction if in_time else held_fraction)(config), None
+    fraction, whole = (latest_fraction if facts.in_time else held_fraction)(config), None
     seed = earlier.seed if earlier else config.data_options.split_seed
     positions, candidates = _positions(facts, seed), facts.usable
     if earlier and (whole := earlier.all_trained):
@@ -55,7 +54,7 @@ def split_examples(
     examples = Fingerprint.of(facts.contents)
     record = SplitRecord(examples=examples, fraction=fraction, seed=seed, all_trained=whole)
     training, held = facts.usable, np.zeros(len(positions), bool)
-    if fraction and in_time:
+    if fraction and facts.in_time:
         training, held, record = _split_in_time(config, facts, candidates, record, earlier)
     elif fraction and earlier and (kept := _held_by(earlier, facts, positions) & candidates).any():
         held, record = kept, record.updated(fraction=earlier.fraction, cuts=earlier.cuts)
@@ -86,8 +85,8 @@ def blocks_of(
     values, most = (_positions(facts, 0) if positions is None else positions)[chosen], BLOCKS
     if facts.groups is not None and len(values) and not np.ptp(values):
         values = facts.contents[chosen]  # one group can only be compared with itself
-    elif facts.groups is None and facts.seconds is not None:
-        values, most = facts.seconds[chosen], _TIME_BLOCKS
+    elif facts.in_time:
+        most = _TIME_BLOCKS
     distinct = np.unique(values[:: len(values) // _LARGE_CLASS + 1])
     count, blocks = min(most, len(distinct)), np.zeros(len(chosen), np.int8)
     edges = distinct[np.arange(1, count) * len(distinct) // max(count, 1)]
@@ -111,7 +110,11 @@ def split_by_seed(config: Config, facts: ExampleFacts) -> np.ndarray:
 
 
 def _positions(facts: ExampleFacts, seed: int) -> np.ndarray:
-    return (combined(facts.keys(), np.array([seed])) >> np.uint64(11)) / float(1 << 53)
+    """Examples that share one stay on one side. In time order they are dates."""
+    if facts.in_time:
+        return np.asarray(facts.seconds)
+    hashes = combined(facts.keys(), np.array([seed]))
+    return np.right_shift(hashes, np.uint64(11), out=hashes) / float(1 << 53)
 
 
 def _recognised(fingerprint: Fingerprint, facts: ExampleFacts) -> np.ndarray:
