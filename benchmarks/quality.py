@@ -31,6 +31,7 @@ class Protocol:
     test: str | None = None  # for a series: the same file, from `test_rows`
     train_rows: int | None = None  # with those that validate
     test_rows: range | None = None
+    train_options: str = ""
 
 
 PROTOCOLS = {
@@ -48,6 +49,7 @@ PROTOCOLS = {
         "mse",
         train_rows=11520,
         test_rows=range(11520, 14400),
+        train_options="--set net.refit=0",
     ),
     "melbourne": Protocol(
         "univariate/daily-min-temperatures.csv",
@@ -81,11 +83,15 @@ def first_rows(source, count, target):
 
 
 def without_recurrence(config, target):
-    """The same data and schedule, for a linear function of the window."""
+    """The same data and schedule, for the head alone, or else a linear function of the window."""
     parts = read_config(config).to_dict()
+    layers = parts["layers"]
     output = {"connected": {"output": "auto", "activation": "linear", "init_range": 0.01}}
     costs = [layer for layer in parts["layers"] if "cost" in layer]
-    parts["layers"] = [{"pool": {"type": "last"}}, output, "linear_path", *costs]
+    paths = [layer for layer in parts["layers"] if "linear_path" in layer] or ["linear_path"]
+    parts["layers"] = [{"pool": {"type": "last"}}, output, *paths, *costs]
+    if any("route" in layer for layer in layers):
+        parts["layers"] = [{"route": {"layers": "window,static"}}, *layers[2:]]
     target.write_text(json.dumps(parts))
     return target
 
@@ -108,6 +114,7 @@ def measure(name, model, seeds, datasets, threads, folder):
     for seed in seeds:
         run, started = folder / f"run{seed}", time.perf_counter()
         options = ["--set", f"data.train={train}", "--seed", seed, "--out", run]
+        options += protocol.train_options.split()
         netrunner("train", config, *options, *computing)
         seconds = time.perf_counter() - started
         report = json.loads(netrunner("eval", run / "best.weights", *scoring, "--json", *computing))

@@ -20,9 +20,18 @@ if TYPE_CHECKING:
     help="The run's folder. [default: runs/<config name>]",
 )
 @click.option("--resume", is_flag=True, help="Continue from WEIGHTS, --out or the newest run.")
+@click.option(
+    "--forecast",
+    type=options.OUTPUT_FILE,
+    metavar="FILE",
+    help="Series: then write here what predict gives for the training file.",
+)
+@click.option("--future", type=options.DATA, metavar="FILE", help="With --forecast, as in predict.")
 @options.training
 @options.dialect
-def command(config: Path, weights: Path | None, **settings: Any) -> None:
+def command(
+    config: Path, weights: Path | None, forecast: Path | None, future: Path | None, **settings: Any
+) -> None:
     """Train the network of CONFIG, or fine-tune WEIGHTS.
 
     \b
@@ -30,10 +39,15 @@ def command(config: Path, weights: Path | None, **settings: Any) -> None:
     netrunner train model.cfg --set net.learning_rate=0.01 --set 0.output=256
     netrunner train model.cfg --resume
     netrunner train model.cfg runs/model/best.weights --set data.train=more.txt
+    netrunner train sales.cfg --forecast next-week.csv
     """
     from netrunner.api.training import train
 
-    print_result(train(config, weights, **settings))
+    if not (forecast or future):
+        return print_result(train(config, weights, **settings))
+    from netrunner.cli.refresh import refresh
+
+    return print_result(refresh(config, weights, forecast, future, **settings))
 
 
 def print_result(run: "Run") -> None:

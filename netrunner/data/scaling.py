@@ -166,6 +166,12 @@ def level_input(level: Values, unit: Values, maths: Maths = np) -> Values:
     return squashed(level / unit, maths) / 6
 
 
+def proportion_gain(level: Values, unit: Values, maths: Maths = np) -> Values:
+    """Known inputs are also given times this, since an offer adds a share of a series' level."""
+    ratio = level / unit / 16
+    return 4 * ratio / maths.sqrt(1 + ratio * ratio)
+
+
 class Limits(NamedTuple):
     """What a forecast stays within, in the user's units."""
 
@@ -225,10 +231,14 @@ class KnownScaler:
     """Applies after the static Scaler. The inputs with `columns == k` are one known column.
 
     The mean of the `earlier` ones is taken from them all, and added, `squashed`, as an input.
+    With the center `season`, those `ahead` are added again, times the first target's
+    `proportion_gain`.
     """
 
     columns: np.ndarray
     earlier: np.ndarray
+    first_ahead: int
+    ahead: np.ndarray  # from that input on: 1, or 0 for the id of an embedded label
 
 
 @dataclass(frozen=True)

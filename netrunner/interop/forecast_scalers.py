@@ -9,6 +9,7 @@ from netrunner.data.scaling import (
     Limits,
     Scaling,
     level_input,
+    proportion_gain,
     seasonal_level_and_unit,
     squashed,
     stretched,
@@ -48,14 +49,24 @@ class ForecastScalers(Scalers):
     def static(self, given: View) -> Expr:
         """Call it after `inputs`, from which some of it follows."""
         parts = [self.scale("static", load(given))] if given.width else []
-        if known := self._first.known:
-            x = load(self._trace.graph.store(parts[0]))
+        known, graph = self._first.known, self._trace.graph
+        if known and known.columns.max() >= 0:
+            x = load(graph.store(parts[0]))
             members = known.columns[:, None] == np.arange(known.columns.max() + 1)
             earlier = members & known.earlier[:, None]
             means = self._product(x, self._matrix("known.average", earlier / earlier.sum(0)))
             centred = x - self._product(means, self._matrix("known.columns", members.T))
-            parts = [centred, squashed(means, expr)]
-        return self._trace.graph.concatenate(parts + self._levels, "static")
+            parts = [load(graph.store(centred)), squashed(means, expr)]
+        if known and self._levels:
+            level, unit = (
+                self.part(each, slice(1)) for each in self._window or () if each is not None
+            )
+            ahead = self.part(
+                parts[0], slice(known.first_ahead, known.first_ahead + len(known.ahead))
+            )
+            amounts = self._row_of_target("known.ahead", [known.ahead])
+            parts.append(ahead * amounts * proportion_gain(level, unit, expr))
+        return graph.concatenate(parts + self._levels, "static")
 
     def unscale(self, y: Expr, objective: Objective) -> Expr:
         """The mean follows a forecast's quantiles."""

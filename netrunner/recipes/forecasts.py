@@ -6,7 +6,15 @@ import numpy as np
 
 from netrunner.data.columns.roles import Roles
 from netrunner.recipes.columns import input_width
-from netrunner.recipes.draft import AVERAGED, Commented, Draft, Keys, recurrent_work, training
+from netrunner.recipes.draft import (
+    AVERAGED,
+    Commented,
+    Draft,
+    Keys,
+    recurrent_work,
+    training,
+    value_of,
+)
 from netrunner.recipes.series_facts import SeriesFacts
 from netrunner.recipes.trial import Trial
 from netrunner.tables.times.days import WEEK
@@ -17,7 +25,9 @@ _LONG_HORIZON = 64
 _UNITS, _STEPS = 64, 16
 _WINDOWS_FOR_A_HEAD = 5000
 _LONGEST_LOOK_BACK = 800
-_WORK = 1.1e12  # of one member, before its refit
+_EPOCHS = 6
+_WORK = 2e12  # for each of two cores, and as much again for the refit
+_WORK_BESIDE_PRODUCTS = 3e8  # what the rest of an update costs, in the same units
 _MOST_VALIDATION = 6000
 
 Layers = list[tuple[str, Keys]]
@@ -45,22 +55,29 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
 
     width = 0 if not has_head else 256 if windows >= 10_000 else 128
     batch = 32 if windows < 1000 else 128 if has_head else 64
-    inputs = look_back * (input_width(roles) + 2)
-    work = 6.0 * (
-        inputs * options.horizon + width * (inputs + width + options.horizon * len(levels))
-    )
+    known = len(roles.named["known"]) * 3 * options.horizon
+    inputs = look_back * (input_width(roles) - len(roles.named["known"]) + 2)
+    work = 6.0 * (inputs + known) * (options.horizon + width)
+    work += 6 * width * (width + options.horizon * len(levels))
     work += look_back // stacked * recurrent_work(4, inputs * stacked // look_back, _UNITS)
-    updates = min(np.clip(10 * windows / batch, 600, 3000), max(_WORK / work / batch, 600))
+    affordable = _WORK / (work * batch + _WORK_BESIDE_PRODUCTS)
+    updates = min(np.clip(_EPOCHS * windows / batch, 600, 3000), max(affordable, 600))
+    members = 2 * int(np.clip(affordable // updates, 1, 3 if has_head else 2))
     held = min(facts.held * targets, _MOST_VALIDATION)
     if held == _MOST_VALIDATION:
         data["max_validation"] = Commented(held, "evenly spaced windows are scored")
     net: Keys = {"time_steps": Commented(look_back, "rows of history that a forecast reads")}
     net |= training(updates, batch, rate=0.002 if has_head else 0.005, decay=0.1, held=held)
     net |= AVERAGED | {"precision": "int16" if has_head else None}
-    net["ensemble"] = Commented(2, "networks that are averaged")
+    net["ensemble"] = Commented(members, "networks that are averaged")
     if not roles.given("valid") and facts.fraction:
         net["refit"] = Commented(1, "in the end the latest rows train too")
-    return Draft("Forecasts a series.", net, data, _layers(width, windows, levels))
+    given = {key: value_of(each) for key, each in data.items()} | options.model_dump(
+        exclude_unset=True
+    )
+    static = any(map(given.get, ("future_calendar", "holidays"))) or given["center"] == "season"
+    static |= bool(roles.statics or roles.named["known"])
+    return Draft("Forecasts a series.", net, data, _layers(width, windows, levels, static))
 
 
 def _seasonal_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int, int]:
@@ -68,7 +85,7 @@ def _seasonal_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int,
     season, horizon, many = facts.season or 1, roles.options.horizon, len(facts.lengths) > 1
     seasons = 14 if facts.windows > 100_000 else 8
     wanted = min(seasons * season, 336) if season > 12 or season == 7 else min(10 * season, 72)
-    wanted = max(3 * horizon, 2 * season, wanted if facts.season else 104)
+    wanted = max(4 * horizon, 2 * season, wanted if facts.season else 104)
     wanted = max(wanted, 3 * season) if 3 * season <= _LONGEST_LOOK_BACK else wanted
     if facts.frequency and facts.dated and WEEK / facts.frequency.seconds < _LONGEST_LOOK_BACK:
         wanted = max(wanted, round(WEEK / facts.frequency.seconds) + season)
@@ -80,6 +97,9 @@ def _seasonal_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int,
     if look_back // stacked * stacked >= 2 * season:
         look_back = look_back // stacked * stacked
     data["center"] = Commented("season", "each window is measured from its last season")
+    if not (many or roles.named["known"] or roles.options.holidays):
+        trial = Trial(roles, facts.timeline, facts.cuts, look_back, horizon)
+        data |= trial.choose_center(facts.cycles()).keys()
     data["balance"] = Commented(1 if many else None, "large and small series count alike")
     data["recency"] = Commented(2 if many else None, "later windows are drawn more often")
     data["future_calendar"] = Commented(facts.cycles(1.5), "where in these the forecast falls")
@@ -113,20 +133,30 @@ def _differs_in_size(roles: Roles, facts: SeriesFacts, name: str) -> bool:
     return bool(np.fmin.reduce(values) > 0 and np.fmax.reduce(highs) > 3 * np.fmin.reduce(highs))
 
 
-def _layers(width: int, windows: int, levels: tuple[float, ...]) -> Layers:
-    """The forecast starts as the level, and the linear path takes what it can explain first."""
-    share = round(max(windows / 2000, 0.1), 1) if windows < 1900 else None
-    slower = {"learning_rate": Commented(share, "slower than the linear path, against overfitting")}
-    last = {"output": _UNITS, "last": Commented(1, "one row a window")} | slower
-    layers: Layers = [("gru", last | {"reset_after": 1, "tanh": 1})]
-    if width:
-        route = {"layers": Commented("-1,window,static", "the head also sees all of the inputs")}
-        hidden = ("connected", {"output": width, "activation": "relu"})
-        layers = [("lstm", last), ("route", route), hidden, (hidden[0], dict(hidden[1]))]
+def head_layers(width: int, static: bool = True, recurrent: bool = True) -> Layers:
+    """Two hidden layers that see all of the inputs, beside an LSTM's summary of them."""
+    lstm = ("lstm", {"output": _UNITS, "last": Commented(1, "one row a window")})
+    sources = ["-1"] * recurrent + ["window"] + ["static"] * static
+    route = ("route", {"layers": Commented(sources, "the head sees all of the inputs too")})
+    hidden = [("connected", {"output": width, "activation": "relu"}) for _ in range(2)]
+    return [*[lstm] * recurrent, route, *hidden]
+
+
+def output_layers(quantiles: int, **keys: object) -> Layers:
+    """A forecast starts as the level, and the linear path takes what it can explain first."""
     output = {"output": Commented("auto", "the data decides"), "activation": "linear"}
     return [
-        *layers,
-        ("connected", output | {"init_range": 0.01} | slower),
-        ("linear_path", {"groups": Commented(len(levels), "one for each quantile"), "static": 1}),
+        ("connected", output | {"init_range": 0.01} | keys),
+        ("linear_path", {"groups": Commented(quantiles, "one for each quantile"), "static": 1}),
+    ]
+
+
+def _layers(width: int, windows: int, levels: tuple[float, ...], static: bool) -> Layers:
+    share = round(max(windows / 2000, 0.1), 1) if windows < 1900 else None
+    slower = {"learning_rate": Commented(share, "slower than the linear path, against overfitting")}
+    gru = {"output": _UNITS, "reset_after": 1, "tanh": 1, "last": Commented(1, "one row a window")}
+    return [
+        *(head_layers(width, static) if width else [("gru", gru | slower)]),
+        *output_layers(len(levels), **slower),
         ("cost", {"type": "quantile", "quantiles": levels}),
     ]

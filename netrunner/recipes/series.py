@@ -8,8 +8,10 @@ from math import ceil
 
 import numpy as np
 
+from netrunner.config import Config
 from netrunner.data.columns.column import MAX_CATEGORIES
 from netrunner.data.columns.roles import Roles
+from netrunner.data.training_data import TrainingData
 from netrunner.recipes.columns import column_keys, input_width
 from netrunner.recipes.draft import (
     AVERAGED,
@@ -22,6 +24,7 @@ from netrunner.recipes.draft import (
     recurrent_work,
     training,
 )
+from netrunner.recipes.forecast_alternatives import other_forecasters
 from netrunner.recipes.forecasts import forecast_draft
 from netrunner.recipes.series_facts import SeriesFacts
 
@@ -43,6 +46,11 @@ def draft(roles: Roles) -> Draft:
     columns["known"] = Commented(roles.named["known"], "their coming values are inputs too")
     result.data["valid_fraction"] = Commented(facts.fraction, "the end is held back")
     return replace(result, data=columns | result.data, findings=facts.findings + result.findings)
+
+
+def alternatives(config: Config, data: TrainingData) -> dict[str, Config]:
+    """For `tune`, the likeliest first."""
+    return other_forecasters(config, data.codec) if data.codec.forecasts_numbers else {}
 
 
 def _plain(roles: Roles, facts: SeriesFacts) -> Draft:

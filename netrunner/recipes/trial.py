@@ -78,6 +78,7 @@ class Trial:
         usable = ~np.isnan(stacked).any((0, 2))
         self._windows = stacked[:, usable]
         self._fitted = (within < _FITTED_SHARE * counts[series])[usable]
+        self._has_enough = min(self._fitted.sum(), (~self._fitted).sum()) >= 10
         self._series, self._times = series[usable], np.zeros(usable.sum())
         if timeline.time:
             self._times = timeline.clock[origins[usable]].local / timeline.times.form.resolution
@@ -86,13 +87,17 @@ class Trial:
         self._one_scale = len(timeline.starts) == 1 and not far
         self._positive = all(np.fmin.reduce(timeline.frame.numbers(n)) > 0 for n in roles.targets)
 
+    def choose_center(self, calendar: list[str]) -> Choice:
+        default = Choice(self._look_back, calendar=tuple(calendar))
+        if not self._has_enough:
+            return default
+        return min(self._choices(default), key=lambda x: self._error(x) * _HANDICAPS[x.center])
+
     def choose(self, calendar: list[str]) -> Choice:
-        best = Choice(self._look_back, calendar=tuple(calendar))
-        if min(self._fitted.sum(), (~self._fitted).sum()) < 10:
+        """The centre, and then the calendar and the look-back."""
+        best = self.choose_center(calendar)
+        if not self._has_enough:
             return best
-        best = min(
-            self._choices(best), key=lambda each: self._error(each) * _HANDICAPS[each.center]
-        )
         for cycle in calendar:  # one that explains nothing only gives the network more to overfit
             without = replace(best, calendar=tuple(each for each in best.calendar if each != cycle))
             best = min(without, best, key=self._error)

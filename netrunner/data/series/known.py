@@ -9,7 +9,8 @@ import numpy as np
 
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import OneHot
-from netrunner.data.scaling import squashed
+from netrunner.data.scaling import proportion_gain, squashed
+from netrunner.data.series.bands import WindowUnits
 from netrunner.data.series.calendar import Calendar
 from netrunner.data.series.encoded import Series
 from netrunner.data.series.shape import WindowShape
@@ -32,6 +33,12 @@ def calendar_steps(window: WindowShape) -> range:
     return range(1, window.horizon + 1, window.rows_per_step)
 
 
+def amounts_ahead(window: WindowShape, columns: Sequence[Column]) -> np.ndarray:
+    """1 for each input of the rows being forecast, but for the ids of embedded labels."""
+    row = [not column.embedding for column in columns for _ in range(column.width)]
+    return np.array(row * window.horizon, np.float32)
+
+
 class KnownInputs:
     def __init__(self, series: Series) -> None:
         self._series, shape = series, series.shape
@@ -39,14 +46,17 @@ class KnownInputs:
         self._places = series.target_count + np.array([shape.known], np.intp)
         self._one_hot, self._calendar = OneHot(columns), Calendar(shape.future_calendar)
         self._numbers = [at for at, column in enumerate(columns) if column.kind == "number"]
+        self._is_amount = amounts_ahead(shape, columns)
 
-    def __call__(self, series: np.ndarray, origins: np.ndarray) -> tuple[list[np.ndarray], ...]:
+    def __call__(
+        self, series: np.ndarray, origins: np.ndarray, units: WindowUnits
+    ) -> tuple[list[np.ndarray], ...]:
         """The inputs that an export's caller would give, and those that follow from them.
 
         Numbers are measured from their mean before the forecast, so that a price cut looks alike
         for a cheap item and a dear one. That mean is an input too.
         """
-        encoded, shape, given, means = self._series, self._series.shape, [], []
+        encoded, shape, given, derived = self._series, self._series.shape, [], []
         lows, highs = encoded.edges[series], encoded.edges[series + 1] - 1
         span = (origins - shape.known_history, len(known_steps(shape)), lows, highs)
         parts = [encoded.gather(encoded.values, self._places, *span)] if shape.known else []
@@ -58,11 +68,16 @@ class KnownInputs:
             if shape.known_history and self._numbers:
                 mean = rows[:, self._numbers, : shape.known_history].mean(2)
                 rows[:, self._numbers] -= mean[..., None]
-                means.append(squashed(mean))
+                derived.append(squashed(mean))
             given.append(self._one_hot(rows.swapaxes(1, 2)).reshape(len(rows), -1))
+            if shape.center == "season":
+                gain = proportion_gain(units.level[:, 0], units.deviation[:, 0])
+                derived.append(
+                    given[0][:, -shape.horizon * self._one_hot.width :] * gain * self._is_amount
+                )
         if shape.future_calendar:
             assert encoded.ticks is not None
             at = np.minimum(origins[:, None] + np.array(calendar_steps(shape)) - 1, highs[:, None])
             phases = self._calendar(encoded.ticks[at] / encoded.resolution)
             given.append(phases.reshape(len(at), -1))
-        return given, means
+        return given, derived

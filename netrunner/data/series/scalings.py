@@ -10,7 +10,7 @@ from netrunner.data.columns.encoding import scaler_of
 from netrunner.data.scaling import Bands, KnownScaler, Scaling, WindowScaler
 from netrunner.data.series.bands import TargetBounds, limits_of
 from netrunner.data.series.calendar import Calendar
-from netrunner.data.series.known import calendar_steps, known_columns, known_steps
+from netrunner.data.series.known import amounts_ahead, calendar_steps, known_columns, known_steps
 from netrunner.data.series.shape import WindowShape
 
 _OBSERVED = Column(name="observed")
@@ -49,8 +49,10 @@ class WindowLayout:
 
     @property
     def derived_inputs(self) -> int:
-        """How many follow `static`: the known numbers' means, then the targets' levels."""
-        return len(self._centred_known) + len(self._targets) * (self.window.center == "season")
+        """How many follow `static`: see `KnownScaler`; the targets' levels come last."""
+        ahead = amounts_ahead(self.window, known_columns(self.window, self.features))
+        by_season = (len(ahead) + len(self._targets)) * (self.window.center == "season")
+        return len(self._centred_known) + by_season
 
     def scaling(self, outputs: int, bands: Bands | None) -> Scaling:
         targets, static = self._targets * self.window.ahead, self.static
@@ -109,11 +111,12 @@ class WindowLayout:
         )
 
     def _known_scaler(self, width: int) -> KnownScaler | None:
-        if not (numbers := self._centred_known):
+        numbers, known = self._centred_known, known_columns(self.window, self.features)
+        if not known:
             return None
         row = [
             numbers.index(each) if each in numbers else -1
-            for each in known_columns(self.window, self.features)
+            for each in known
             for _ in range(each.width)
         ]
         steps, first = (
@@ -123,7 +126,9 @@ class WindowLayout:
         columns, earlier = np.full(width, -1), np.zeros(width, bool)
         columns[first : first + len(steps)] = np.resize(row, len(steps))
         earlier[first : first + len(steps)] = steps < 1
-        return KnownScaler(columns, earlier)
+        ahead, amounts = np.zeros(width, bool), amounts_ahead(self.window, known)
+        ahead[first : first + len(steps)] = steps >= 1
+        return KnownScaler(columns, earlier, int(ahead.argmax()), amounts)
 
     def bands(self, bounds: Sequence[TargetBounds | None], stretch: float | None) -> Bands:
         chosen = bounds[self.which : self.which + 1] if self.window.separate else bounds

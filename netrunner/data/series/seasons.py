@@ -31,4 +31,10 @@ def find_season(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int
         chance = max(8 / np.sqrt(count), 3.5 * np.sqrt(lag / count), _FAINTEST)
         if depth > chance and curve[lag] <= curve[lag - near : lag + near + 1].min():
             depths[lag] = depth
-    return next((lag for lag, depth in depths.items() if depth > max(depths.values()) / 2), None)
+    if not depths:
+        return None
+    rough = next(lag for lag, depth in depths.items() if depth > max(depths.values()) / 2)
+    # A smooth wave has a broad dip, but its later cycles tell its length exactly.
+    nearby = range(rough - rough // 16, rough + rough // 16 + 1)
+    cycles = np.arange(1, min((len(curve) - 1) // nearby[-1], 8) + 1)
+    return min(nearby, key=lambda lag: curve[lag * cycles].mean())

@@ -105,7 +105,7 @@ class WindowCodec(ColumnCodec):
             "predicts": f"for {when}: {self.describe_targets()}",
         }
         if known := known_columns(window, self.features):
-            lines["known ahead"] = listed(column.name for column in known)
+            lines["known"] = listed(column.name for column in known)
         return lines
 
     def scalings(self) -> list[Scaling]:

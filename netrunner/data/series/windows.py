@@ -138,7 +138,7 @@ class Windows(Examples):
         np.concatenate(parts, axis=2, out=inputs)
         batch = Batch(even_packing(count, shape.steps), inputs.reshape(shape.steps * count, -1))
         static, derived = (
-            self._known(places.series, places.origins) if shape.reads_ahead else ([], [])
+            self._known(places.series, places.origins, units) if shape.reads_ahead else ([], [])
         )
         if series.static is not None:
             static.insert(0, series.one_hot_static(series.static[places.series]))

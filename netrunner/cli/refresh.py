@@ -1,0 +1,36 @@
+"""`train --forecast`: trains on the file as it is now, and forecasts from its end."""
+
+from pathlib import Path
+from typing import Any
+
+from netrunner.api.loading import load
+from netrunner.api.training import Run, train
+from netrunner.cli.outputs import refuse_overwriting
+from netrunner.cli.predict import predict_table
+from netrunner.config import read_config
+from netrunner.data.sources import data_sources
+from netrunner.support.errors import NetrunnerError
+from netrunner.support.terminal import note
+
+
+def refresh(
+    config: Path, weights: Path | None, output: Path | None, future: Path | None, **settings: Any
+) -> Run:
+    if output is None:
+        raise NetrunnerError("--future is for the forecast", "add --forecast FILE")
+    description = read_config(config, settings["overrides"])
+    options, (source, *others) = description.data_options, data_sources(description)
+    if options.type != "series" or not options.horizon:
+        raise NetrunnerError("--forecast is for a series with a horizon", "use predict afterwards")
+    if others:
+        cause = "the training file ends before the valid file, so its forecast would be of the past"
+        raise NetrunnerError(cause, "join the two files, and use valid_fraction")
+    assert isinstance(source, Path)
+    refuse_overwriting(output, [config, weights, source, future])
+    run = train(config, weights, **settings)
+    if run.leads:
+        model = load(run.best, device=settings["device"], threads=settings["threads"])
+        predict_table(model, source, output, future=future)
+        if not settings["quiet"]:
+            note(f"Wrote {output}")
+    return run

@@ -1,0 +1,100 @@
+"""What `init` makes of a planner's files, and what its forecasts are worth."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netrunner
+from netrunner.config import config_from_dict
+from netrunner.data import open_data
+from netrunner.data.series.seasons import find_season
+from netrunner.network.wiring import Network
+from netrunner.recipes.series import alternatives
+from tests.support.forecasts import rows_of, saved, shop_table
+
+pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
+CASES = Path(__file__).parents[1] / "fixtures" / "cases"
+QUICK = ["net.ensemble=1", "net.max_batches=300"]
+
+
+def fitted(config):
+    return netrunner.train(config, overrides=QUICK, threads=1, quiet=True, plot=False).model
+
+
+def season_of(*series):
+    edges = np.cumsum([0, *map(len, series)])
+    return find_season(np.concatenate(series), edges[:-1], edges[1:])
+
+
+@pytest.mark.parametrize("season", [2, 5, 12, 50])
+def test_a_season_is_found_beneath_a_trend_and_noise(season):
+    random, rows = np.random.default_rng(season), np.arange(30 * season + 100)
+    wave = np.cos(2 * np.pi * rows / season)
+    assert season_of(wave + 0.02 * rows + random.normal(0, 0.4, len(rows))) == season
+
+
+def test_no_season_is_found_in_noise_or_in_a_random_walk():
+    random = np.random.default_rng(0)
+    steps = [random.normal(size=rows) for rows in (5, 30, 100, 1000) * 8]
+    assert {season_of(each) for each in steps + list(map(np.cumsum, steps))} == {None}
+    assert season_of(np.ones(100)) is season_of(*map(np.cumsum, steps)) is None
+
+
+def test_init_finds_the_season_of_numbered_rows_and_the_columns_that_run_ahead(init):
+    table = shop_table(plan=True)
+    config, said = init(saved(Path("shops.csv"), table), "--target", "sales", "--horizon", 3)
+    assert (config.data.known, config.data.features) == (("offer", "price"), ("heat",))
+    assert "it runs on 3 rows past the target" in said
+    config, said = init("shops.csv", "--target", "sales", "--horizon", 5, output="far.cfg")
+    assert not config.data.known and "by less than 5 rows" in said
+
+    values = np.tile([5, 9, 2, 7, 1, 1], 30) + np.random.default_rng(0).normal(0, 0.5, 180)
+    assert netrunner.init({"y": values}, horizon=2, quiet=True).data.season == 6
+
+
+def test_counts_are_never_forecast_below_zero(init):
+    config, _ = init(CASES / "negative-counts.csv", "--target", "units", "--horizon", 4)
+    backtest = fitted(config).predict(CASES / "negative-counts.csv", start=20, quantiles=[0.01])
+    assert backtest["units"].min() >= 0 and backtest["units_q0.01"].min() == 0
+
+
+def test_forecasts_of_spare_parts_add_up_although_most_medians_are_zero():
+    random = np.random.default_rng(0)
+    rates = random.gamma(2, 0.15, 300)
+    table = {"part": np.arange(300).repeat(30), "month": np.tile(np.arange(30), 300)}
+    table["units"] = random.poisson(rates.repeat(30)) * 1.0
+    config = netrunner.init(table, target="units", id="part", time="month", horizon=3, quiet=True)
+    forecast = fitted(config).predict(table)
+    assert forecast["units"].sum() == pytest.approx(3 * rates.sum(), rel=0.1)
+    assert forecast["units_q0.5"].sum() < 1.5 * rates.sum()
+
+
+def test_one_command_trains_on_the_latest_rows_and_writes_their_forecast(init, run):
+    table = shop_table(200, plan=True)
+    waiting = np.isnan(table["sales"])
+    saved(Path("shops.csv"), rows_of(table, ~waiting))
+    saved(Path("plan.csv"), rows_of(table, waiting, ["shop", "date", "offer", "price"]))
+    init("shops.csv", "--target", "sales", "--horizon", 3, "--known", "offer,price")
+    command = ["train", "model.cfg", "--threads", 1, *(f"--set={each}" for each in QUICK)]
+    assert run(*command, "--forecast", "shops.csv").status == 2
+    assert run(*command, "--forecast", "next.csv", "--future", "plan.csv").status == 0
+    forecast = pd.read_csv("next.csv").set_index("shop")
+    plan = pd.DataFrame(rows_of(table, waiting)).set_index("shop").loc["large"]
+    weekend = (plan["date"] - table["date"][0]).dt.days % 7 > 4
+    expected = 500 * (1 + (plan["offer"] == "half off")) * (1 + 0.3 * weekend)
+    assert forecast.loc["large", "sales"].tolist() == pytest.approx(expected.tolist(), rel=0.15)
+    assert (forecast.loc["new", "sales"] < 6).all()
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(60)])
+def test_every_alternative_for_tune_suits_the_data(rows):
+    table = rows_of(shop_table(), rows, ["shop", "date", "sales"])
+    config = netrunner.init(table, target="sales", horizon=3, quiet=True)
+    others = alternatives(config, open_data(config))
+    assert 2 <= len(others) <= 4
+    for other in others.values():
+        assert config_from_dict(other.to_dict()).layers == other.layers
+        data = open_data(other)
+        data.codec.check(Network(other, data.codec.shape))
