@@ -122,15 +122,17 @@ def train(
                 raise NetrunnerError(*job.finished_advice(), start)
             folder = _claim(folder, source.stem, world, held)
         if job.finished and world.gather(folder.summary.exists())[0]:
-            world.say("{}: {}".format(*job.finished_advice()))
-            return _result(job, folder, world, Summary.read(folder.summary).report)
+            report = Summary.read(folder.summary).report
+            if not report or report.get("refitted", False) == description.net.refit:
+                world.say("{}: {}".format(*job.finished_advice()))
+                return _result(job, folder, world, report)
         if world.leads:
-            prepare_stages(job, folder)
+            prepare_stages(job, folder, start if resume else None)
         saver = Saver(job, folder, world, painter, source)
         held.callback(saver.finish_drawing)
         carry_out(job, backend, saver, world)
         conclusion = Conclusion(description, job, folder, backend, device, threads, world)
-        return _result(job, folder, world, conclusion.carry_out().report)
+        return _result(job, folder, world, conclusion.run().report)
 
 
 def _refuse_disagreement(job: Job, backend: Backend, world: World) -> None:

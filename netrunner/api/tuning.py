@@ -26,7 +26,7 @@ from netrunner.training.world import World
 from netrunner.tuning.deciding import decide_final_config
 from netrunner.tuning.folder import SearchFolder
 from netrunner.tuning.plan import with_one_split
-from netrunner.tuning.search import Setting
+from netrunner.tuning.search import SearchContext
 
 
 def tune(
@@ -55,9 +55,11 @@ def tune(
             check_config(given)
             identity = _identity(given, space, metric)
             folder = _claim(out, config_path(config).stem, identity, world, held)
-            setting = Setting(folder, world, device, threads or usable_cores(), budget, started)
-            final = decide_final_config(with_one_split(given), space, metric, setting)
-        return _train_final(final, setting, quiet)
+            context = SearchContext(
+                folder, world, device, threads or usable_cores(), budget, started
+            )
+            final = decide_final_config(with_one_split(given), space, metric, context)
+        return _train_final(final, context, quiet)
 
 
 def _identity(config: Config, space: Section | None, metric: str | None) -> str:
@@ -79,10 +81,15 @@ def _claim(
     return folder
 
 
-def _train_final(config: Config, setting: Setting, quiet: bool) -> Run:
-    folder, final = setting.folder, setting.folder.final_run
-    resume = setting.world.gather(final.checkpoint.exists())[0]
-    device, threads = setting.device, setting.threads
+def _train_final(config: Config, context: SearchContext, quiet: bool) -> Run:
+    folder, final = context.folder, context.folder.final_run
+    resume = context.world.gather(final.checkpoint.exists())[0]
+    if final.summary.exists():
+        context.world.say(
+            f"the search in {folder.path} is finished; for another, choose another --out"
+        )
+        quiet = True
+    device, threads = context.device, context.threads
     run = train(config, out=final.path, resume=resume, device=device, threads=threads, quiet=quiet)
     if run.leads:
         folder.keep_weights(run.best)

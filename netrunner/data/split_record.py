@@ -1,11 +1,14 @@
-"""What a weight file remembers of its split: enough to tell which rows trained, and no row."""
+"""What a weight file remembers of its split: enough to keep trained rows from validating."""
 
+from base64 import b64decode, b64encode
 from typing import Self
 
 import numpy as np
 from pydantic import Field
 
 from netrunner.support.stored import Stored
+
+_MOST_CELLS = 1 << 16
 
 
 class Fingerprint(Stored):
@@ -30,6 +33,37 @@ class Fingerprint(Stored):
         return known
 
 
+class Sieve(Stored):
+    """A Bloom filter with one hash. Two in five strangers pass it too, so it names no one."""
+
+    cells: int = Field(ge=1, lt=1 << 63)
+    bits: str = Field(pattern="^([A-Za-z0-9+/]{4})*$")  # of the first cells, in Base64
+
+    @classmethod
+    def of(cls, hashes: np.ndarray) -> Self:
+        cells = 2 * len(hashes) + 1
+        places, bits = (
+            hashes % np.uint64(cells),
+            np.zeros(-(-min(cells, _MOST_CELLS) // 24) * 24, bool),
+        )
+        bits[places[places < len(bits)]] = True
+        return cls(cells=cells, bits=b64encode(np.packbits(bits).tobytes()).decode())
+
+    def look_up(self, hashes: np.ndarray) -> np.ndarray:
+        """0 for those that it lacks, 1 for those that it may hold, and NaN if it can't say."""
+        bits = np.append(np.unpackbits(np.frombuffer(b64decode(self.bits), np.uint8)), np.nan)
+        return bits[np.minimum(hashes % np.uint64(self.cells), len(bits) - 1)]
+
+
+class WholeFile(Stored):
+    """A file that trained whole. Once it is edited, only the sieve can tell what is new."""
+
+    examples: Fingerprint
+    sieve: Sieve
+    last_second: float | None = None  # of a file of series
+    longest: int = Field(0, ge=0)  # of those series, in rows
+
+
 class SplitRecord(Stored):
     examples: Fingerprint  # of the whole training file; for series, of its rows
     fraction: float = Field(ge=0, le=1)  # of them that was held back
@@ -37,5 +71,4 @@ class SplitRecord(Stored):
     # By class: an example was held back if its position was below this, or else below `fraction`.
     cuts: dict[str, float] = Field(default_factory=dict)
     held_from: float | None = None  # in seconds, if the latest examples were held back
-    # Examples that all trained, in this run or in one that it was fine-tuned from.
-    all_trained: Fingerprint | None = None
+    all_trained: WholeFile | None = None  # in this run, or in one that it was fine-tuned from

@@ -10,9 +10,10 @@ from netrunner.config import Config
 from netrunner.data.batching.example_data import ExampleData
 from netrunner.data.batching.examples import Examples, RowMap
 from netrunner.data.batching.facts import ExampleFacts
-from netrunner.data.batching.split_notes import overlap_notes, split_notes
+from netrunner.data.batching.split_notes import flattering, overlap_notes, split_notes
 from netrunner.data.batching.splitting import (
     blocks_of,
+    held_fraction,
     split_by_seed,
     split_examples,
     trained_examples,
@@ -57,7 +58,7 @@ class TargetCodec(Codec):
             other = self.example_facts(validation)
             blocks = blocks_of(other, other.usable)
             data.notes.extend(overlap_notes(facts, other, self.noun))
-        data.notes.extend(split_notes(facts, held, self.group))
+        data.notes.extend(split_notes(facts, held, self.group, held_fraction(config) > 0))
         return DataSplit(data, training, held, validation, blocks, record)
 
     def describe_scored(self, data: Any, part: Any) -> tuple[np.ndarray | None, str | None]:
@@ -121,8 +122,7 @@ class TargetCodec(Codec):
         blocks, trained = self.describe_scored(data, part)
         encoded = self.encode(data, config)
         encoded.blocks = blocks
-        flattered = f"{trained} scored here trained this model, so new data will score worse"
-        return encoded.select(part), data.notes + [flattered] * bool(trained)
+        return encoded.select(part), data.notes + ([flattering(trained)] if trained else [])
 
     @cached_property
     def target_encoder(self) -> ColumnEncoder:

@@ -9,11 +9,11 @@ import numpy as np
 
 from netrunner.data.batching.examples import EvaluationBatch
 from netrunner.data.target_codec import TargetCodec
+from netrunner.evaluation.scorecard import Sums
 from netrunner.evaluation.spans import SpanTally
 from netrunner.layers.loss import Loss
 from netrunner.network.objective import Objective
 
-Sums = dict[str, np.ndarray]
 _LARGEST_CONFUSION = 300
 
 

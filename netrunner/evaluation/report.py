@@ -69,35 +69,32 @@ def format_range(report: dict[str, Any], metric: str) -> str:
 
 
 def _verdict(report: dict[str, Any]) -> str:
-    metric, baseline = report["metric"], report["baseline"]
+    folds = f", in {report['folds']} folds" if report.get("folds") else ""
+    refitted = "\nThese are the held-back scores from before the model was refitted on all rows."
+    judgement = _judgement(report, report["metric"], report["baseline"])
+    return (
+        f"{report['scored']:,} values scored{folds}. {judgement}{refitted * ('refitted' in report)}"
+    )
+
+
+def _judgement(report: dict[str, Any], metric: str, baseline: dict[str, Any]) -> str:
     naive, model, guess = (
         f"the naive baseline ({baseline['name']})",
         report[metric],
         baseline[metric],
     )
-    lines = [f"{report['scored']:,} values scored"]
-    lines[0] += f", in {report['folds']} folds. " if report.get("folds") else ". "
     if report["beats_baseline"]:
-        gain = 1 - (model / guess) ** (0.5 if metric == "mse" else 1) if guess else 0
-        is_error = not higher_is_better(metric) and metric != "bits_per_symbol"
-        lines[0] += (
-            f"The error is {gain:.1%} below {naive}." if is_error else f"The model beats {naive}."
-        )
-    else:
-        lines[0] += f"The model is no better than {naive}"
-        ahead = model > guess if higher_is_better(metric) else model < guess
-        if ahead:
-            lines[0] += " for certain:"
-            lines.append("its lead could be chance. More validation data, or folds, would tell.")
-        elif metric in SHARES and report["ranges"].get("loss", [inf])[-1] < 0.9 * baseline["loss"]:
-            lines.append("at choosing a class, but its probabilities are: see the loss.")
-        else:
-            lines[0] += "."
-    if report.get("refitted"):
-        lines.append(
-            "These are the held-back scores from before the model was refitted on all rows."
-        )
-    return "\n".join(lines)
+        if higher_is_better(metric) or metric == "bits_per_symbol":
+            return f"The model beats {naive}."
+        gain = 1 - (model / guess) ** (0.5 if metric == "mse" else 1)
+        return f"The error is {gain:.1%} below {naive}."
+    verdict = f"The model is no better than {naive}"
+    if model > guess if higher_is_better(metric) else model < guess:
+        doubt = "its lead could be chance. More validation data, or folds, would tell."
+        return f"{verdict},\nas far as these can show: {doubt}"
+    if metric in SHARES and report["ranges"].get("loss", [inf])[-1] < 0.9 * baseline["loss"]:
+        return f"{verdict}\nat choosing a class, but its probabilities are: see the loss."
+    return f"{verdict}."
 
 
 def _forecast_table(title: str, key: str, entries: list[dict[str, Any]]) -> str:

@@ -10,6 +10,8 @@ from netrunner.recipes.draft import BUDGET, Commented, Draft, Keys, training
 def draft(roles: Roles) -> Draft:
     net, layers, data = connected(roles.frame.rows, input_width(roles))
     layers += heads(roles)
+    if roles.group:  # the default holds back enough groups for a range
+        del data["valid_fraction"]
     summary = f"Predicts {predicted(roles, 'classes')} from each row of a table."
     return Draft(summary, net, column_keys(roles) | data, layers)
 
@@ -27,5 +29,5 @@ def connected(rows: int, inputs: int) -> tuple[Keys, list[tuple[str, Keys]], Key
     return (
         net,
         [hidden, *dropout, hidden],
-        {"valid_fraction": Commented(fraction, "held back at random")},
+        {"valid_fraction": Commented(fraction, "held back to validate on")},
     )

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from netrunner.network.members import Arrays
 from netrunner.support.errors import WeightsError
 from netrunner.weights import Checkpoint
 
-Arrays = dict[str, np.ndarray]
 _PARTS = ("weights", "optimizer", "carried", "best")
 
 

@@ -16,7 +16,7 @@ from netrunner.evaluation.scorecard import higher_is_better
 from netrunner.support.wording import counted
 from netrunner.tuning.plan import Plan, final_config
 from netrunner.tuning.ranking import Ranking, is_given
-from netrunner.tuning.search import Search, Setting, queue_first_trials
+from netrunner.tuning.search import Search, SearchContext, queue_first_trials
 from netrunner.tuning.space import DefaultSpace, GivenSpace
 from netrunner.tuning.worker import Worker
 
@@ -24,11 +24,11 @@ _STUDY = "tune"
 
 
 def decide_final_config(
-    given: Config, searched: Section | None, metric: str | None, setting: Setting
+    given: Config, searched: Section | None, metric: str | None, context: SearchContext
 ) -> Config:
     """What an earlier, unfinished search in the folder had decided still stands."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    world, folder = setting.world, setting.folder
+    world, folder = context.world, context.folder
     studies = optuna.get_all_study_summaries(folder.storage(), include_best_trial=False)
     decided = world.gather(studies[0].user_attrs if studies else {})[0]
     if parts := decided.get("final"):
@@ -37,9 +37,9 @@ def decide_final_config(
         return replace(config_from_dict(parts, given.source, (), given.folder), frames=given.frames)
     with ExitStack() as held:
         # The workers start while the data is read.
-        workers = [held.enter_context(closing(Worker())) for _ in range(setting.threads)]
+        workers = [held.enter_context(closing(Worker())) for _ in range(context.threads)]
         given = replace(given, dataset=pickle.dumps(Dataset.read(given)))
-        search = _open_search(given, searched, metric, decided.get("plan"), setting)
+        search = _open_search(given, searched, metric, decided.get("plan"), context)
         try:
             ranking = world.gather(search.run(workers))[0]
         except KeyboardInterrupt:
@@ -47,9 +47,9 @@ def decide_final_config(
             world.say(f"interrupted; {kept}the same command goes on from here")
             raise
     world.say(_outcome(search, ranking))
-    seconds, passes = setting.budget - search.setting.elapsed, search.passes(ranking.chosen)
+    seconds, passes = context.budget - search.context.elapsed, search.passes(ranking.chosen)
     winner = search.config_of(ranking.chosen)
-    final = final_config(winner, given, seconds, passes, setting.device, setting.threads, world)
+    final = final_config(winner, given, seconds, passes, context.device, context.threads, world)
     if world.leads:
         folder.keep_config(final)
         search.study.set_user_attr("final", final.to_dict())
@@ -61,38 +61,38 @@ def _open_search(
     searched: Section | None,
     metric: str | None,
     stored: dict | None,
-    setting: Setting,
+    context: SearchContext,
 ) -> Search:
-    world, data = setting.world, open_data(given)
+    world, data = context.world, open_data(given)
     world.say(*given.notes, *data.notes)
     space = (
         GivenSpace(given, searched) if searched and searched.entries else DefaultSpace(given, data)
     )
     plan = (
-        Plan(**stored) if stored else Plan.make(given, data, metric, setting.budget, setting.device)
+        Plan(**stored) if stored else Plan.make(given, data, metric, context.budget, context.device)
     )
     plan, study = world.gather(plan)[0], None
     if world.leads:
-        study = _open_study(given, plan, setting)
+        study = _open_study(given, plan, context)
         study.set_user_attr("plan", asdict(plan))
         queue_first_trials(study, space)
     world.gather(None)
-    study = study or _open_study(given, plan, setting)
+    study = study or _open_study(given, plan, context)
     outcomes = [each.user_attrs.get("outcome", {}) for each in study.trials]
     spent = max((each.get("elapsed", 0) for each in outcomes), default=0) if stored else 0
     if spent:
-        world.say(f"going on with the search in {setting.folder.path}, after {spent:.0f} s")
-    cores = counted(sum(world.gather(setting.threads)), "core")
+        world.say(f"going on with the search in {context.folder.path}, after {spent:.0f} s")
+    cores = counted(sum(world.gather(context.threads)), "core")
     shortened = f", in runs cut to {plan.shortening:.0%}" * (plan.shortening < 1)
     judged = f"by {plan.metric} on {counted(len(plan.folds), 'fold')}{shortened}"
-    world.say(f"searching on {cores}, into {setting.folder.path}; trials are judged {judged}")
-    return Search(given, space, plan, study, replace(setting, started=setting.started - spent))
+    world.say(f"searching on {cores}, into {context.folder.path}; trials are judged {judged}")
+    return Search(given, space, plan, study, replace(context, started=context.started - spent))
 
 
-def _open_study(given: Config, plan: Plan, setting: Setting) -> optuna.Study:
-    storage = setting.folder.storage()
+def _open_study(given: Config, plan: Plan, context: SearchContext) -> optuna.Study:
+    storage = context.folder.storage()
     # Another seed for each rank, and after resuming, or they would draw the same trials.
-    seed = hash((given.net.seed, setting.world.share.rank, setting.folder.journal.stat().st_size))
+    seed = hash((given.net.seed, context.world.share.rank, context.folder.journal.stat().st_size))
     return optuna.create_study(
         storage=storage,
         sampler=optuna.samplers.TPESampler(n_startup_trials=6, seed=seed % (1 << 32)),

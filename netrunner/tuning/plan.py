@@ -11,7 +11,7 @@ from netrunner.backends import open_backend
 from netrunner.config import Config
 from netrunner.data import open_data
 from netrunner.data.batching.examples import Examples
-from netrunner.data.batching.splitting import latest_fraction
+from netrunner.data.batching.splitting import latest_fraction, validates_in_time
 from netrunner.data.training_data import TrainingData
 from netrunner.engine.arena import Arena
 from netrunner.evaluation.scoring import score
@@ -35,7 +35,7 @@ def with_one_split(config: Config) -> Config:
     options = config.data_options
     if config.has_source("valid") or (options.valid_fraction and not options.folds):
         return config
-    in_time = options.type in ("series", "text") and not options.group
+    in_time = validates_in_time(config)
     fraction = (latest_fraction(config) if in_time else 1 / options.folds) if options.folds else 0.1
     return changed(config, {"data.folds": None, "data.valid_fraction": fraction})
 
@@ -81,9 +81,11 @@ class Plan:
 
 def trial_config(candidate: Config, given: Config, fold: int) -> Config:
     """One member, which validates on a part of the training file."""
-    fraction = given.data_options.valid_fraction or 0.1
     keys = {"net.ensemble": None, "net.refit": None, "data.valid": None, "data.folds": None}
-    config = changed(candidate, keys | {"data.valid_fraction": fraction})
+    config = changed(
+        candidate,
+        keys | ({} if given.data_options.valid_fraction else {"data.valid_fraction": None}),
+    )
     frames = {key: each for key, each in given.frames.items() if key == "train"}
     return replace(config, fold=fold, dataset=given.dataset, frames=frames)
 
@@ -91,8 +93,7 @@ def trial_config(candidate: Config, given: Config, fold: int) -> Config:
 def _usable_folds(config: Config, count: int) -> list[int]:
     """A validation file is kept for the final score, and then the first fold is free to use."""
     first, folds = int(not config.has_source("valid")), list[int]()
-    fraction, options = config.data_options.valid_fraction or 0.1, config.data_options
-    in_time = options.type in ("series", "text") and not options.group
+    fraction, in_time = config.data_options.valid_fraction or 0.1, validates_in_time(config)
     # In time order, each fold has less to train on than the one before it.
     last = max(int((0.5 if in_time else 1) / fraction + 1e-6), 2)
     for fold in range(first, last):

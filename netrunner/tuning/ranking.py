@@ -1,5 +1,6 @@
 """Which trial leads, and whether its lead over the given config is more than noise."""
 
+from math import log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from optuna.trial import FrozenTrial, TrialState
 from netrunner.evaluation.scorecard import higher_is_better, jackknife_error
 from netrunner.tuning.trial import FoldScore
 
-_ERRORS = 1.645  # standard errors that chance exceeds one time in twenty
+_FEWEST_ERRORS = 1.645  # standard errors, which chance exceeds one time in twenty
 _CONTENDERS = 10
 
 
@@ -34,7 +35,9 @@ def rank(trials: list[FrozenTrial], metric: str) -> Ranking | None:
     sign = 1 if higher_is_better(metric) else -1
     complete.sort(key=lambda each: -sign * (each.value or 0))
     given = next(filter(is_given, complete), None)
-    winners = (x for x in complete[:_CONTENDERS] if not given or sign * _lead(x, given) > _ERRORS)
+    # The more trials, the further the luckiest of them is ahead.
+    errors = max(_FEWEST_ERRORS, sqrt(1.5 * log(len(complete))))
+    winners = (x for x in complete[:_CONTENDERS] if not given or sign * _lead(x, given) > errors)
     hopeless = [each for each in complete[_CONTENDERS:] if not is_given(each)]
     return Ranking(given, complete[0], next(winners, given or complete[0]), hopeless)
 

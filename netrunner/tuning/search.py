@@ -2,6 +2,7 @@
 
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from math import inf
 from statistics import fmean
 from time import monotonic
 
@@ -26,7 +27,7 @@ _SLOWEST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class Setting:
+class SearchContext:
     """Where a search runs, and for how long."""
 
     folder: SearchFolder
@@ -60,7 +61,7 @@ class Search:
     space: Space
     plan: Plan
     study: optuna.Study
-    setting: Setting
+    context: SearchContext
     _ranking: Ranking | None = None
     _stopping: bool = False
 
@@ -75,14 +76,14 @@ class Search:
                     for each in done:
                         each.result()
                     if self._take_stock() or monotonic() > next_line:
-                        next_line = monotonic() + max(_LINE_SECONDS, self.setting.budget / 30)
+                        next_line = monotonic() + max(_LINE_SECONDS, self.context.budget / 30)
                         self._show_progress()
             finally:
                 self._stopping = True
                 for worker in workers:
                     worker.close()
                 self._take_stock()
-        self.setting.world.gather(None)  # until every rank's trials are in
+        self.context.world.gather(None)  # until every rank's trials are in
         self._take_stock()
         if self._ranking is None:
             notes = (x.user_attrs.get("outcome", {}).get("note") for x in self.study.trials)
@@ -104,9 +105,9 @@ class Search:
             fit_seconds = fmean(each.seconds for each in fold_scores(self._ranking.chosen))
             passes = self.passes(self._ranking.chosen)
         kept = plan.seconds_for_final(
-            fit_seconds, passes, self.setting.budget, self.setting.threads
+            fit_seconds, passes, self.context.budget, self.context.threads
         )
-        return self.setting.budget - kept - self.setting.elapsed
+        return self.context.budget - kept - self.context.elapsed
 
     def _work(self, worker: Worker) -> None:
         while not self._stopping:
@@ -125,14 +126,14 @@ class Search:
         note = end.reason if isinstance(end, Abandoned) else end or ""
         seconds = sum(getattr(each, "seconds", 0) for each in [*scores, end])
         outcome = {"folds": scores, "note": note, "seconds": seconds}
-        outcome["elapsed"] = self.setting.elapsed
+        outcome["elapsed"] = self.context.elapsed
         trial.set_user_attr("outcome", outcome)
         if end is None:
             self.study.tell(trial, fmean(each.value for each in scores))
         else:
             state = TrialState.PRUNED if isinstance(end, Abandoned) else TrialState.FAIL
             self.study.tell(trial, state=state)
-            self.setting.folder.weights_of(trial.number).unlink(missing_ok=True)
+            self.context.folder.weights_of(trial.number).unlink(missing_ok=True)
 
     def _score_folds(
         self, trial: optuna.Trial, worker: Worker
@@ -144,10 +145,8 @@ class Search:
             trial.report(value, step)
             return given or not trial.should_prune()
 
-        slowest = max(_SLOWEST * plan.trial_seconds + 2, _SLOWEST_SHARE * self.setting.budget)
-        deadline = monotonic() + (
-            self.setting.budget if given else min(slowest, self._seconds_left())
-        )
+        slowest = max(_SLOWEST * plan.trial_seconds + 2, _SLOWEST_SHARE * self.context.budget)
+        deadline = monotonic() + (inf if given else min(slowest, self._seconds_left()))
         for fold in plan.folds:
             try:
                 candidate = self.given if given else self.space.config(trial.params)
@@ -155,9 +154,9 @@ class Search:
             except ConfigError as error:
                 return scores, error.cause
             seconds = (deadline - monotonic()) / (len(plan.folds) - len(scores))
-            weights = None if scores else self.setting.folder.weights_of(trial.number).absolute()
+            weights = None if scores else self.context.folder.weights_of(trial.number).absolute()
             reply = worker.run(
-                Task(config, plan.metric, self.setting.device, seconds, weights), goes_on
+                Task(config, plan.metric, self.context.device, seconds, weights), goes_on
             )
             if not isinstance(reply, FoldScore):
                 return scores, reply
@@ -171,24 +170,24 @@ class Search:
         """Whether there is a new best."""
         trials, earlier = self.study.get_trials(False), self._ranking
         self._ranking = ranking = rank(trials, self.plan.metric)
-        if not (ranking and self.setting.world.leads):
+        if not (ranking and self.context.world.leads):
             return False
         if not earlier or ranking.chosen.number != earlier.chosen.number:
-            self.setting.folder.keep_weights(self.setting.folder.weights_of(ranking.chosen.number))
-            self.setting.folder.keep_config(self.config_of(ranking.chosen))
+            self.context.folder.keep_weights(self.context.folder.weights_of(ranking.chosen.number))
+            self.context.folder.keep_config(self.config_of(ranking.chosen))
         for trial in ranking.hopeless:
-            self.setting.folder.weights_of(trial.number).unlink(missing_ok=True)
+            self.context.folder.weights_of(trial.number).unlink(missing_ok=True)
         if self._stopping or not earlier or ranking.best.number != earlier.best.number:
-            self.setting.folder.write_trials(
+            self.context.folder.write_trials(
                 trials, self.plan.metric, list(self.space.distributions)
             )
         return not earlier or ranking.best.number != earlier.best.number
 
     def _show_progress(self) -> None:
         count = sum(each.state.is_finished() for each in self.study.get_trials(False))
-        line = f"{self.setting.elapsed:4.0f} s  {counted(count, 'trial')}"
+        line = f"{self.context.elapsed:4.0f} s  {counted(count, 'trial')}"
         if ranking := self._ranking:
             metric, best = self.plan.metric, ranking.best
             line += f"  best {metric} {format_figure(metric, best.value or 0)}"
             line += " (the given config)" if is_given(best) else f" (trial {best.number})"
-        self.setting.world.say(line)
+        self.context.world.say(line)

@@ -145,7 +145,9 @@ class GivenSpace(Space):
 
     def __init__(self, config: Config, section: Section) -> None:
         self._config, self.first_choices = config, list[Choices]()
-        self.distributions = {key: _distribution(key, x) for key, x in section.entries.items()}
+        self.distributions = {
+            key: _distribution(key, x, config) for key, x in section.entries.items()
+        }
         for key, each in self.distributions.items():
             ends = each.choices if isinstance(each, CategoricalDistribution) else _ends(each)
             for value in ends:
@@ -163,9 +165,10 @@ def _ends(distribution: Any) -> tuple[float, float]:
     return distribution.low, distribution.high
 
 
-def _distribution(key: str, entry: Entry) -> BaseDistribution:
+def _distribution(key: str, entry: Entry, config: Config) -> BaseDistribution:
     section, _, name = key.partition(".")
-    if section in ("net", "data") and name in _FIXED_KEYS:
+    decides_split = key == "data.features" and config.data_options.type == "table"
+    if decides_split or (section in ("net", "data") and name in _FIXED_KEYS):
         cause = f"{key} can't be searched, as the trials' scores would not compare"
         raise ConfigError(cause, f"set it in [{section}]", entry.where)
     value = entry.value

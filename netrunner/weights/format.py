@@ -18,9 +18,9 @@ from netrunner.model.saved import Checkpoint, SavedModel
 from netrunner.network.wiring import Network
 from netrunner.support.errors import NetrunnerError, WeightsError
 from netrunner.weights.description import Description, describe
-from netrunner.weights.migration import migrated, oldest_version_for
+from netrunner.weights.migration import migrated
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_DESCRIPTION_BYTES = 256 << 20
 MAGIC = b"NETRUNNR"
 _SUMMED_FOOTER = struct.Struct("<QII")
@@ -115,7 +115,8 @@ def _chunks(saved: SavedModel) -> Iterator[bytes | memoryview]:
     for tensor, array in zip(description.tensors, extras.values(), strict=True):
         yield np.ascontiguousarray(array, tensor.little_endian).reshape(-1).view(np.uint8).data
     yield text
-    yield _SUMMED_FOOTER.pack(len(text), crc32(text), oldest_version_for(description.codec))
+    # A bare network is as version 1 had it, so that more readers can open it.
+    yield _SUMMED_FOOTER.pack(len(text), crc32(text), FORMAT_VERSION if description.codec else 1)
 
 
 def _placeless(network: Network) -> list[str]:

@@ -18,14 +18,9 @@ def migrated(description: Any, version: int) -> Any:
     return description
 
 
-def oldest_version_for(codec: Json | None) -> int:
-    """Files are written in the oldest version that can hold them, so that more readers can."""
-    return 1 if codec is None or codec["type"] == "text" else 2
-
-
 def _from_version_1(description: Json) -> None:
     codec = description["codec"]
-    if oldest_version_for(codec) == 1:
+    if codec is None or codec["type"] == "text":
         return
     for column in (
         each for key in ("targets", "features", "statics") for each in codec.get(key, ())
@@ -53,4 +48,5 @@ def _frequency(unit: str, size: float, open_days: str) -> Json:
     return {"rule": "fixed", "step": size, "dated": unit == "second"}
 
 
+# Version 3 only added fields, whose defaults mean what version 2 did.
 _STEPS: list[Callable[[Json], None]] = [_from_version_1]

@@ -208,7 +208,7 @@ def test_an_id_past_the_vocabulary_limit_is_refused(opened):
 def test_fine_tuning_keeps_the_vocabulary_and_names_what_is_new(opened):
     codec = codec_from_dict(codec_to_dict(opened("abc " * 100).codec))
     data = opened("abçd d " * 100, codec=codec)
-    assert data.codec == codec
+    assert data.codec.vocabulary == codec.vocabulary
     assert "300 characters are new to the model and left out: 'd', 'ç'" in data.notes[0]
     assert Counter(everything(data._training).tolist()).keys() == {0, 1, 2}
     with pytest.raises(ConfigError, match="trained on chars"):

@@ -207,3 +207,61 @@ def test_init_names_an_input_that_gives_the_target_away(init):
     path = write(Path("t.csv"), ["x", "copy", "other", "amount", "y"], rows)
     lines = [x for x in init(path, "--target", "y", output="t.cfg")[1].splitlines() if "away" in x]
     assert [line.split("'")[1] for line in lines] == ["copy", "amount"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_group"),
+    [
+        ("engine", ["petrol", "diesel", "electric", "hybrid"], False),
+        ("subject", ["maths", "art", "music"], False),
+        ("machine", [1, 2, 3, 4], False),
+        ("engine", range(1000, 4000, 200), False),
+        ("engine", range(1, 13), True),
+        ("subject", ["S01", "S02", "S04", "S05"], True),
+        ("speaker", ["ann", "bob", "cy"], True),
+    ],
+)
+def test_a_column_of_kinds_stays_an_input_whatever_its_name(name, values, is_group):
+    columns = {name: np.resize(list(values), 120), "x": np.sin(range(120)), "y": np.cos(range(120))}
+    options = netrunner.init(columns, target="y", quiet=True).data
+    assert (options.group == name, name in options.features) == (is_group, not is_group)
+
+
+def test_by_default_several_groups_validate_but_never_most_of_the_data():
+    groups = np.append(np.zeros(300, int), np.arange(90) % 9 + 1)
+    facts = examples(range(390), groups=mixed(groups))
+    for seed in range(10):
+        assert split(facts, split_seed=seed).held_back.sum() == 30
+
+
+def test_one_group_gives_no_range_and_no_verdict():
+    rows = [[i % 3, np.sin(i), np.sin(i)] for i in range(90)]
+    path = write(Path("t.csv"), ["patient", "x", "y"], rows)
+    config = described(path, [LINEAR], {"max_batches": 300}, type="table", target="y")
+    report = netrunner.train(config, quiet=True, plot=False).report
+    assert report["rmse"] < 0.1 and not report["ranges"] and not report["beats_baseline"]
+
+
+def test_after_training_on_all_rows_none_validates_although_the_file_is_edited():
+    first = opened(table(range(200), valid_fraction=0))
+    assert not opened(table(range(1, 200)), first.codec).has_validation
+    edited = table(np.random.default_rng(0).permutation(np.arange(20, 400)))
+    assert min(held_targets(opened(edited, first.codec))) >= 200
+
+
+def test_a_series_with_revised_history_validates_only_on_its_new_rows():
+    first, config = opened(panel([100], valid_fraction=0)), panel([103])
+    path = Path(config["data"]["train"])
+    path.write_text(path.read_text().replace("0,50,50", "0,50,51"))
+    assert held_targets(opened(config, first.codec)) == {100, 101, 102}
+    write(path, ["s", "t", "y"], [[0, t, 500 + t] for t in range(100)])
+    assert len(held_targets(opened(config, first.codec))) == 10  # another series
+
+
+@pytest.mark.parametrize(
+    "dates", [["pending", *map(day, range(99))], [day(min(i, 15)) for i in range(100)]]
+)
+def test_dates_that_cannot_order_the_rows_leave_the_split_at_random(dates):
+    path = write(Path("t.csv"), ["d", "x", "y"], [[d, np.sin(i), i] for i, d in enumerate(dates)])
+    held = held_targets(opened(described(path, [LINEAR], type="table", target="y")))
+    assert len(held) == 10 and min(held) < 90

@@ -212,7 +212,7 @@ def test_fine_tuning_starts_at_step_0_keeps_the_vocabulary_and_names_what_is_new
     Path("more.txt").write_text("blue red ¿green end.\n" * 40)
     tuned = train("data.train=more.txt", weights=first.checkpoint)
     assert "¿" in capsys.readouterr().err
-    assert read_weights(tuned.final).codec == read_weights(first.final).codec
+    assert read_weights(tuned.final).codec.vocabulary == read_weights(first.final).codec.vocabulary
     start, fresh_start = metrics(tuned.folder)[0], metrics(first.folder)[0]
     assert start["step"] == 1 and start["loss"] < 0.7 * fresh_start["loss"]
 

@@ -92,3 +92,21 @@ def test_a_run_that_went_wrong_says_so(name, status, said, tmp_path, run):
         shutil.copy(each, tmp_path)
     outcome = run("train", tmp_path / f"{name}.cfg", "--out", tmp_path / "run", "--threads", 1)
     assert outcome.status == status and said in outcome.stderr
+
+
+def test_a_run_that_is_resumed_elsewhere_or_given_a_refit_later_is_the_same(tmp_path):
+    config, keys = example_of("table", tmp_path), ["data.folds=3", "net.eval_every=3"]
+    whole = train(config, tmp_path / "whole", *keys, "net.refit=1", "net.max_batches=12")
+    short = train(config, tmp_path / "short", *keys)
+    moved = train(
+        config, tmp_path / "moved", "net.max_batches=12", weights=short.checkpoint, resume=True
+    )
+    refitted = train(config, moved.folder, "net.refit=1", resume=True)
+    assert (refitted.report, weights_of(refitted.best)) == (whole.report, weights_of(whole.best))
+
+
+def test_eval_says_how_much_of_a_text_trained(project, run):
+    best, size = train("model.cfg", "run").best, len(Path("text.txt").read_text())
+    trained = int(size * 0.9)
+    assert f"{trained:,} of the {size:,} symbols" in run("eval", best, "text.txt").stderr
+    assert "trained" not in run("eval", best, "text.txt", "--from", trained).stderr

@@ -124,8 +124,8 @@ def test_a_survey_shows_what_is_left_of_a_damaged_file(path):
 
 
 def test_a_later_format_asks_for_an_upgrade(path):
-    path.write_bytes(sealed(*unsealed(path.read_bytes()), version=3))
-    with pytest.raises(WeightsError, match=r"(?s)format version 3.*upgrade"):
+    path.write_bytes(sealed(*unsealed(path.read_bytes()), version=99))
+    with pytest.raises(WeightsError, match=r"(?s)format version 99.*upgrade"):
         read_weights(path)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from netrunner.data.batching.hashing import combined
 
-_COMMON_SHARE = 0.05  # an example that is this much of its file will be met again in use
+# An example that is this much of its file will be met again; by whether it holds measurements.
+_COMMON_SHARE = {False: 0.05, True: 0.25}
 _SAMPLE = 100_000
 
 
@@ -33,6 +34,10 @@ class ExampleFacts:
     @property
     def in_time(self) -> bool:
         return self.seconds is not None and self.groups is None
+
+    @property
+    def class_codes(self) -> np.ndarray:
+        return self.classes.codes if self.classes else np.full(len(self.usable), -1, np.int8)
 
     def keys(self) -> np.ndarray:
         """Equal for the examples of one group, and for copies of one example."""
@@ -61,7 +66,8 @@ class ExampleFacts:
             sample, values = np.sort(column[:: count // _SAMPLE + 1]), column[firsts[live]]
             matches = np.searchsorted(sample, values, "right") - np.searchsorted(sample, values)
             by_chance[live] *= matches / len(sample)
-        return (by_chance < 1) & (sizes <= max(_COMMON_SHARE * count, 1))
+        measured = any(np.any(column[:100] % 1 > 0) for column in self.columns)
+        return (by_chance < 1) & (sizes <= max(_COMMON_SHARE[measured] * count, 1))
 
 
 def _possible_repeats(hashes: np.ndarray) -> np.ndarray:

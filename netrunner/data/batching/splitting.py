@@ -1,22 +1,18 @@
-"""Which examples train, and which are held back to validate.
-
-Each has a position between 0 and 1, from a hash of its contents or its group, and those with the
-lowest in each class are held back. So its side depends on neither `seed` nor its place in the file.
-"""
+"""Which examples train, and which are held back to validate."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from netrunner.config import Config
-from netrunner.data.batching.facts import Classes, ExampleFacts
-from netrunner.data.batching.hashing import combined
-from netrunner.data.split_record import Fingerprint, SplitRecord
+from netrunner.data.batching.facts import ExampleFacts
+from netrunner.data.batching.positions import LARGE_CLASS, below_cuts, choose_fold, positions_of
+from netrunner.data.split_record import Fingerprint, Sieve, SplitRecord, WholeFile
 from netrunner.support.errors import ConfigError
 
 BLOCKS = 20  # independent parts of the validation data, which give each score its range
 _TIME_BLOCKS = 10
-_LARGE_CLASS = 20_000  # in these, chance alone holds back very nearly the right share
+_GROUPS_FOR_A_RANGE = 3
 
 
 class ExampleSplit(NamedTuple):
@@ -42,16 +38,24 @@ def latest_fraction(config: Config) -> float:
     return held_fraction(config)
 
 
+def validates_in_time(config: Config) -> bool:
+    """As far as the config says."""
+    options = config.data_options
+    dated_rows = (options.type == "table" or options.text) and (options.time or "none") != "none"
+    in_order = options.type in ("series", "text") or bool(dated_rows)
+    return in_order and (options.group or "none") == "none"
+
+
 def split_examples(
     config: Config, facts: ExampleFacts, earlier: SplitRecord | None
 ) -> ExampleSplit:
     """`earlier` is the starting weights' record. What trained them still trains."""
-    fraction, whole = (latest_fraction if facts.in_time else held_fraction)(config), None
     seed = earlier.seed if earlier else config.data_options.split_seed
-    positions, candidates = _positions(facts, seed), facts.usable
-    if earlier and (whole := earlier.all_trained):
-        candidates = candidates & ~_with_their_like(positions, _recognised(whole, facts))
-    examples = Fingerprint.of(facts.contents)
+    fraction, whole = _fraction(config, facts), earlier.all_trained if earlier else None
+    positions, examples = positions_of(facts, seed), Fingerprint.of(facts.contents)
+    candidates = (
+        facts.usable & ~_may_have_trained(whole, facts, positions) if whole else facts.usable
+    )
     record = SplitRecord(examples=examples, fraction=fraction, seed=seed, all_trained=whole)
     training, held = facts.usable, np.zeros(len(positions), bool)
     if fraction and facts.in_time:
@@ -61,10 +65,11 @@ def split_examples(
     elif fraction:
         if earlier:
             candidates = candidates & ~_recognised(earlier.examples, facts)
-        held, cuts = _deal(config, facts, positions, candidates)
+        held, cuts = choose_fold(facts, positions, candidates, fraction, config.fold or 0)
         record = record.updated(cuts=cuts)
     if not held.any():
-        record = record.updated(fraction=0, all_trained=examples)
+        sieve = Sieve.of(np.unique(_sieved(facts)) if facts.groups is not None else _sieved(facts))
+        record = record.updated(fraction=0, all_trained=WholeFile(examples=examples, sieve=sieve))
     return ExampleSplit(training & ~held, held, blocks_of(facts, held, positions), record)
 
 
@@ -72,9 +77,9 @@ def trained_examples(record: SplitRecord, facts: ExampleFacts) -> np.ndarray:
     """True for those that are known to have trained the weights with this record."""
     trained = _recognised(record.examples, facts)
     if trained.any():
-        trained &= ~_held_by(record, facts, _positions(facts, record.seed))
+        trained &= ~_held_by(record, facts, positions_of(facts, record.seed))
     if record.all_trained:
-        trained |= _recognised(record.all_trained, facts)
+        trained |= _recognised(record.all_trained.examples, facts)
     return trained & facts.usable
 
 
@@ -82,22 +87,51 @@ def blocks_of(
     facts: ExampleFacts, chosen: np.ndarray, positions: np.ndarray | None = None
 ) -> np.ndarray:
     """Numbers the chosen examples so that those of a group, of a time or alike share a number."""
-    values, most = (_positions(facts, 0) if positions is None else positions)[chosen], BLOCKS
-    if facts.groups is not None and len(values) and not np.ptp(values):
-        values = facts.contents[chosen]  # one group can only be compared with itself
-    elif facts.in_time:
-        most = _TIME_BLOCKS
-    distinct = np.unique(values[:: len(values) // _LARGE_CLASS + 1])
-    count, blocks = min(most, len(distinct)), np.zeros(len(chosen), np.int8)
+    values = (positions_of(facts, 0) if positions is None else positions)[chosen]
+    distinct = np.unique(values[:: len(values) // LARGE_CLASS + 1])
+    count = min(_TIME_BLOCKS if facts.in_time else BLOCKS, len(distinct))
+    blocks = np.zeros(len(chosen), np.int8)
     edges = distinct[np.arange(1, count) * len(distinct) // max(count, 1)]
     blocks[chosen] = np.searchsorted(edges, values, "right")
     return blocks
 
 
+def _fraction(config: Config, facts: ExampleFacts) -> float:
+    options = config.data_options
+    fraction = (latest_fraction if facts.in_time else held_fraction)(config)
+    if facts.groups is None or not fraction:
+        return fraction
+    count, needed = len(np.unique(facts.groups[facts.usable])), options.folds or 2
+    if count < needed:
+        cause = f"there are {count} groups to hold back from, and {needed} are needed"
+        fix = "lower folds" if count > 1 else "set group=none, or add other groups' rows"
+        raise ConfigError(cause, fix, config.where("data", "folds" if options.folds else "group"))
+    if options.folds or "valid_fraction" in options.model_fields_set:
+        return fraction
+    return max(fraction, min(_GROUPS_FOR_A_RANGE, count // 3) / count)
+
+
+def _may_have_trained(whole: WholeFile, facts: ExampleFacts, positions: np.ndarray) -> np.ndarray:
+    known = _recognised(whole.examples, facts)
+    if known.any():
+        return np.isin(positions, positions[known])
+    return whole.sieve.look_up(_sieved(facts)) != 0
+
+
+def _sieved(facts: ExampleFacts) -> np.ndarray:
+    return facts.contents if facts.in_time else facts.keys()
+
+
+def _held_by(record: SplitRecord, facts: ExampleFacts, positions: np.ndarray) -> np.ndarray:
+    if facts.in_time:
+        return positions >= (np.inf if record.held_from is None else record.held_from)
+    return below_cuts(facts, positions, record.cuts, record.fraction)
+
+
 def split_by_seed(config: Config, facts: ExampleFacts) -> np.ndarray:
     """The examples that weight files of format versions 1 and 2 held back."""
     random, fraction = np.random.default_rng([config.net.seed, 0]), held_fraction(config)
-    classes = _class_codes(facts)[facts.usable]
+    classes = facts.class_codes[facts.usable]
     sizes = np.unique(classes, return_counts=True)[1]
     due = np.ceil(np.cumsum(sizes) * fraction - 1e-9).astype(np.int64)
     taken = np.minimum(np.diff(due, prepend=0), sizes - 1)
@@ -109,72 +143,8 @@ def split_by_seed(config: Config, facts: ExampleFacts) -> np.ndarray:
     return held
 
 
-def _positions(facts: ExampleFacts, seed: int) -> np.ndarray:
-    """Examples that share one stay on one side. In time order they are dates."""
-    if facts.in_time:
-        return np.asarray(facts.seconds)
-    hashes = combined(facts.keys(), np.array([seed]))
-    return np.right_shift(hashes, np.uint64(11), out=hashes) / float(1 << 53)
-
-
 def _recognised(fingerprint: Fingerprint, facts: ExampleFacts) -> np.ndarray:
     return fingerprint.find(facts.contents, facts.file_order)
-
-
-def _with_their_like(positions: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return np.isin(positions, positions[chosen])
-
-
-def _class_codes(facts: ExampleFacts) -> np.ndarray:
-    return facts.classes.codes if facts.classes else np.full(len(facts.usable), -1, np.int8)
-
-
-def _strata(facts: ExampleFacts, positions: np.ndarray) -> Classes:
-    """The classes, and a last one named "" for groups and copies that hold several."""
-    codes, names = _class_codes(facts), [*(facts.classes.names if facts.classes else ()), ""]
-    codes = np.where(codes < 0, np.int32(len(names) - 1), codes)
-    if facts.classes and not np.diff(np.sort(positions)).all():
-        order = np.argsort(positions)
-        differs = (np.diff(positions[order]) == 0) & (np.diff(codes[order]) != 0)
-        codes[np.isin(positions, positions[order[1:][differs]])] = len(names) - 1
-    return Classes(codes, names)
-
-
-def _held_by(record: SplitRecord, facts: ExampleFacts, positions: np.ndarray) -> np.ndarray:
-    if record.held_from is not None and facts.seconds is not None:
-        return facts.seconds >= record.held_from
-    codes, names = _strata(facts, positions)
-    return positions < np.array([record.cuts.get(name, record.fraction) for name in names])[codes]
-
-
-def _deal(
-    config: Config, facts: ExampleFacts, positions: np.ndarray, candidates: np.ndarray
-) -> tuple[np.ndarray, dict[str, float]]:
-    """This fold's examples, and the cuts of the first. Each class keeps one for training."""
-    fraction, folds, fold = held_fraction(config), config.data_options.folds, config.fold or 0
-    codes, names = _strata(facts, positions)
-    held = (positions >= fold * fraction) & (positions < (fold + 1) * fraction) & candidates
-    small = np.bincount(codes, minlength=len(names)) < _LARGE_CLASS
-    ranked = np.flatnonzero(candidates & (small | (facts.groups is not None))[codes])
-    units, firsts, unit_of = np.unique(positions[ranked], return_index=True, return_inverse=True)
-    order = np.argsort(codes[ranked[firsts]], kind="stable")
-    strata, turns = codes[ranked[firsts]][order], np.arange(len(units))
-    if facts.groups is not None and len(units) < (folds or 2):
-        cause = f"there are {len(units)} groups to hold back from, and {folds or 2} are needed"
-        fix = "lower folds" if len(units) > 1 else "set group=none, or add other groups' rows"
-        raise ConfigError(cause, fix, config.where("data", "folds" if folds else "group"))
-    # Folds take turns, even where their share is not one in a whole number.
-    dealt = ((np.ceil(turns * fraction - 1e-9) - turns * fraction) / fraction + 1e-6).astype(int)
-    dealt = dealt[np.lexsort((dealt, strata))]
-    present, starts, sizes = np.unique(strata, return_index=True, return_counts=True)
-    lasts = starts + sizes - 1
-    dealt[lasts[dealt[lasts] == dealt[starts]]] = -1
-    in_fold = np.empty(len(units), bool)
-    in_fold[order] = dealt == fold
-    held[ranked] = in_fold[unit_of]
-    first_kept = starts + np.add.reduceat(dealt == 0, starts, dtype=int) if len(units) else starts
-    cuts = units[order][first_kept].tolist()
-    return held, {names[code]: cut for code, cut in zip(present, cuts, strict=True)}
 
 
 def _split_in_time(

@@ -1,18 +1,26 @@
 """Finds the columns that say how new data will differ: by its subjects, or by its later dates."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.columns.time_candidates import is_dated, read_times, time_candidates
 from netrunner.support.errors import DataError
 from netrunner.support.wording import shortened
-from netrunner.tables.labels import id_key
+from netrunner.tables.labels import Labels, id_key
 from netrunner.tables.names import name_words, named_like_an_id
 
-_INDIVIDUALS = {"subject", "subj", "patient", "participant", "person", "speaker", "volunteer"}
-_INDIVIDUALS |= {"writer", "author", "driver", "animal", "machine", "engine", "individual"}
+_PEOPLE = {"patient", "participant", "person", "speaker", "volunteer", "writer", "individual"}
+# These may also name kinds, such as a diesel engine. Each has the fewest that are individuals.
+_THINGS = {"subject": 3, "subj": 3} | dict.fromkeys(
+    ["author", "driver", "animal", "machine", "engine"], 10
+)
 _NUMBERINGS = {"id", "no", "nr", "num", "number", "code", "name", "#"}
 _FEWEST_GROUPS, _FEWEST_DATES = 3, 10
+_MOST_ON_ONE_DATE = 0.2  # of the rows, counting those without a date as one
+_BIRTH = {"birth", "born", "dob"}
 
 
 def choose_held_back(roles: Roles) -> None:
@@ -36,40 +44,70 @@ def _find_group(roles: Roles, examples: int) -> None:
     # Where ids only go to the predictions, or are one of two that name a sequence, they may repeat.
     ids = roles.ids if len(roles.ids) > 1 or not len(roles.edges) else []
     for name in [*ids, *roles.free_columns()]:
-        words = set(name_words(name))
-        individual = len(words - _NUMBERINGS) == 1 and bool(words & _INDIVIDUALS)
+        words = [word for word in name_words(name) if word not in _NUMBERINGS]
+        word = words[0] if len(words) == 1 else ""
+        is_input = not (roles.text or roles.given("features")) and roles.table.profile(name).usable
         # Any other id is held back whole only if it is no input, so that nothing is lost.
-        if not (individual or name in ids or _is_an_unused_id(roles, name)):
+        if not (
+            word in _PEOPLE
+            or word in _THINGS
+            or name in ids
+            or (named_like_an_id(name) and not is_input)
+        ):
             continue
-        if name not in roles.frame.columns and len(roles.edges) == 0:
-            sample = roles.table.sample(name)
-            if len(set(sample)) > 0.95 * len(sample):
-                continue
-        if _makes_groups(roles, name, examples):
+        if not (labels := _group_names(roles, name, examples)):
+            continue
+        if (
+            is_input
+            and word in _THINGS
+            and not (
+                len(labels) >= _THINGS[word] and (named_like_an_id(name) or _are_numbered(labels))
+            )
+        ):
+            roles.reasons[name] = "if the model is for other ones than these, make it the group"
+        elif _keeps_each_class(roles, name):
             roles.assign("group", name, "validation holds back whole ones; group=none undoes that")
             return
 
 
-def _is_an_unused_id(roles: Roles, name: str) -> bool:
-    return named_like_an_id(name) and bool(roles.text or not roles.table.profile(name).usable)
-
-
-def _makes_groups(roles: Roles, name: str, examples: int) -> bool:
-    labels = roles.table.read({name: "text"}).labels(name).merged(id_key)
-    codes = labels.codes[roles.frame.in_file(np.arange(roles.frame.rows))]
+def _group_names(roles: Roles, name: str, examples: int) -> Sequence[str]:
+    """Its values, if they repeat, and each example has one."""
+    if name not in roles.frame.columns and not len(roles.edges):  # spare reading a large file's ids
+        sample = roles.table.sample(name)
+        if len(set(sample)) > 0.95 * len(sample):
+            return []
+    labels = _read_labels(roles, name)
     if len(roles.edges):
-        firsts = codes[roles.edges[:-1]]
-        if (codes != np.repeat(firsts, np.diff(roles.edges))).any():
-            return False
-    named = "" not in labels.names and (codes >= 0).all()
-    return bool(named) and _FEWEST_GROUPS <= len(labels.names) <= 0.9 * examples
+        firsts = labels.codes[roles.edges[:-1]]
+        if (labels.codes != np.repeat(firsts, np.diff(roles.edges))).any():
+            return []
+    repeats = _FEWEST_GROUPS <= len(labels.names) <= 0.9 * examples
+    return labels.names if repeats and labels.codes.min() >= 0 else []
+
+
+def _are_numbered(labels: Sequence[str]) -> bool:
+    """Like 1 to 14, or S01 to S14, with few left out."""
+    numbers = {int(digits) for label in labels for digits in re.findall(r"\d{1,18}", label)[-1:]}
+    return len(numbers) == len(labels) > 0.7 * (max(numbers) - min(numbers))
+
+
+def _keeps_each_class(roles: Roles, name: str) -> bool:
+    """Whether any could be held back, which none can if each is the whole of a class."""
+    if not roles.is_label(target := roles.targets[0]):
+        return True
+    classes, groups = roles.frame.labels(target), _read_labels(roles, name).codes.astype(np.int64)
+    return len(np.unique(groups * (len(classes.names) + 1) + classes.codes)) > len(classes.names)
+
+
+def _read_labels(roles: Roles, name: str) -> Labels:
+    labels = roles.table.read({name: "text"}).labels(name).merged(id_key, {""})
+    return labels[roles.frame.in_file(np.arange(roles.frame.rows))]
 
 
 def _read_group(roles: Roles, name: str) -> None:
     frame = roles.frame
     if name not in roles.ids or name not in frame.columns:
-        labels = roles.table.read({name: "text"}).labels(name).merged(id_key, {""})
-        frame.columns[name] = labels[frame.in_file(np.arange(frame.rows))]
+        frame.columns[name] = _read_labels(roles, name)
     if (absent := frame.absent(name)).any():
         cause = f"this row has no '{shortened(name)}', so it belongs to no group"
         raise DataError(cause, "fill it in, or set group=none", frame.where(absent.argmax()))
@@ -83,17 +121,16 @@ def _choose_dates(roles: Roles) -> None:
             raise KeyConflict(cause, "keep one, and set the other to none", "time")
     if roles.given("time") or roles.group or roles.options.valid:
         return
-    names = [name for name in time_candidates(roles) if is_dated(roles, name)]
     # When someone was born says nothing of when their row was made.
-    for name in [each for each in names if not {"birth", "born", "dob"} & set(name_words(each))][
-        :1
-    ]:
+    names = [name for name in time_candidates(roles) if _BIRTH.isdisjoint(name_words(name))]
+    for name in [each for each in names if is_dated(roles, each)][:1]:
         try:
             times = read_times(roles, name)
         except DataError as error:
-            fix = f"{error.fix}; or to validate on rows at random, set time=none in [data]"
-            raise DataError(error.cause, fix, error.where) from None
-        dates = np.unique(times.ticks[:: len(times) // 100_000 + 1])
-        if len(dates) >= _FEWEST_DATES and times.absent.mean() < 0.5:
+            why = f"rows validate at random, as '{shortened(name)}' can't be read ({error.cause})"
+            roles.frame.notes.append(f"{error.where}: {why}; to use those dates, set time to it")
+            return
+        counts = np.unique(times.ticks[:: len(times) // 100_000 + 1], return_counts=True)[1]
+        if len(counts) >= _FEWEST_DATES and counts.max() <= _MOST_ON_ONE_DATE * counts.sum():
             roles.frame.columns[name] = times
             roles.assign("time", name, "validation holds back the latest rows; it is no input")

@@ -16,9 +16,10 @@ from netrunner.data.batching.splitting import (
 from netrunner.data.codec import DataSplit
 from netrunner.data.columns.grouping import once_per_group
 from netrunner.data.series.timeline import Timeline
-from netrunner.data.split_record import Fingerprint, SplitRecord
+from netrunner.data.split_record import Fingerprint, Sieve, SplitRecord, WholeFile
 
 _MOST_OF_A_SHORT_SERIES = 1 / 3
+_SIEVE_SHARE = 0.55  # well above that of strangers
 _ENOUGH_SERIES = 10  # to give a score's range by series, rather than by stretches of time
 
 
@@ -39,13 +40,19 @@ class SeriesSplitter(NamedTuple):
         lengths = held_lengths(known_ends - starts, fraction)
         stops = np.maximum(known_ends - fold * lengths, starts)
         cuts = np.maximum(stops - lengths, np.minimum(starts + 1, stops))
-        examples = Fingerprint.of(self._hashes(known))
+        hashes = self._hashes(known)
+        examples = Fingerprint.of(hashes)
         record = SplitRecord(examples=examples, fraction=fraction)
         if earlier:
             cuts = np.maximum(cuts, self.trained_ends(earlier))
             record = record.updated(all_trained=earlier.all_trained)
+            if earlier.all_trained and (self.trained_ends(earlier) == starts).all():
+                cuts = np.maximum(cuts, self._ends_if_revised(earlier.all_trained, known, hashes))
         if not (cuts < stops).any():
-            record = record.updated(fraction=0, all_trained=examples)
+            last = float(self._seconds()[known].max()) if timeline.time and known.any() else None
+            sizes = {"last_second": last, "longest": int((known_ends - starts).max())}
+            whole = WholeFile(examples=examples, sieve=Sieve.of(hashes)).updated(**sizes)
+            record = record.updated(fraction=0, all_trained=whole)
         return DataSplit(timeline, (starts, cuts), (cuts, stops), record=record)
 
     def trained_ends(self, record: SplitRecord) -> np.ndarray:
@@ -57,14 +64,31 @@ class SeriesSplitter(NamedTuple):
         hashes, rows = self._hashes(known), np.flatnonzero(known)
         in_file = timeline.frame.in_file(rows)
         orders = [timeline.times.ticks[rows], in_file] if timeline.time else [in_file]
-        for fingerprint, fraction in [(record.examples, record.fraction), (record.all_trained, 0)]:
-            for order in orders if fingerprint else ():
-                assert fingerprint is not None
+        files = [(record.examples, record.fraction)]
+        files += [(record.all_trained.examples, 0)] if record.all_trained else []
+        for fingerprint, fraction in files:
+            for order in orders:
                 old = np.zeros(len(known), bool)
                 old[rows] = fingerprint.find(hashes, order)
                 old_ends = self._ends_of(old)
                 ends = np.maximum(ends, old_ends - held_lengths(old_ends - starts, fraction))
         return ends
+
+    def _ends_if_revised(
+        self, whole: WholeFile, known: np.ndarray, hashes: np.ndarray
+    ) -> np.ndarray:
+        """Where the old rows end, if these are the series that trained with some values changed."""
+        timeline = self.timeline
+        if timeline.time and whole.last_second is not None:
+            ends = self._ends_of(self._seconds() <= whole.last_second)
+        else:
+            ends = np.minimum(timeline.starts + whole.longest, timeline.ends)
+        passes = whole.sieve.look_up(hashes[timeline.before(ends)[known]])
+        is_the_same = np.nansum(passes) > _SIEVE_SHARE * np.count_nonzero(~np.isnan(passes))
+        return ends if is_the_same else timeline.starts
+
+    def _seconds(self) -> np.ndarray:
+        return self.timeline.times.ticks / self.timeline.times.form.resolution
 
     def _known(self) -> np.ndarray:
         """True for the rows with a target."""
@@ -107,7 +131,7 @@ def held_lengths(lengths: np.ndarray, fraction: float) -> np.ndarray:
 def window_blocks(counts: np.ndarray, ahead: int, of_series: np.ndarray | None) -> np.ndarray:
     """Each window's block, given how many each series has. Overlapping forecasts share one."""
     present = int(np.count_nonzero(counts))
-    if of_series is not None and len(np.unique(of_series[counts > 0])) > 1:
+    if of_series is not None:
         return np.repeat(of_series, counts)
     if present >= _ENOUGH_SERIES or (present > 1 and counts.max() <= 2 * ahead):
         ranks = np.cumsum(counts > 0) - 1

@@ -8,9 +8,12 @@ from typing import Self
 import numpy as np
 
 from netrunner.config import Config
+from netrunner.data.batching.hashing import combined, mixed
+from netrunner.data.batching.split_notes import flattering
 from netrunner.data.batching.splitting import latest_fraction
 from netrunner.data.codec import Codec, DataSplit, first_row
 from netrunner.data.sources import DataSource
+from netrunner.data.split_record import Fingerprint
 from netrunner.data.text.files import fit_chars, fit_ids, fit_words, read_symbols
 from netrunner.data.text.symbol_array import SymbolArray
 from netrunner.data.text.training import ScoredText, TextData
@@ -27,6 +30,7 @@ from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, DataError
 
 _BYTE_VALUES = 256
+_FINGERPRINTED = 4096
 
 
 @dataclass
@@ -41,6 +45,7 @@ class TextCodec(Codec):
     kind = "text"
 
     vocabulary: Vocabulary
+    trained_text: Fingerprint | None = None  # of evenly spaced symbols; its count is of them all
 
     @classmethod
     def implied(cls, network: Network) -> Self | None:
@@ -104,7 +109,8 @@ class TextCodec(Codec):
         if split.validation:
             held = self._encode(split.validation, notes)
             _require_length(held, "it", split.validation.path)
-        return TextData(config, share, self, (training, held), notes)
+        codec = self.updated(trained_text=_fingerprint(training))
+        return TextData(config, share, codec, (training, held), notes)
 
     def scored_data(
         self, source: DataSource, config: Config, start: str | None
@@ -115,6 +121,15 @@ class TextCodec(Codec):
         first = first_row(start, len(text), source, "symbol")
         if notes and first and not self.vocabulary.has_unknown:
             notes.append("positions count only the symbols that the model knows")
+        trained = self.trained_text
+        if (
+            trained
+            and first < trained.count
+            and _fingerprint(text.part(0, trained.count)) == trained
+        ):
+            notes.append(
+                flattering(f"{trained.count - first:,} of the {len(text) - first:,} symbols")
+            )
         return ScoredText(text, max(first, 1)), notes
 
     def check(self, network: Network) -> None:
@@ -177,6 +192,11 @@ def check_language_model(network: Network, vocabulary: Vocabulary) -> None:
     if network.static_inputs:
         where = config.where("net", "static_inputs")
         raise ConfigError("text has no static input", "remove the line", where)
+
+
+def _fingerprint(text: SymbolArray) -> Fingerprint:
+    places = np.arange(0, len(text), len(text) // _FINGERPRINTED + 1)
+    return Fingerprint.of(combined(mixed(places), text.take(places))).updated(count=len(text))
 
 
 def _symbols(config: Config) -> SymbolKind:

@@ -132,4 +132,4 @@ def _remarks(
     if len(units) > 1:
         yield "Their losses are in different units, so compare their scores, and not their curves."
     if any(run.summary is None for run in runs):
-        yield "A run has no summary until it is finished, which train --resume does."
+        yield "For a run with no summary, train --resume finishes it or writes one."

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -24,14 +25,16 @@ from netrunner.training.world import World
 from netrunner.weights import SavedModel, read_weights, write_weights
 
 
-def prepare_stages(job: Job, folder: RunFolder) -> None:
+def prepare_stages(job: Job, folder: RunFolder, resumed: Path | None) -> None:
     """Before the first fit. Stages that followed a shorter one are out of date."""
-    config = job.network.config
     if not job.finished:
         folder.summary.unlink(missing_ok=True)
         shutil.rmtree(folder.stages, ignore_errors=True)
-    has_stages = config.net.refit or config.data_options.folds
-    if has_stages and job.state.weights and not folder.checkpoint.exists():
+    if resumed:
+        start = RunFolder(resumed.parent).start
+        if start.exists() and not folder.start.exists():
+            shutil.copyfile(start, folder.start)
+    elif job.state.weights:
         write_weights(folder.start, SavedModel(job.network, job.state.weights, job.data.codec))
 
 
@@ -47,7 +50,7 @@ class Conclusion:
     threads: int
     world: World
 
-    def carry_out(self) -> Summary:
+    def run(self) -> Summary:
         job, folder, world, start = self.job, self.folder, self.world, monotonic()
         report: dict[str, Any] = {}
         if job.state.best and job.data.has_validation:

@@ -62,7 +62,7 @@ class RunFolder:
 
     @property
     def start(self) -> Path:
-        """What a run fine-tunes, while a later stage may need it."""
+        """What a run fine-tunes, from which a refit starts too."""
         return self.path / "start.weights"
 
     @property
