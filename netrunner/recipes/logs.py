@@ -49,7 +49,7 @@ def draft(roles: Roles) -> Draft:
     work = rows * (_ROW_WORK + _VALUE_WORK * inputs + _STEP_WORK / stride)
     few = len(lengths) < _FEW_LOGS
     wanted = np.clip(_EPOCHS * lengths.sum() / rows, 500, 10_000)
-    updates = min(wanted, max((0.5 if few else 1) * BUDGET / work, 300))
+    updates = min(wanted, max((0.55 if few else 1) * BUDGET / work, 300))
     memorises = few and updates * rows > _EPOCHS / 2 * lengths.sum()
     net = training(
         updates, _BATCH, rate=0.01, decay=0.5 if memorises else 0.1, held=len(lengths) / 10

@@ -37,8 +37,8 @@ def draft(roles: Roles) -> Draft:
 
     values = lengths.mean() * input_width(roles) * stacked
     work = _BATCH * (_VALUE_WORK * values + _STEP_WORK * _STEPS * lengths.mean() / usual)
-    wanted, share = (400, 0.25) if few else (1000, 0.4) if count < _MANY else (10_000, 1)
-    updates = min(wanted, max(share * BUDGET / work, 300))
+    wanted = 400 if few else np.clip(count, 500, 10_000)
+    updates = min(wanted, max((0.3 if count < _MANY else 0.7) * BUDGET / work, 300))
     net = training(updates, _BATCH, rate=0.01, decay=0.5 if count < _MANY else 0.1, held=count / 10)
     if count < _MANY:
         net = signals.on_few_examples(roles, net)
