@@ -119,7 +119,7 @@ def _network(stride: int, inputs: int, scale: float, levels: bool, units: int) -
 def _held_share(logs: int) -> Commented:
     if logs < FEWEST_LOGS:
         return Commented(0.2, "the end is held back")
-    share = np.clip(np.floor(100 * _HELD_LOGS / logs) / 100, 0.1, 0.3)
+    share = np.clip(np.floor(100 * _HELD_LOGS / logs) / 100, 0.1, 0.25)
     return Commented(float(share), "whole logs are held back")
 
 

@@ -16,7 +16,8 @@ _STEPS = 40  # that the strides leave of a recording of the usual length
 _FEW, _MANY = 100, 2000  # recordings
 _BATCH = 32
 _STEP_WORK = 360_000  # to train the layers after the first convolution on one step
-_VALUE_WORK = 1500  # to warp, subtract and gather one input value, in a product's operations
+_ROW_WORK, _VALUE_WORK = 4000, 1000  # to warp and gather them, in a product's operations
+_FEWEST_UPDATES = 300
 _KERNELS, _DILATIONS, _KERNEL_STEPS = 2048, 6, 64
 _FEWEST_KEPT_ROWS, _MOST_KEPT_ROWS = 2000, 50_000
 # With darknet's first constants, a feature that hardly varies in training would swamp the others.
@@ -35,11 +36,13 @@ def draft(roles: Roles) -> Draft:
         layers = _beside_random_kernels(layers, usual)
     layers.append(("softmax", softmax | {"smoothing": 0.1}))
 
-    values = lengths.mean() * input_width(roles) * stacked
-    work = _BATCH * (_VALUE_WORK * values + _STEP_WORK * _STEPS * lengths.mean() / usual)
+    row_work = stacked * (_ROW_WORK + _VALUE_WORK * input_width(roles))
+    work = lengths.mean() * (row_work + _STEP_WORK * _STEPS / max(usual, _STEPS))
+    affordable = (0.4 if count < _MANY else 0.7) * BUDGET / work  # recordings, over the whole run
+    batch = _BATCH if affordable > _FEWEST_UPDATES * _BATCH else _BATCH // 2
     wanted = 400 if few else np.clip(count, 500, 10_000)
-    updates = min(wanted, max((0.3 if count < _MANY else 0.7) * BUDGET / work, 300))
-    net = training(updates, _BATCH, rate=0.01, decay=0.5 if count < _MANY else 0.1, held=count / 10)
+    updates = min(wanted, max(affordable / batch, _FEWEST_UPDATES))
+    net = training(updates, batch, rate=0.01, decay=0.5 if count < _MANY else 0.1, held=count / 10)
     if count < _MANY:
         net = signals.on_few_examples(roles, net)
     net |= signals.TWO_MEMBERS | (_STEADY_NORM if few else {})
