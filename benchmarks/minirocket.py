@@ -1,6 +1,6 @@
 """Times the whole way from files of recordings to predictions, beside aeon's MiniRocket.
 
-    python -m benchmarks.minirocket DATASETS [NAME ...] --peer PYTHON [--threads 2] [--repeats 1]
+    python -m benchmarks.minirocket DATASETS [NAME ...] --peer PYTHON [--threads 2]
 
 PYTHON is an interpreter that has aeon and pandas. Each side runs as new processes, in turn, after
 one run on the first set that fills its cache of compiled code. Each reads the same two files and
@@ -56,15 +56,13 @@ def labels_of(file):
 
 
 def measure(side, folder, given):
-    """Seconds, and accuracy in percent."""
-    environment = os.environ | {"OMP_NUM_THREADS": given.threads}
+    """Seconds for each command, and accuracy in percent."""
+    environment, seconds = os.environ | {"OMP_NUM_THREADS": given.threads}, []
     with TemporaryDirectory() as scratch:
-        started = time.perf_counter()
         for command in commands(side, folder, Path(scratch), given):
-            subprocess.run(
-                list(map(str, command)), check=True, capture_output=True, env=environment
-            )
-        seconds = time.perf_counter() - started
+            started, words = time.perf_counter(), list(map(str, command))
+            subprocess.run(words, check=True, capture_output=True, env=environment)
+            seconds.append(time.perf_counter() - started)
         predicted = labels_of((Path(scratch) / "labels.csv").open(newline=""))
     truth = labels_of(gzip.open(folder / "test.csv.gz", "rt", newline=""))  # noqa: SIM115
     return seconds, 100 * mean(predicted[key] == label for key, label in truth.items())
@@ -76,20 +74,19 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(RECORDINGS))
     parser.add_argument("--peer", required=True, metavar="PYTHON")
     parser.add_argument("--threads", default="2")
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--no-warm-up", action="store_true", help="both caches are full already")
     given = parser.parse_args()
     folders = [given.datasets / "sensors" / name for name in given.names or RECORDINGS]
     sides = ("netrunner", "MiniRocket")
-    for side in sides:
+    for side in () if given.no_warm_up else sides:
         measure(side, folders[0], given)
     for folder in folders:
-        runs = [[measure(side, folder, given) for side in sides] for _ in range(given.repeats)]
-        best = [min(each) for each in zip(*runs, strict=True)]
-        cells = [
-            f"{side} {seconds:5.1f} s {accuracy:5.1f}%"
-            for side, (seconds, accuracy) in zip(sides, best, strict=True)
-        ]
-        print(f"{folder.name:<26}", *cells, sep="  ", flush=True)
+        print(f"{folder.name:<26}", end="")
+        for side in sides:
+            seconds, accuracy = measure(side, folder, given)
+            parts = f" ({' + '.join(f'{each:.1f}' for each in seconds)})" * (len(seconds) > 1)
+            print(f"  {side} {accuracy:5.1f}% in {sum(seconds):4.1f} s{parts}", end="")
+        print(flush=True)
 
 
 if __name__ == "__main__":
