@@ -25,6 +25,7 @@ _LONG_HORIZON = 64
 _UNITS, _STEPS = 64, 16
 _WINDOWS_FOR_A_HEAD = 5000
 _LONGEST_LOOK_BACK = 800
+_KNOWN_HISTORY = 28
 _EPOCHS = 6
 _WORK = 2e12  # for each of two cores, and as much again for the refit
 _WORK_BESIDE_PRODUCTS = 3e8  # what the rest of an update costs, in the same units
@@ -61,10 +62,13 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     work += 6 * width * (width + options.horizon * len(levels))
     work += look_back // stacked * recurrent_work(4, inputs * stacked // look_back, _UNITS)
     affordable = _WORK / (work * batch + _WORK_BESIDE_PRODUCTS)
-    updates = min(np.clip(_EPOCHS * windows / batch, 600, 3000), max(affordable, 600))
+    updates = min(
+        np.clip(_EPOCHS * windows / batch, 900 if has_head else 600, 3000), max(affordable, 600)
+    )
     members = 2 * int(np.clip(affordable // updates, 1, 3 if has_head else 2))
-    held = min(facts.held * targets, _MOST_VALIDATION)
-    if held == _MOST_VALIDATION:
+    # A lone series' windows overlap, so a few thousand tell as much as all of them.
+    most = _MOST_VALIDATION if len(facts.lengths) > 1 else _MOST_VALIDATION // 3
+    if (held := min(facts.held * targets, most)) == most:
         data["max_validation"] = Commented(held, "evenly spaced windows are scored")
     net: Keys = {"time_steps": Commented(look_back, "rows of history that a forecast reads")}
     net |= training(updates, batch, rate=0.002 if has_head else 0.005, decay=0.1, held=held)
@@ -118,7 +122,7 @@ def _tried_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int, in
 def _add_known(roles: Roles, facts: SeriesFacts, data: Keys, look_back: int) -> None:
     known, options = roles.named["known"], roles.options
     if known or options.holidays:
-        rows = min(look_back, max(2 * options.horizon, min(facts.season or 1, 52)))
+        rows = min(look_back, max(options.horizon, _KNOWN_HISTORY))
         data["known_history"] = Commented(rows, "rows of known inputs before a forecast")
     # A tenth off is then the same step for a cheap item as for a dear one.
     if logs := [name for name in known if _differs_in_size(roles, facts, name)]:
