@@ -7,7 +7,7 @@ import pytest
 import netrunner
 from netrunner.support.errors import ConfigError, DataError, NetrunnerError
 from tests.support.forecasts import HORIZON, config_for, rows_of, saved, shop_table
-from tests.support.tables import opened, parse
+from tests.support.tables import LAST, LINEAR, described, opened, parse
 
 START = np.datetime64("2024-07-10")
 EVERYTHING = {"holidays": "US", "future_calendar": "week", "features": "heat", "static": "shop"}
@@ -262,3 +262,24 @@ def test_the_command_writes_a_backtest_and_plots_the_chosen_series(trained, run,
     assert all(
         text in report for text in ("recent mean", "steps ahead", "worst series", "80% band")
     )
+
+
+def test_without_times_a_plan_is_in_order_and_a_backtest_counts_rows(tmp_path):
+    table = rows_of(shop_table(plan=True), slice(160), ["shop", "sales", "offer", "price"])
+    waiting = np.isnan(table["sales"])
+    model = netrunner.build(config_for(tmp_path, table, time="none"), threads=1)
+    plan = rows_of(table, waiting, ["shop", "offer", "price"])
+    assert_same(model.predict(rows_of(table, ~waiting), future=plan), model.predict(table))
+    backtest = model.predict(rows_of(table, slice(77)), start=72)
+    assert backtest["origin"].tolist() == [71, 71, 71, 74, 74]
+    assert backtest["sales_actual"].tolist() == table["sales"][72:77].tolist()
+
+
+def test_labels_can_be_backtested_with_a_known_column(tmp_path):
+    table = rows_of(shop_table(), slice(80), ["date", "offer", "price"])
+    keys = {"type": "series", "target": "offer", "known": "price", "horizon": 2}
+    layers = [LAST, LINEAR, {"softmax": {"groups": 2}}]
+    config = described(saved(tmp_path / "a.csv", table), layers, {"time_steps": 4}, **keys)
+    backtest = netrunner.build(config, threads=1).predict(table, start=75)
+    assert backtest["offer_actual"].tolist() == table["offer"][75:].tolist()
+    assert len(backtest["P(half off)"]) == 5
