@@ -73,7 +73,7 @@ def main():
     parser.add_argument("--seeds", default="1,2,3")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--tune", type=float, metavar="SECONDS", help="in place of train")
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     if unknown := set(given.names) - set(SETS):
         parser.error(f"there is no set {min(unknown)}")
     for name in given.names or SETS:

@@ -115,6 +115,13 @@ def saved_key(label: str, missing_marks: Collection[str] = ()) -> str:
     return key.lstrip("0") or "0" if key.isdecimal() else key
 
 
+def like_missing(labels: Iterable[str]) -> list[str]:
+    """For `not_missing`, where no label is ever left out: `null` is also the German for zero."""
+    return sorted(
+        each for each in map(tidy, set(labels)) if each and each.lower() in MISSING_LABELS
+    )
+
+
 def id_key(name: str) -> str:
     """`North` and `NORTH` are one id, but generated ones like `aZ3x` and `Az3X` are two."""
     return label_key(name) if name.islower() or name.isupper() or name.istitle() else name

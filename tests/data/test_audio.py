@@ -71,6 +71,13 @@ def test_a_folder_of_classes_needs_no_answers_and_gets_a_small_causal_network(in
     assert network.layers[network.topology.lookahead_layer].section == "pool"
 
 
+def test_a_folder_named_null_is_a_class(init):
+    folder_of_words("words", 12)
+    for number in range(3):
+        save(f"words/null/{number}.wav", word("flat", 50 + number))
+    assert "null" in open_data(init("words")[0]).codec.targets[0].labels
+
+
 def test_new_clips_get_their_classes(run, weights):
     for label in SWEEPS:
         save(f"new/{label}/clip.flac", word(label, 99))

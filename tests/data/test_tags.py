@@ -204,6 +204,11 @@ def test_every_form_of_the_same_words_gives_the_same_batches(init):
     assert batches == [batches[0]] * 6
 
 
+def test_any_tag_of_a_conll_file_is_a_class(init):
+    saved("old.txt", columns(sentences(40)).replace("I-PER", "?").replace("\n", "\r"))
+    assert open_data(init("old.txt")[0]).codec.targets[0].labels == ("?", "B-PER", "O")
+
+
 def test_other_columns_are_inputs_only_if_they_are_listed(init):
     saved("train.conll", columns(sentences(40)))
     plain = open_data(init("train.conll")[0]).codec.shape

@@ -162,7 +162,9 @@ class AudioCodec(ColumnCodec):
         super().check(network)
 
     def _listed(self, source: DataSource) -> DataSource:
-        if isinstance(source, str | PathLike) and holds_sound(Path(source)):
+        if isinstance(source, str | PathLike) and (
+            Path(source).is_dir() or holds_sound(Path(source))
+        ):
             return SoundFolder(Path(source), self.audio, self.targets[0].name)
         return source
 

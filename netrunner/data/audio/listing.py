@@ -7,6 +7,7 @@ from netrunner.data.columns.judgement import judge_columns
 from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.sources import DataSource
 from netrunner.support.errors import DataError
+from netrunner.tables.labels import like_missing
 from netrunner.tables.sources.sound_folder import (
     LABEL_COLUMN,
     PATH_COLUMN,
@@ -38,6 +39,8 @@ def clip_roles(source: DataSource, options: DataOptions, classes: bool | None) -
         source.refuse_unclear_labels()
         classes = options.task != "regress" if classes is None else classes
     table = source if isinstance(source, Table) else Table(source, options)
+    if isinstance(table.source, SoundFolder):
+        settled["not_missing"] = tuple(like_missing(table.source.labels))
     if not (column := options.audio or audio_column(table)):
         fix = "name the column of paths with --audio, or audio= in [data]"
         raise KeyConflict(f"no column of {table.name} names WAV or FLAC files", fix, "audio")

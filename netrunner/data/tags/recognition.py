@@ -11,9 +11,10 @@ from netrunner.data.columns.judgement import judge_columns
 from netrunner.data.columns.roles import KeyConflict, Roles, named_roles
 from netrunner.data.sources import DataSource
 from netrunner.data.tags.sentences import fill_down, sentence_edges
-from netrunner.tables.labels import id_key
+from netrunner.tables.labels import id_key, like_missing
 from netrunner.tables.names import named_like_words
 from netrunner.tables.reader import Kind
+from netrunner.tables.sources.base import texts_of
 from netrunner.tables.sources.conll import ConllFile, is_named_like_conll, looks_like_conll
 from netrunner.tables.sources.content import Content
 from netrunner.tables.table import Table
@@ -49,6 +50,10 @@ def tag_roles(source: DataSource, options: DataOptions) -> Roles:
             fix = "name the column that numbers them with --id, or id= in [data]"
             raise KeyConflict("nothing says where the sentences start", fix, "id")
     options = options.model_copy(update={"text": words, "target": targets, "id": ids})
+    if isinstance(table.source, ConllFile):
+        places = [table.index(name) for name in targets if table.has(name)]
+        tags = like_missing(cell for at in places for cell in texts_of(table.source.columns[at]))
+        options = options.model_copy(update={"not_missing": (*options.not_missing, *tags)})
     # The judgement takes each row of a text for an example, so it must find no groups or dates.
     unordered = {"time": None, "group": options.group}
     roles = judge_columns(table, options.model_copy(update=unordered), "sequences", True)

@@ -53,7 +53,7 @@ def is_named_like_conll(path: Path) -> bool:
 def looks_like_conll(content: Content) -> bool:
     """Whether it starts with sentences, whose lines each have a word and end in a tag."""
     head = content.read(_HEAD_BYTES).decode("utf-8-sig", "replace").replace("\0", "")
-    lines = [line.strip() for line in head.split("\n")[:-1] if _may_be_a_word(line)]
+    lines = [line.strip() for line in re.split("\r\n?|\n", head)[:-1] if _may_be_a_word(line)]
     rows = [line.split("\t" if "\t" in line else None) for line in lines if line]
     if not rows or _is_conllu(_first_word(lines)):
         return bool(rows) and "_" in rows[0]
@@ -74,7 +74,9 @@ class ConllFile(ColumnsInMemory):
         raw = content.read_at_most(_MOST_BYTES, "a CoNLL file")
         self.name, self.notes, self._trained = content.name, [], trained
         self._mark = "\ufeff" * raw.startswith(b"\xef\xbb\xbf")
-        self._lines = decode(raw, self.name).split("\n")
+        text = decode(raw, self.name)
+        self._newline = "\n" if "\n" in text else "\r"
+        self._lines = text.split(self._newline)
         first = _first_word(self._lines)
         self._tabs, self._header = "\t" in first.strip(), list[int]()
         names = CONLLU_NAMES * _is_conllu(first)
@@ -113,7 +115,7 @@ class ConllFile(ColumnsInMemory):
             )
             for place, value in cells:
                 lines[place] = _with_cell(lines[place], names.index(name), value, separator, is_new)
-        return self._mark + "\n".join(lines)
+        return self._mark + self._newline.join(lines)
 
     def _words(self, first: str, has_ids: bool) -> tuple[list[int], list[str], list[list[str]]]:
         """Each word's place among the lines, the number of its sentence, and its cells."""

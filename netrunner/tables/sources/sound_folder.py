@@ -42,7 +42,10 @@ class SoundFolder(ColumnsInMemory):
     def __init__(self, path: Path, path_column: str, label_column: str) -> None:
         self.name, self.names = str(path), [path_column, label_column]
         self._path, self._paths = path, sound_files(path)
-        labels = [each.absolute().parent.name for each in self._paths]
+        if not (self._paths and self._paths[0].exists()):
+            cause = "there is no WAV, FLAC or Ogg file here"
+            raise DataError(cause, "check the path, or convert the files", path)
+        self.labels = labels = [each.absolute().parent.name for each in self._paths]
         self.columns, self.rows = [list(map(str, self._paths)), labels], len(labels)
         self.notes, folders = [], {each.parent for each in self._paths}
         others = (each for each in _files(path) if not is_named_like_sound(each))
