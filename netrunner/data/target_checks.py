@@ -29,6 +29,13 @@ def check_losses(network: Network, targets: Sequence[Column], values: int) -> No
             _check_width(loss, outputs.stop - outputs.start, columns, round(repeats * len(columns)))
 
 
+def refuse_window_layers(network: Network) -> None:
+    """For sequences of unequal lengths."""
+    if (layer := network.topology.window_layer) is not None:
+        cause = "this layer needs windows of one length, as in type=series"
+        raise ConfigError(cause, "remove it", network.config.where(layer))
+
+
 def _mismatch(targets: Sequence[Column], wanted: list[bool], given: list[bool]) -> tuple[str, str]:
     """Each list says which of the kinds of target, or of the losses, are for classes."""
     classes = listed(column.name for column in targets if column.kind == "label")

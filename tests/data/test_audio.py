@@ -19,6 +19,7 @@ from netrunner.data.audio.detection import find_sounds
 from netrunner.data.pipeline import Dataset
 from netrunner.data.training_data import Share
 from netrunner.recipes.audio import alternatives
+from netrunner.support.errors import NetrunnerError
 from tests.support.exports import Header
 from tests.support.tables import everything, parse, write
 
@@ -290,3 +291,20 @@ def test_each_alternative_trains_on_the_same_data(init):
             other, overrides={"net.max_batches": 1, "net.refit": 0}, threads=1, plot=False
         )
         assert run.report["scored"]
+
+
+def test_resuming_changes_nothing_and_notices_a_changed_file(init):
+    init(folder_of_words("words", 3))
+
+    def trained(out, updates, resume=False):
+        keys = {"net.max_batches": updates, "net.policy": "constant", "net.refit": 0}
+        run = netrunner.train(
+            "model.cfg", out=out, overrides=keys, resume=resume, threads=1, plot=False
+        )
+        return netrunner.load(run.final).weights()["1.weights"]
+
+    trained("paused", 3)
+    assert np.array_equal(trained("paused", 6, resume=True), trained("straight", 6))
+    save("words/up/0.wav", word("up", 77))
+    with pytest.raises(NetrunnerError, match="changed"):
+        trained("paused", 9, resume=True)

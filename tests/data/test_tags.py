@@ -285,3 +285,31 @@ def test_each_alternative_suits_the_same_data(init):
         codec = open_data(other).codec
         assert other != config
         codec.check(Network(other, codec.shape))
+
+
+def test_a_fold_that_lacks_a_tag_keeps_its_baseline(init):
+    config, _ = init(saved("a.conllu", conllu(sentences(30))))
+    fewer = open_data(config).codec
+    more = open_data(
+        init(
+            saved("b.conllu", conllu([[("a", "ADJ")], *sentences(30)] * 3)),
+            "--set",
+            "data.valid_fraction=0",
+            output="b.cfg",
+        )[0]
+    ).codec
+    moved = fewer.with_classes_of(more)
+    assert moved.targets[0].labels[0] == "ADJ"
+    assert moved.targets[0].labels[moved.usual_tags[0][moved.parts[0].labels.index("the")]] == "DET"
+
+
+def test_fine_tuning_keeps_the_parts_of_words(run, init, parts_of_speech):
+    init(saved("a.conllu", conllu(sentences(20, 5))))
+    tuning = ["train", "model.cfg", parts_of_speech, "--threads", 1, "--out", "run"]
+    tuning += [part for key in ("max_batches", "ensemble") for part in ("--set", f"net.{key}=1")]
+    assert "another suffixes: 5" in run(*tuning, "--set", "data.suffixes=3").stderr
+    assert run(*tuning).status == 0
+    assert (
+        netrunner.load("run/best.weights").codec.parts
+        == netrunner.load(parts_of_speech).codec.parts
+    )

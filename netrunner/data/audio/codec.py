@@ -27,6 +27,7 @@ from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
 from netrunner.data.columns.roles import Roles
 from netrunner.data.scaling import Scaling
 from netrunner.data.sources import DataSource
+from netrunner.data.target_checks import refuse_window_layers
 from netrunner.data.target_codec import wants_classes
 from netrunner.layers.mel import Mel
 from netrunner.layers.parts.data_shape import DataShape
@@ -156,9 +157,7 @@ class AudioCodec(ColumnCodec):
             raise ConfigError(
                 cause, "add [pool], or last=1 to the last recurrent layer", config.source
             )
-        if (layer := network.topology.window_layer) is not None:
-            cause = "this layer needs windows of one length, as in type=series"
-            raise ConfigError(cause, "remove it", config.where(layer))
+        refuse_window_layers(network)
         super().check(network)
 
     def _listed(self, source: DataSource) -> DataSource:

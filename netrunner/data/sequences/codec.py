@@ -19,6 +19,7 @@ from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.scaling import Scaling
 from netrunner.data.sequences.grouped import Grouped
 from netrunner.data.sources import DataSource
+from netrunner.data.target_checks import refuse_window_layers
 from netrunner.data.text.vocabulary import NOUNS, Vocabulary, name_symbols
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
@@ -208,9 +209,7 @@ class SequenceCodec(ColumnCodec):
             cause = f"the weights predict for each {'step' if self.per_step else 'sequence'}"
             fix = "remove [pool] and last=1" if self.per_step else _POOL_FIX
             raise ConfigError(cause, fix, network.config.source)
-        if (layer := network.topology.window_layer) is not None:
-            cause = "this layer needs windows of one length, as in type=series"
-            raise ConfigError(cause, "remove it", network.config.where(layer))
+        refuse_window_layers(network)
         if network.config.data and network.config.data_options.window and not self.per_step:
             cause = "window needs a target at each step, but the network gives one for a sequence"
             fix = "remove the line; or remove [pool] and last=1"

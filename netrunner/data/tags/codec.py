@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from netrunner.config import Config
 from netrunner.data.batching.examples import EvaluationBatch, Examples, SequenceExamples
@@ -24,6 +25,7 @@ from netrunner.data.sources import DataSource
 from netrunner.data.tags.recognition import tag_roles
 from netrunner.data.tags.sentences import sentence_edges
 from netrunner.data.tags.spelling import WordDropout, part_names, parts_of
+from netrunner.data.target_checks import refuse_window_layers
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
@@ -44,6 +46,22 @@ class TagCodec(ColumnCodec):
     parts: tuple[Column, ...] = ()  # the words, their shapes and their affixes
     usual_tags: tuple[tuple[int, ...], ...] = ()  # for each target: each word's commonest
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.parts and [part.name for part in self.parts] != part_names(**self._affixes):
+            raise ValueError("the parts are the word, its shape, its prefixes and its suffixes")
+        if self.parts and any(
+            len(each) != len(self.parts[0].labels) + 1 for each in self.usual_tags
+        ):
+            raise ValueError("each word has a usual tag")
+        return self
+
+    @property
+    def _affixes(self) -> dict[str, int]:
+        """How many of each kind there are, by the keys of [data]."""
+        kinds = Counter(part.name.rstrip("0123456789") for part in self.parts)
+        return {"prefixes": kinds["prefix"], "suffixes": kinds["suffix"]}
+
     @classmethod
     def judge(cls, config: Config, source: DataSource) -> Roles:
         return tag_roles(source, config.data_options)
@@ -61,12 +79,7 @@ class TagCodec(ColumnCodec):
         return self.text
 
     def adopt(self, config: Config) -> Self:
-        names = [part.name for part in self.parts]
-        counts = {
-            f"{kind}es": sum(name.startswith(kind) for name in names)
-            for kind in ("prefix", "suffix")
-        }
-        self.refuse_changes(config, counts)
+        self.refuse_changes(config, self._affixes)
         return self
 
     def opened(self, source: DataSource) -> DataSource:
@@ -112,6 +125,14 @@ class TagCodec(ColumnCodec):
             parts=parts,
         )
         return fitted.updated(usual_tags=fitted._usual_tags(frame, rows))
+
+    def with_classes_of(self, other: Self) -> Self:
+        """The usual tags are places among the classes, so they move too."""
+        moved = []
+        for old, new, usual in zip(self.targets, other.targets, self.usual_tags, strict=True):
+            places = [int(np.fmax(new.place_of(label, frozenset()), 0)) for label in old.labels]
+            moved.append([places[tag] for tag in usual])
+        return super().with_classes_of(other).updated(usual_tags=moved)
 
     def encode(self, data: Grouped, config: Config) -> "TagExamples":
         frame, edges = data.frame, data.edges
@@ -161,9 +182,7 @@ class TagCodec(ColumnCodec):
         if network.per_sequence:
             cause = "each word has a tag, but the network gives one for a sentence"
             raise ConfigError(cause, "remove [pool] and last=1", network.config.source)
-        if (layer := network.topology.window_layer) is not None:
-            cause = "this layer needs windows of one length, as in type=series"
-            raise ConfigError(cause, "remove it", network.config.where(layer))
+        refuse_window_layers(network)
         super().check(network)
 
     @cached_property
