@@ -7,7 +7,7 @@ from pathlib import Path
 from netrunner.config import Config, parse_config
 from netrunner.config.overrides import Override
 from netrunner.data import open_data
-from netrunner.data.audio.listing import audio_column, clip_roles
+from netrunner.data.audio.listing import audio_column, clip_roles, lists_sound
 from netrunner.data.columns.judgement import judge_columns, open_table
 from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.tags.recognition import holds_tagged_words, tag_roles
@@ -58,7 +58,7 @@ def _judged(request: InitRequest) -> tuple[str, Roles]:
     if kind not in ("audio", "tags"):
         source = open_table(source, options, kind)  # type: ignore[arg-type]
     if kind is None and not request.given("horizon"):
-        if not (request.given("text") or request.given("features")) and audio_column(source):
+        if not (request.given("text") or request.given("features")) and lists_sound(source):
             kind = "audio"
         elif holds_tagged_words(source, options):
             kind = "tags"
@@ -68,6 +68,8 @@ def _judged(request: InitRequest) -> tuple[str, Roles]:
         return kind, tag_roles(source, options)
     roles = judge_columns(source, options, kind, None)  # type: ignore[arg-type]
     prepare_inputs(roles)
+    if (paths := audio_column(roles.table)) in [*roles.left_out, *roles.ids]:
+        roles.reasons[str(paths)] = "to learn from these sound files, name it with --audio"
     return str(roles.kind), roles
 
 

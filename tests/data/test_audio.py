@@ -308,3 +308,12 @@ def test_resuming_changes_nothing_and_notices_a_changed_file(init):
     save("words/up/0.wav", word("up", 77))
     with pytest.raises(NetrunnerError, match="changed"):
         trained("paused", 9, resume=True)
+
+
+def test_measurements_of_sound_files_that_are_not_at_hand_stay_a_table(init):
+    rows = [[f"song{n}.wav", n * 7 % 11 / 3, "ab"[n % 2]] for n in range(40)]
+    config, said = init(
+        write(Path("songs.csv"), ["name", "tempo", "genre"], rows), "--target", "genre"
+    )
+    assert config.data.type == "table"
+    assert "--audio" in said

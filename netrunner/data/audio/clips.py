@@ -1,6 +1,5 @@
 """Clips of sound as steps of a fixed number of samples."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -11,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from netrunner.data.audio.files import is_silent, opened, read_mono, resampled
+from netrunner.data.audio.listing import located
 from netrunner.data.batching.examples import (
     EvaluationBatch,
     Examples,
@@ -32,14 +32,13 @@ class Span(NamedTuple):
 
 
 def paths_in(frame: Frame, column: str) -> list[Path]:
-    """A relative path starts from the table's folder, or else from the working folder."""
-    table, paths = Path(frame.source), []
-    folder = table.parent if table.is_file() else Path()
-    for row, cell in enumerate(map(str.strip, frame.labels(column).spelled())):
-        path = next(filter(os.path.isfile, [folder / cell, Path(cell)]), None)
-        if path is None:
-            cause = f"there is no file {folder / cell}" if cell else "this row names no sound file"
-            raise DataError(cause, "correct the path, or delete the line", frame.where(row))
+    paths = []
+    for row, cell in enumerate(frame.labels(column).spelled()):
+        if (path := located(cell, frame.source)) is None:
+            cause = f"there is no file {cell}" if cell.strip() else "this row names no sound file"
+            raise DataError(
+                cause, "correct the path, which starts from the table's folder", frame.where(row)
+            )
         paths.append(path)
     return paths
 

@@ -1,5 +1,6 @@
 """Which files hold the sound, and what their targets are: from folders, or from a table."""
 
+import os
 from pathlib import Path
 
 from netrunner.config.data_options import DataOptions
@@ -25,6 +26,18 @@ def audio_column(table: Table) -> str | None:
         if cells and all(map(is_named_like_sound, cells)):
             return name
     return None
+
+
+def located(cell: str, table: str) -> Path | None:
+    """A relative path starts from the table's folder, or else from the working folder."""
+    folders = [Path(table).parent, Path()] if Path(table).is_file() else [Path()]
+    return next(filter(os.path.isfile, (folder / cell.strip() for folder in folders)), None)
+
+
+def lists_sound(table: Table) -> bool:
+    """A table of measurements may name the files that they came from, which are not at hand."""
+    column = audio_column(table)
+    return bool(column and any(located(cell, table.name) for cell in table.first_cells(column)))
 
 
 def clip_roles(source: DataSource, options: DataOptions, classes: bool | None) -> Roles:
