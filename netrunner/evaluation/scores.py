@@ -10,7 +10,6 @@ from netrunner.data.batching.examples import EvaluationBatch, Examples
 from netrunner.data.batching.splitting import BLOCKS
 from netrunner.data.series.window_codec import WindowCodec
 from netrunner.data.target_codec import TargetCodec
-from netrunner.engine.arena import Arena
 from netrunner.engine.predictor import Predictor
 from netrunner.evaluation.forecast_scores import ForecastTally
 from netrunner.evaluation.metrics import Tally, tallies_for
@@ -23,9 +22,13 @@ Guesses = dict[str, np.ndarray]  # by the name of the baseline
 
 
 def score_examples(
-    weights: Arena, examples: Examples, codec: TargetCodec, source: object, brief: bool = False
+    predictor: Predictor,
+    examples: Examples,
+    codec: TargetCodec,
+    source: object,
+    brief: bool = False,
 ) -> Scorecard:
-    network, predictor = weights.network, Predictor(weights)
+    network = predictor.network
     tallies, losses = tallies_for(codec, network.objective), network.topology.losses
     if isinstance(codec, WindowCodec) and codec.forecasts_numbers:
         tallies[2] = ForecastTally(codec, *next(network.objective.parts()))

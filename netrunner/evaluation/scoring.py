@@ -28,7 +28,7 @@ def evaluate(
     note_once_each(notes)
     if plot and isinstance(scored, ScoredText):
         raise NetrunnerError("a text model's scores have no plot", "leave out --plot")
-    report = score(weights, codec, scored, name_of(source), window).report()
+    report = score(Predictor(weights), codec, scored, name_of(source), window).report()
     if plot:
         from netrunner.evaluation.score_plots import plot_scores
 
@@ -37,7 +37,7 @@ def evaluate(
 
 
 def score(
-    weights: Arena,
+    predictor: Predictor,
     codec: Any,
     scored: Any,
     source: object,
@@ -46,16 +46,16 @@ def score(
 ) -> Scorecard:
     """`scored` is as the codec's `scored_data` gives it. `brief` skips loss and baselines."""
     if isinstance(scored, ScoredText):
-        return score_text(weights, *scored, window)
+        return score_text(predictor.weights, *scored, window)
     from netrunner.evaluation.scores import score_examples  # text needs none of what this imports
 
-    return score_examples(weights, scored, codec, source, brief)
+    return score_examples(predictor, scored, codec, source, brief)
 
 
-def calibrated(weights: Arena, codec: Codec, held_back: Any) -> Codec:
+def calibrated(predictor: Predictor, codec: Codec, held_back: Any) -> Codec:
     """With whatever it learns from the model's errors on the validation data."""
     if isinstance(held_back, ScoredText):
         return codec
     from netrunner.evaluation.scores import outputs_on
 
-    return codec.calibrated(outputs_on(Predictor(weights), held_back), weights.network)
+    return codec.calibrated(outputs_on(predictor, held_back), predictor.network)

@@ -14,6 +14,7 @@ from netrunner.data.batching.examples import Examples
 from netrunner.data.batching.splitting import latest_fraction, validates_in_time
 from netrunner.data.training_data import TrainingData
 from netrunner.engine.arena import Arena
+from netrunner.engine.predictor import Predictor
 from netrunner.evaluation.scoring import score
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, DivergedError, NetrunnerError, suggest
@@ -119,7 +120,7 @@ def _checked_metric(data: TrainingData, metric: str | None, device: str) -> str:
         raise ConfigError(cause, "add rows, or raise valid_fraction", where)
     weights = Arena(network, open_backend(device, "float32", 1))
     weights.load(network.fresh_weights())
-    card = score(weights, data.codec, data.held_back, data.config.source, brief=True)
+    card = score(Predictor(weights), data.codec, data.held_back, data.config.source, brief=True)
     scores, _ = card.model_scores(ranges=False)
     names = [name for name, x in scores.items() if isinstance(x, float) and name not in _UNRANKED]
     if metric and metric.lower() not in names:

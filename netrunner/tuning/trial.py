@@ -15,6 +15,7 @@ from netrunner.data import open_data
 from netrunner.data.codec import Codec
 from netrunner.data.training_data import TrainingData
 from netrunner.engine.arena import Arena
+from netrunner.engine.predictor import Predictor
 from netrunner.evaluation.scorecard import Scorecard
 from netrunner.evaluation.scoring import calibrated, score
 from netrunner.network.members import Arrays
@@ -130,12 +131,13 @@ def run_trial(
     check_network(network, data, 1)
     backend = open_backend(task.device, network.config.net.precision, 1)
     check_memory(network, data, backend)
-    weights, scoring_seconds = Arena(network, open_backend(task.device, "float32", 1)), 0.0
+    predictor = Predictor(Arena(network, open_backend(task.device, "float32", 1)))
+    scoring_seconds = 0.0
 
     def scored(arrays: Arrays) -> tuple[Scorecard, Codec]:
-        weights.load(arrays)
-        codec = calibrated(weights, data.codec, data.held_back)
-        return score(weights, codec, data.held_back, task.config.source, brief=True), codec
+        predictor.weights.load(arrays)
+        codec = calibrated(predictor, data.codec, data.held_back)
+        return score(predictor, codec, data.held_back, task.config.source, brief=True), codec
 
     def is_promising(arrays: Arrays) -> bool:
         nonlocal scoring_seconds

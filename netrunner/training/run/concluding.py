@@ -12,6 +12,7 @@ from netrunner.config import Config
 from netrunner.data.codec import Codec
 from netrunner.data.sources import data_sources, name_of
 from netrunner.engine.arena import Arena
+from netrunner.engine.predictor import Predictor
 from netrunner.evaluation.scorecard import Scorecard
 from netrunner.evaluation.scoring import calibrated, score
 from netrunner.network.members import Arrays
@@ -56,7 +57,7 @@ class Conclusion:
         if job.state.best and job.data.has_validation:
             codec, card = job.data.codec, None
             if world.leads:
-                best = self._arena(job, job.state.best)
+                best = self._predictor(job, job.state.best)
                 codec = calibrated(best, codec, job.data.held_back)
                 card = self._score(job, best, codec)
                 for path in (folder.best, folder.final) if codec is not job.data.codec else ():
@@ -86,7 +87,7 @@ class Conclusion:
                 scored += 1
                 if card and saved:
                     fold_codec = job.data.codec.with_calibration_of(codec)
-                    card.add_fold(self._score(job, self._arena(job, saved.arrays), fold_codec))
+                    card.add_fold(self._score(job, self._predictor(job, saved.arrays), fold_codec))
         return scored
 
     def _refit(self, codec: Codec) -> None:
@@ -122,13 +123,13 @@ class Conclusion:
         carry_out(job, self.backend, Saver(job, folder, world, None, self.folder.config), world)
         return read_weights(folder.final) if world.leads else None
 
-    def _arena(self, job: Job, arrays: Arrays) -> Arena:
+    def _predictor(self, job: Job, arrays: Arrays) -> Predictor:
         backend = self.backend
         if backend.precision != "float32":
             backend = open_backend(self.device, "float32", self.threads, job.work)
         arena = Arena(job.network, backend)
         arena.load(arrays)
-        return arena
+        return Predictor(arena)
 
-    def _score(self, job: Job, weights: Arena, codec: Codec) -> Scorecard:
-        return score(weights, codec, job.data.held_back, name_of(data_sources(self.config)[-1]))
+    def _score(self, job: Job, predictor: Predictor, codec: Codec) -> Scorecard:
+        return score(predictor, codec, job.data.held_back, name_of(data_sources(self.config)[-1]))
