@@ -105,7 +105,7 @@ def main():
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--contestants", default="netrunner,AutoETS,NHITS")
     parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     for name in given.names:
         with TemporaryDirectory() as scratch:
             data, output = ForecastSet(given.sets / name, Path(scratch)), Path(scratch, "out.csv")

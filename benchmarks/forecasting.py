@@ -54,7 +54,7 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="SECTION.KEY=VALUE")
     parser.add_argument("--head-only", action="store_true", help="leave the recurrent layer out")
     parser.add_argument("--rehearse", action="store_true", help="don't read the test files")
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     for name in given.names or METRICS:
         metric, values = METRICS[name], []
         with TemporaryDirectory() as folder:
