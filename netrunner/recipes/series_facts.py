@@ -4,7 +4,7 @@ import numpy as np
 
 from netrunner.data.columns.roles import Roles
 from netrunner.data.series.calendar import CYCLES
-from netrunner.data.series.frequencies import decide_timeline
+from netrunner.data.series.frequencies import ask_about_slow_series, decide_timeline
 from netrunner.data.series.gaps import open_gaps
 from netrunner.data.series.seasons import find_season
 from netrunner.data.series.splitting import held_lengths
@@ -17,6 +17,8 @@ class SeriesFacts:
     def __init__(self, roles: Roles) -> None:
         self._roles, options, self.findings = roles, roles.options, list[str]()
         self.timeline, frequencies = timeline, _ = decide_timeline(roles)
+        if frequencies and options.horizon and not (options.gaps or roles.classes):
+            ask_about_slow_series(timeline, frequencies, roles.targets)
         if frequencies and options.gaps == "zero" and not roles.classes:
             open_gaps(timeline, frequencies, 0, roles.ids + roles.statics, roles.targets)
         self.frequency = next(iter(frequencies), None)

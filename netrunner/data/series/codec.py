@@ -129,7 +129,7 @@ class SeriesCodec(WindowCodec):
 
     def describe_scored(self, data: Timeline, part: Bounds) -> tuple[None, str | None]:
         (firsts, ends), record = part, self.split_record
-        trained_ends = self._splitter(data).trained_ends(record) if record else firsts
+        trained_ends = self._splitter(data).likely_trained_ends(record) if record else firsts
         count = int(np.maximum(trained_ends - firsts, 0).sum())
         return None, f"{count:,} of the {(ends - firsts).sum():,} rows" if count else None
 

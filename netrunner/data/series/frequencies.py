@@ -8,7 +8,7 @@ from netrunner.config.data_options import DataOptions
 from netrunner.data.columns.grouping import later_rows
 from netrunner.data.columns.roles import Roles
 from netrunner.data.series.timeline import Timeline
-from netrunner.support.errors import DataError
+from netrunner.support.errors import DataError, Location
 from netrunner.support.wording import counted, shortened
 from netrunner.tables.times.frequency import Frequency
 from netrunner.tables.times.inference import Match, find_frequency, ticks_for
@@ -18,6 +18,7 @@ _SAMPLED_WAITS = 32  # of each series
 _LATEST_ROWS = 200  # of each series, which decide its calendar
 _FEWEST_ROWS, _FEWEST_BREAKS = 20, 3  # for a series to show that its calendar is another
 _MOST_CALENDARS = 32
+_MANY_GAPS = 5
 _MOSTLY_CONSECUTIVE = 0.55  # below this share of rows without a gap, times are simply uneven
 
 
@@ -131,18 +132,36 @@ def _by_usual_wait(timeline: Timeline) -> list[np.ndarray]:
 def _accept(match: Match, timeline: Timeline, targets: list[str], options: DataOptions) -> bool:
     if options.gaps:
         return True
-    many_gaps = match.gaps >= 5 and match.consecutive_share < 0.9
+    many_gaps = match.gaps >= _MANY_GAPS and match.consecutive_share < 0.9
     if many_gaps and options.horizon and all(_could_omit_zeros(timeline, name) for name in targets):
         steps = np.diff(timeline.times.ticks[: timeline.ends[0]]) / timeline.times.form.resolution
         row = int((steps > 1.5 * match.frequency.seconds).argmax()) + 1 if len(steps) else 0
-        raise DataError(
-            f"rows come {match.frequency} but for {counted(match.gaps, 'gap')}, and "
-            f"'{shortened(targets[0])}' is never 0: does a missing row stand for 0?",
-            "if so, set gaps=zero in [data]; if its value is unknown, set gaps=missing; "
-            "if the rows are events that keep no schedule, set frequency=none",
-            timeline.frame.where(row),
-        )
+        rows = f"rows come {match.frequency} but for {counted(match.gaps, 'gap')}"
+        raise _question_about_zeros(rows, targets[0], timeline.frame.where(row))
     return match.consecutive_share > _MOSTLY_CONSECUTIVE
+
+
+def ask_about_slow_series(
+    timeline: Timeline, frequencies: Sequence[Frequency], targets: list[str]
+) -> None:
+    """Where most items sell every day, the gaps of the others are few in the file as a whole."""
+    if len(timeline.starts) < 2 or not all(_could_omit_zeros(timeline, x) for x in targets):
+        return
+    breaks = np.min([_breaks(timeline, each) for each in frequencies], axis=0)
+    uneven = (breaks >= _MANY_GAPS) & ~usual_waits(timeline)[1]  # others have another frequency
+    shares = breaks * uneven / np.maximum(latest_counts(timeline), 1)
+    if shares[worst := int(shares.argmax())] > 0.25:
+        rows = f"the rows of '{shortened(timeline.name_of(worst))}' have many gaps"
+        raise _question_about_zeros(rows, targets[0], timeline.frame.where(timeline.starts[worst]))
+
+
+def _question_about_zeros(gaps: str, target: str, where: Location) -> DataError:
+    return DataError(
+        f"{gaps}, and '{shortened(target)}' is never 0: does a missing row stand for 0?",
+        "if so, set gaps=zero in [data]; if its value is unknown, set gaps=missing; "
+        "if the rows are events that keep no schedule, set frequency=none",
+        where,
+    )
 
 
 def _could_omit_zeros(timeline: Timeline, name: str) -> bool:

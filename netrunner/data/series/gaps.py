@@ -28,6 +28,7 @@ def open_gaps(
 ) -> None:
     """The new rows repeat the `kept` columns, hold 0 in `zeros`, and have no other values.
 
+    Nothing has sold yet after the file's last target value, so no 0 is added there.
     No window spans a gap of more than `longest` rows, so more would change nothing, unless of 0.
     """
     frame = timeline.frame
@@ -51,7 +52,11 @@ def open_gaps(
     fill = "of 0" if zeros else "without values"
     place = frame.where(min(before[0] + 1, frame.rows - 1))
     frame.notes.append(f"{place}: the first of {gaps} in time, read as {rows} {fill}")
-    add_rows(timeline, frequencies, before, skipped, kept, zeros)
+    last = _last_value_time(timeline, frequencies[0], zeros) if zeros else 0
+    added = add_rows(timeline, frequencies, before, skipped, kept, zeros)
+    for name in zeros:
+        coming = ticks_for(frequencies[0], timeline.clock) > last
+        frame.comparable(name)[coming & added] = np.nan
 
 
 def add_rows(
@@ -61,8 +66,11 @@ def add_rows(
     skipped: np.ndarray,
     kept: Sequence[str],
     zeros: Sequence[str],
-) -> None:
-    """After each of the rows `before`, that many. Without a frequency they repeat its time."""
+) -> np.ndarray:
+    """After each of the rows `before`, that many. Without a frequency they repeat its time.
+
+    The result is true for the new rows.
+    """
     frame, earlier = timeline.frame, np.cumsum(skipped) - skipped
     ahead = np.arange(skipped.sum()) - np.repeat(earlier, skipped) + 1
     times = None
@@ -84,6 +92,7 @@ def add_rows(
         frame.comparable(name)[new] = -1 if is_label else 0 if name in zeros else np.nan
     timeline.added = np.zeros(frame.rows, bool)
     timeline.added[new] = True
+    return timeline.added
 
 
 def times_after(
@@ -124,10 +133,14 @@ def _steps_to_the_end(
     timeline: Timeline, frequency: Frequency, targets: Sequence[str]
 ) -> np.ndarray:
     """From each series' last row to the latest time at which any has a target value."""
+    lasts = ticks_for(frequency, timeline.clock[timeline.ends - 1])
+    ends = np.full_like(lasts, _last_value_time(timeline, frequency, targets))
+    return frequency.steps(lasts, ends, timeline.times.form.resolution)
+
+
+def _last_value_time(timeline: Timeline, frequency: Frequency, targets: Sequence[str]) -> int:
     ticks = ticks_for(frequency, timeline.clock)
-    end = ticks.max(where=~timeline.frame.absent(targets[0]), initial=ticks.min())
-    lasts = ticks[timeline.ends - 1]
-    return frequency.steps(lasts, np.full_like(lasts, end), timeline.times.form.resolution)
+    return int(ticks.max(where=~timeline.frame.absent(targets[0]), initial=ticks.min()))
 
 
 def _uneven_steps(

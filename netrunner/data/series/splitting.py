@@ -44,10 +44,8 @@ class SeriesSplitter(NamedTuple):
         examples = Fingerprint.of(hashes)
         record = SplitRecord(examples=examples, fraction=fraction)
         if earlier:
-            cuts = np.maximum(cuts, self.trained_ends(earlier))
+            cuts = np.maximum(cuts, self.likely_trained_ends(earlier))
             record = record.updated(all_trained=earlier.all_trained)
-            if earlier.all_trained and (self.trained_ends(earlier) == starts).all():
-                cuts = np.maximum(cuts, self._ends_if_revised(earlier.all_trained, known, hashes))
         if not (cuts < stops).any():
             last = float(self._seconds()[known].max()) if timeline.time and known.any() else None
             sizes = {"last_second": last, "longest": int((known_ends - starts).max())}
@@ -74,16 +72,21 @@ class SeriesSplitter(NamedTuple):
                 ends = np.maximum(ends, old_ends - held_lengths(old_ends - starts, fraction))
         return ends
 
-    def _ends_if_revised(
-        self, whole: WholeFile, known: np.ndarray, hashes: np.ndarray
-    ) -> np.ndarray:
+    def likely_trained_ends(self, record: SplitRecord) -> np.ndarray:
+        """If all rows trained, this also knows a part of their file, or a revised copy."""
+        ends = self.trained_ends(record)
+        if self.group or not record.all_trained or (ends > self.timeline.starts).any():
+            return ends
+        return self._ends_if_revised(record.all_trained)
+
+    def _ends_if_revised(self, whole: WholeFile) -> np.ndarray:
         """Where the old rows end, if these are the series that trained with some values changed."""
-        timeline = self.timeline
+        timeline, known = self.timeline, self._known()
         if timeline.time and whole.last_second is not None:
             ends = self._ends_of(self._seconds() <= whole.last_second)
         else:
             ends = np.minimum(timeline.starts + whole.longest, timeline.ends)
-        passes = whole.sieve.look_up(hashes[timeline.before(ends)[known]])
+        passes = whole.sieve.look_up(self._hashes(known)[timeline.before(ends)[known]])
         is_the_same = np.nansum(passes) > _SIEVE_SHARE * np.count_nonzero(~np.isnan(passes))
         return ends if is_the_same else timeline.starts
 

@@ -86,9 +86,12 @@ class Timeline:
         last = closes[np.searchsorted(closes, self.ends, "right") - 1]
         return np.where(present[self.ends - 1], self.ends, np.maximum(last, self.starts))
 
-    def ended_early(self, ends: np.ndarray) -> np.ndarray:
-        """Whether each series' rows before `ends` stop at an earlier date than another's do."""
-        if not (self.time and self.times.form.dated):
+    def ended_early(self, ends: np.ndarray, only_dates: bool = True) -> np.ndarray:
+        """Whether each series' rows before `ends` stop at an earlier time than another's do.
+
+        Times that are plain numbers may be each series' own count.
+        """
+        if not self.time or (only_dates and not self.times.form.dated):
             return np.zeros(len(ends), bool)
         lasts, live = self.times.ticks[ends - 1], ends > self.starts
         return live & (lasts < lasts[live].max())

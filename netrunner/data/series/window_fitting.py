@@ -14,6 +14,8 @@ from netrunner.data.series.public_holidays import holiday_dates
 from netrunner.data.series.shape import WindowShape
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_codec import WindowCodec
+from netrunner.support.errors import DataError
+from netrunner.support.wording import shortened
 
 Fitted = TypeVar("Fitted", bound=WindowCodec)
 
@@ -22,6 +24,7 @@ _SEASONAL_SHARE, _MANY_ZEROS = 0.02, 0.05
 _FLOOR_SAMPLE = 1 << 20  # values looked at
 _LEAST_KNOWN_SCALE = 0.01  # of a column's deviation over all series
 _IGNORED = 1e12
+_MOST_REVEALED = 0.02  # of the rows; a few closed days do no harm
 _AS_GIVEN = {"horizon", "rows_per_step", "separate", "calendar", "future_calendar", "holidays"}
 _AS_GIVEN |= {"balance", "recency"}
 _FOR_FORECASTS = ("known", "holidays", "future_calendar")
@@ -77,6 +80,8 @@ def fit_windows(
     if window.center == "season":  # then 0 stays 0, and a small series keeps its digits
         targets = [each if each.log else each.updated(offset=0) for each in targets]
     for place in window.known:
+        if targets[0].kind == "number":
+            _refuse_revealing_gaps(features[place].name, targets[0].name, timeline)
         if features[place].kind == "number":
             features[place] = _scaled_within_series(features[place], timeline, cuts)
     if window.center != "none" and options.rescale:
@@ -86,6 +91,21 @@ def fit_windows(
         for each, column in zip(codec.bounds, targets, strict=False)
     ]
     return codec.updated(window=window, targets=targets, features=features, bounds=bounds)
+
+
+def _refuse_revealing_gaps(known: str, target: str, timeline: Timeline) -> None:
+    """A till's log has a price only where there was a sale, and a plan has one for every row."""
+    values, lacking = timeline.frame.numbers(target), timeline.frame.absent(known)
+    zero, scored = values == 0, ~np.isnan(values)
+    revealed, exceptions = int(np.sum(zero & lacking)), int(np.sum((zero != lacking) & scored))
+    if revealed > max(_MOST_REVEALED * int(scored.sum()), 10 * exceptions, 10):
+        name = shortened(known)
+        raise DataError(
+            f"'{name}' has no value in {revealed:,} rows, just where '{shortened(target)}' is 0, "
+            "so as a known input it would give the answer away",
+            f"give those times rows with their '{name}', or take it out of known= in [data]",
+            timeline.frame.where(int((zero & lacking).argmax())),
+        )
 
 
 def _scaled_within_series(column: Column, timeline: Timeline, cuts: np.ndarray) -> Column:
