@@ -14,6 +14,7 @@ from netrunner.data.training_data import TrainingData
 from netrunner.recipes import signals
 from netrunner.recipes.columns import column_keys, heads, input_width, predicted
 from netrunner.recipes.draft import BUDGET, Commented, Draft, head, training
+from netrunner.recipes.levels import levels_tell_classes_apart
 from netrunner.recipes.signals import Layers, convolution, varied
 from netrunner.support.wording import counted
 
@@ -26,8 +27,6 @@ _BATCH, _UNITS, _MIXED_INPUTS = 32, 32, 8
 _EPOCHS = 150
 _FEW_LOGS, _HELD_LOGS = 500, 3
 _ROW_WORK, _VALUE_WORK, _STEP_WORK = 15_000, 3000, 300_000  # in a product's operations
-_LEVEL_SHARE = 0.25  # of the variance in level that the classes must explain, in some input
-_SAMPLE = 200_000
 
 
 def draft(roles: Roles) -> Draft:
@@ -35,10 +34,9 @@ def draft(roles: Roles) -> Draft:
     stride = min(_stride(roles, name) for name in roles.targets)
     window = roles.options.window or max(_WINDOW_STEPS * stride, _SHORTEST_WINDOW)
     whole = roles.ids and len(lengths) >= FEWEST_LOGS and lengths.max() <= 4 * window
-    levels = not roles.classes or stride == 1 or _levels_tell_classes_apart(roles)
-    layers = _network(stride, inputs, signals.difference_scale(roles), levels, _UNITS) + heads(
-        roles
-    )
+    levels = not roles.classes or stride == 1 or levels_tell_classes_apart(roles, stride)
+    layers = _network(stride, inputs, signals.difference_scale(roles), levels, _UNITS)
+    layers += heads(roles)
     for section, keys in layers:
         if section == "softmax":
             keys["class_weights"] = Commented(
@@ -66,13 +64,9 @@ def draft(roles: Roles) -> Draft:
     findings = [f"{counted(len(lengths), 'log')} of about {int(np.median(lengths)):,} rows"]
     if stride > 1:
         findings.append(f"the target changes slowly, so each result stands for {stride} rows")
-    if not whole:
-        findings.append(
-            f"training reads windows of {window:,} rows, which count as sequences below"
-        )
     if not levels:
         findings.append(
-            "the inputs' levels vary more by log than by class, so only their changes are read"
+            "the inputs' levels say little of a new log's class, so only their changes are read"
         )
     summary = (
         f"Predicts {predicted(roles, 'a class')} for each step of a log, from the rows up to it."
@@ -123,16 +117,10 @@ def _held_share(logs: int) -> Commented:
     return Commented(float(share), "whole logs are held back")
 
 
-def _sampled_rows(roles: Roles, name: str) -> np.ndarray:
-    """Some of those with a value in this column."""
-    rows = np.flatnonzero(~roles.frame.absent(name))
-    return rows if len(rows) <= _SAMPLE else np.random.default_rng(0).choice(rows, _SAMPLE)
-
-
 def _stride(roles: Roles, name: str) -> int:
     """The most rows for which this target's value can stand."""
     values, absent = roles.frame.comparable(name), roles.frame.absent(name)
-    sample, stride = _sampled_rows(roles, name), 1
+    sample, stride = signals.sampled_rows(roles, name), 1
     starts = roles.edges[np.searchsorted(roles.edges, sample, "right") - 1]
     for longer in _STRIDES:
         earlier = np.maximum(sample - longer // 2, starts)  # the usual age of a held result
@@ -148,26 +136,3 @@ def _stride(roles: Roles, name: str) -> int:
             break
         stride = longer
     return stride
-
-
-def _levels_tell_classes_apart(roles: Roles) -> bool:
-    """They don't where sensors are uncalibrated, or worn differently, and only help to memorise."""
-    if len(roles.edges) <= FEWEST_LOGS or any(map(roles.is_label, roles.features)):
-        return True
-    rows = _sampled_rows(roles, roles.targets[0])
-    logs, codes = (
-        np.searchsorted(roles.edges, rows, "right") - 1,
-        roles.frame.comparable(roles.targets[0])[rows],
-    )
-    cells, cell_of = np.unique(
-        codes.astype(np.int64) * len(roles.edges) + logs, return_inverse=True
-    )
-    _, class_of = np.unique(cells // len(roles.edges), return_inverse=True)
-    for name in roles.features:
-        values = roles.frame.numbers(name)[rows]
-        known = np.maximum(np.bincount(cell_of, ~np.isnan(values)), 1)
-        means = np.bincount(cell_of, np.nan_to_num(values - np.nanmean(values))) / known
-        by_class = (np.bincount(class_of, means) / np.bincount(class_of))[class_of]
-        if by_class.var() > _LEVEL_SHARE * means.var():
-            return True
-    return False

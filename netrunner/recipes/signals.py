@@ -19,7 +19,7 @@ TWO_MEMBERS = {
     "precision": Commented("int16", "faster products in training, and nearly as exact"),
 }
 _FEWEST_ROWS = 12  # in a sequence of the usual length
-_SAMPLE = 100_000
+_SAMPLE, _MOST_ROWS = 100_000, 200_000  # to measure differences on, and targets
 _LARGEST_SCALE = 100
 _SAMPLED_CALLS = 4
 
@@ -80,6 +80,12 @@ def on_few_examples(roles: Roles, net: Keys) -> Keys:
         "patience": None,
         "refit": Commented(1, "once scored, train again on the held-back part too"),
     }
+
+
+def sampled_rows(roles: Roles, name: str) -> np.ndarray:
+    """Some of those with a value in this column."""
+    rows = np.flatnonzero(~roles.frame.absent(name))
+    return rows if len(rows) <= _MOST_ROWS else np.random.default_rng(0).choice(rows, _MOST_ROWS)
 
 
 def sampled_lengths(data: TrainingData) -> np.ndarray:
