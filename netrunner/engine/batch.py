@@ -1,6 +1,6 @@
 """Sequences packed time-major, longest first, so that no padding is computed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -102,6 +102,24 @@ class Batch:
     def lengths(self) -> np.ndarray:
         return self.packing.lengths
 
+    def in_pieces(self, steps: int) -> Iterator["Batch"]:
+        """So many steps at a time, each piece going on from the state that the last one left."""
+        counts, first = self.packing.extent.counts, 0
+        inputs = self.inputs.reshape(self.packing.extent.rows, *self.inputs.shape[1:][-1:])
+        for step in range(0, len(counts), steps):
+            streams = slice(counts[step])
+            packing = Packing(np.minimum(self.lengths[streams] - step, steps))
+            rows = slice(first, first := first + packing.extent.rows)
+            yield Batch(
+                packing,
+                inputs[rows],
+                _part(self.targets, rows),
+                _part(self.static, streams),
+                np.ones(counts[step], np.float32) if step else self.carry,
+                _part(self.continues, rows),
+                _part(self.weights, rows),
+            )
+
     @property
     def window(self) -> np.ndarray:
         """Each stream's whole input as one row."""
@@ -119,3 +137,7 @@ class Batch:
         flags = np.ones(len(self.continues))
         flags[later - np.repeat(counts[:-1], counts[1:])] = self.continues[later]
         return flags
+
+
+def _part(values: np.ndarray | None, index: slice) -> np.ndarray | None:
+    return None if values is None else values[index]

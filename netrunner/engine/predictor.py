@@ -1,5 +1,8 @@
 """Forward passes without gradients."""
 
+from collections.abc import Iterator
+from math import ceil
+
 import numpy as np
 
 from netrunner.engine.arena import Arena
@@ -8,7 +11,10 @@ from netrunner.engine.session import Form, Plan, Session
 from netrunner.graph.builder import Signal
 from netrunner.layers.parts.scope import Trace
 from netrunner.network.objective import scoring_ops
+from netrunner.network.wiring import Network
 from netrunner.support.errors import WeightsError
+
+_MOST_STEPS = 4096
 
 
 class Predictor(Session):
@@ -21,6 +27,12 @@ class Predictor(Session):
         """Packed output rows, or one for each stream. They last until the next call."""
         self._run(batch)
         return self._read(self._plan.results["output"], batch.packing.extent)
+
+    def in_pieces(self, batch: Batch) -> np.ndarray:
+        """The same outputs in less memory, for a caller that has no use for the final state."""
+        if pieces := pieces_of(batch, self.network):
+            return np.concatenate([self(piece).copy() for piece in pieces])
+        return self(batch)
 
     def _trace(self, trace: Trace, form: Form) -> Plan:
         network, layers = self.network, self._layers
@@ -57,6 +69,15 @@ class Scorer(Session):
         if self._keep_outputs:
             results["output"] = trace.keep_output(self.network.trace_output(trace, signals)).tensor
         return Plan(trace, [trace.graph.ops], results)
+
+
+def pieces_of(batch: Batch, network: Network) -> Iterator[Batch] | None:
+    """A long log's, to run in turn in little memory. None if it is short, or must run whole."""
+    steps, topology = network.period * ceil(_MOST_STEPS / network.period), network.topology
+    if len(batch.packing.extent.counts) <= steps or batch.carry is not None:
+        return None
+    streams = topology.lookahead_layer is None and topology.window_layer is None
+    return batch.in_pieces(steps) if streams and not network.per_sequence else None
 
 
 def require_finite(results: np.ndarray | float) -> None:

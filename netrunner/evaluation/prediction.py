@@ -20,7 +20,7 @@ Columns = dict[str, np.ndarray]  # which `pandas.DataFrame` takes as they are
 
 def network_outputs(predictor: Predictor, cases: EvaluationBatch) -> np.ndarray:
     """In the order of the examples. They last until the predictor's next call."""
-    outputs = predictor(cases.batch)[cases.output_rows]
+    outputs = predictor.in_pieces(cases.batch)[cases.output_rows]
     if not np.isfinite(outputs).all():
         fix = "look for huge values among the inputs, and check the weights with inspect"
         raise WeightsError("the network's output is not finite", fix)

@@ -8,7 +8,7 @@ import numpy as np
 from netrunner.data.training_data import Share, TrainingData, validation_cost
 from netrunner.engine.arena import Arena
 from netrunner.engine.batch import Batch, Packing
-from netrunner.engine.predictor import Scorer
+from netrunner.engine.predictor import Scorer, pieces_of
 from netrunner.training.members import Members
 from netrunner.training.world import World
 
@@ -45,8 +45,9 @@ class Validator:
         self._scorer.set_state({})
         sums = np.zeros(2)
         for batch in self._kept or self._batches_of_this_rank():
-            losses, scored = self._scorer(batch)
-            sums += losses.sum(dtype=np.float64), scored.sum()
+            for piece in pieces_of(batch, self._members.network) or [batch]:
+                losses, scored = self._scorer(piece)
+                sums += losses.sum(dtype=np.float64), scored.sum()
         loss, count = np.sum(self._world.gather(sums), axis=0).tolist()
         return loss / max(1, count)
 
