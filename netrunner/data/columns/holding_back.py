@@ -43,10 +43,10 @@ def _find_group(roles: Roles, examples: int) -> None:
         return
     # Where ids only go to the predictions, or are one of two that name a sequence, they may repeat.
     ids = roles.ids if len(roles.ids) > 1 or not len(roles.edges) else []
+    ids = sorted(ids, key=lambda name: _noun(name) not in {*_PEOPLE, *_THINGS})
     for name in [*ids, *roles.free_columns()]:
-        words = [word for word in name_words(name) if word not in _NUMBERINGS]
-        word = words[0] if len(words) == 1 else ""
-        is_input = not (roles.text or roles.given("features")) and roles.table.profile(name).usable
+        word, may_be_input = _noun(name), not (roles.text or roles.given("features") or name in ids)
+        is_input = may_be_input and roles.table.profile(name).usable
         # Any other id is held back whole only if it is no input, so that nothing is lost.
         if not (
             word in _PEOPLE
@@ -68,6 +68,12 @@ def _find_group(roles: Roles, examples: int) -> None:
         elif _keeps_each_class(roles, name):
             roles.assign("group", name, "validation holds back whole ones; group=none undoes that")
             return
+
+
+def _noun(name: str) -> str:
+    """What a column names or numbers, if that is one word."""
+    words = [word for word in name_words(name) if word not in _NUMBERINGS]
+    return words[0] if len(words) == 1 else ""
 
 
 def _group_names(roles: Roles, name: str, examples: int) -> Sequence[str]:
