@@ -112,7 +112,11 @@ class TargetCodec(Codec):
             notes = notes + split.validation.notes
         encoded.blocks = split.blocks
         held = self.validation_examples(encoded, part)
-        return ExampleData(config, share, self, (training, held), notes, self.noun)
+        sizes = self.describe_sizes(config, training.count, held.count)
+        return ExampleData(config, share, self, (training, held), notes, sizes)
+
+    def describe_sizes(self, config: Config, training: int, held: int) -> str:
+        return f"{counted(training, self.noun)} to train on, {held:,} to validate"
 
     def scored_data(
         self, source: DataSource, config: Config, start: str | None

@@ -21,7 +21,10 @@ def check_events(codec: Codec | None) -> None:
     )
     if not (in_time and isinstance(codec, ColumnCodec) and len(codec.class_targets) == 1):
         cause = "events need a model with one class target at each step of a log, or for sound"
-        raise NetrunnerError(cause, "predict without events")
+        fix = "predict without events"
+        if codec and codec.kind == "series":
+            fix += "; or if the rows are a log, run init again without --horizon"
+        raise NetrunnerError(cause, fix)
 
 
 def predict_events(

@@ -52,6 +52,13 @@ def test_whole_subjects_validate_while_windows_train():
     assert all(open_data(other).batch(0) for other in alternatives(config, data).values())
 
 
+@pytest.mark.parametrize("ids", [["subject", "session"], ["session", "subject"]])
+def test_a_subjects_sessions_are_held_back_together(ids):
+    initials = np.array(list("AKMPRT"))[np.unique(LOG["subject"], return_inverse=True)[1]]
+    table = LOG | {"subject": initials, "session": LOG["t"] // 900}
+    assert drafted(table, id=ids, time="t").data.group == "subject"
+
+
 def test_it_labels_each_row_of_a_new_subject_from_earlier_rows_alone(activities):
     new = activity_log(1, seed=1)
     assert activities.model.evaluate(new)["balanced_accuracy"] > 0.9
@@ -111,6 +118,44 @@ def test_levels_are_ignored_only_where_they_say_more_of_the_subject():
     for offsets, readers in [(0.05, 2), (10, 1)]:
         config = drafted(activity_log(8, offsets=offsets), id="subject")
         assert len(config.topology.readers("input")) == readers
+
+
+@pytest.mark.parametrize("fault", ["out of range", "gap between sensors"])
+def test_levels_are_read_where_class_means_hide_what_they_say(fault):
+    random, parts = np.random.default_rng(0), []
+    for machine in range(10):
+        state = np.repeat([0, 1, 0, -1], 600)
+        a, b = random.normal(0, 0.2, (2, len(state)))
+        if fault == "out of range":
+            a += random.normal(0, 0.3) + 2 * state
+        else:
+            a, b = random.normal(0, 10) + np.array([a, b + 2 * abs(state)])
+        parts.append({"unit": np.full(len(a), machine), "a": a, "b": b, "fault": abs(state)})
+    config = drafted(joined(parts), "fault", id="unit")
+    assert config.topology.period > 1 and len(config.topology.readers("input")) == 2
+
+
+def test_long_logs_run_in_pieces_with_the_same_results(activities, monkeypatch):
+    new, short = activity_log(3, seed=3, bouts=4), activity_log(1, bouts=1)
+    new = joined([new, short | {"subject": np.full(len(short["t"]), "s9")}])
+    monkeypatch.setattr("netrunner.network.wiring.rows_per_call", lambda widest: 10_000)
+    whole, model = activities.model.predict(new), netrunner.load(activities.best)
+    monkeypatch.setattr("netrunner.engine.predictor._MOST_STEPS", 101)
+    assert np.allclose(model.predict(new)["P(run)"], whole["P(run)"], atol=1e-5)
+    assert model._predictor.capacity.rows < 600
+
+
+def test_validating_in_pieces_gives_the_same_loss(activities, monkeypatch, tmp_path):
+    monkeypatch.setattr("netrunner.engine.predictor._MOST_STEPS", 101)
+    again = trained(drafted(LOG, id="subject", time="t"), tmp_path)
+    assert again.valid_loss == pytest.approx(activities.valid_loss, rel=1e-4)
+
+
+def test_a_single_log_trains_on_windows_longer_than_a_tenth_of_it():
+    table = rows_of(without(activity_log(1), "subject"), slice(2000))
+    data = open_data(drafted(table, overrides={"data.window": 600, "data.stride": 100}))
+    assert set(data.batch(0).lengths) == {600}
+    assert "11 windows of up to 600 rows to train on, 2 pieces to validate" in data.notes
 
 
 @pytest.mark.parametrize(

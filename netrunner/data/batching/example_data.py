@@ -13,7 +13,6 @@ from netrunner.engine.batch import Batch
 from netrunner.graph.builder import Capacity
 from netrunner.network.wiring import rows_per_call
 from netrunner.support.errors import DataError
-from netrunner.support.wording import counted
 
 
 class ExampleData(TrainingData):
@@ -26,21 +25,20 @@ class ExampleData(TrainingData):
         codec: Codec,
         parts: tuple[Examples, Examples],
         notes: Sequence[str],
-        noun: str,
+        sizes: str,
     ) -> None:
-        """`parts` are the training and the validation examples."""
+        """`parts` are the training and the validation examples, and `sizes` counts them."""
         options, net = config.data_options, config.net
         self.codec, self._training, held = codec, *parts
-        self.with_config = lambda other: ExampleData(other, share, codec, parts, notes, noun)
+        self.with_config = lambda other: ExampleData(other, share, codec, parts, notes, sizes)
         count = self._training.count
         if not count:
             fix = "add rows, or lower valid_fraction"
             raise DataError("there is nothing to train on", fix, name_of(data_sources(config)[0]))
-        sizes = f"{counted(count, noun)} to train on, {held.count:,} to validate"
         self.held_back = held.thinned(options.max_validation) if held.count else None
-        if self.held_back and self.held_back.count < held.count:
-            sizes += f", of which {self.held_back.count:,} evenly spaced ones are scored"
         self.notes, self._size = [*dict.fromkeys(notes), sizes], net.streams
+        if self.held_back and self.held_back.count < held.count:
+            self.notes[-1] += f", of which {self.held_back.count:,} evenly spaced ones are scored"
         if self._size > max(count, 2, share.ranks):
             self._size = max(count, 2, share.ranks)
             net = net.model_copy(update={"batch": self._size * net.subdivisions})

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from netrunner.config import Config
+from netrunner.data.batching.example_data import ExampleData
 from netrunner.data.batching.examples import Examples, SequenceExamples, Subset
 from netrunner.data.batching.facts import Classes, ExampleFacts
 from netrunner.data.batching.hashing import row_hashes, sequence_hashes
@@ -21,6 +22,7 @@ from netrunner.data.sequences.grouped import Grouped
 from netrunner.data.sources import DataSource
 from netrunner.data.target_checks import refuse_window_layers
 from netrunner.data.text.vocabulary import NOUNS, Vocabulary, name_symbols
+from netrunner.data.training_data import Share
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
@@ -39,9 +41,7 @@ class SequenceCodec(ColumnCodec):
     per_step: bool = False
     rows_per_step: int = Field(1, ge=1, le=100_000)
     max_steps: int | None = Field(None, ge=1)
-    stretches: int = Field(
-        1, ge=1, le=1000
-    )  # that a split cuts each sequence into, if they are few
+    stretches: int = Field(1, ge=1, le=1000)  # that a split cuts each log into, if they are few
     text: str | None = None
     vocabulary: Vocabulary | None = None
 
@@ -157,6 +157,27 @@ class SequenceCodec(ColumnCodec):
             config.data_options.window if config.data else None,
             config.data_options.stride if config.data else None,
         )
+
+    def training_data(self, config: Config, split: DataSplit, share: Share) -> ExampleData:
+        if split.data.places is not None:  # the cuts were for the split: windows may cross them
+            data, firsts = split.data.rejoined(split.training)
+            blocks = split.blocks
+            if blocks is not None and split.validation is None:
+                blocks = blocks[firsts]
+            split = split._replace(
+                data=data,
+                training=split.training[firsts],
+                held_back=split.held_back[firsts],
+                blocks=blocks,
+            )
+        return super().training_data(config, split, share)
+
+    def describe_sizes(self, config: Config, training: int, held: int) -> str:
+        if not (self.per_step and (window := config.data_options.window)):
+            return super().describe_sizes(config, training, held)
+        windows = f"{counted(training, 'window')} of up to {counted(window, 'row')}"
+        noun = "piece" if self.stretches > 1 or self.max_steps else "log"
+        return f"{windows} to train on, {counted(held, noun)} to validate"
 
     def training_examples(self, encoded: SequenceExamples, part: np.ndarray | None) -> Examples:
         return encoded.in_windows(part)

@@ -33,6 +33,13 @@ class Grouped:
         starts, firsts = np.unique(starts, return_index=True)
         return replace(self, edges=np.append(starts, self.edges[-1]), places=firsts % count)
 
+    def rejoined(self, chosen: np.ndarray) -> tuple["Grouped", np.ndarray]:
+        """With each run of chosen stretches as one; and which stretch each sequence starts at."""
+        assert self.places is not None
+        firsts = np.flatnonzero((self.places == 0) | ~(chosen & np.roll(chosen, 1)))
+        edges = np.append(self.edges[firsts], self.edges[-1])
+        return replace(self, edges=edges, places=None), firsts
+
     @property
     def notes(self) -> list[str]:
         return self.frame.notes
