@@ -90,6 +90,9 @@ def _judgement(report: dict[str, Any], metric: str, baseline: dict[str, Any]) ->
         return f"The error is {gain:.1%} below {naive}."
     verdict = f"The model is no better than {naive}"
     if model > guess if higher_is_better(metric) else model < guess:
+        if report["blocks"] < 3:
+            few = "it takes three subjects, series or stretches of time"
+            return f"The model is ahead of {naive},\nbut to tell that from chance {few}."
         doubt = "its lead could be chance. More validation data, or folds, would tell."
         return f"{verdict},\nas far as these can show: {doubt}"
     if metric in SHARES and report["ranges"].get("loss", [inf])[-1] < 0.9 * baseline["loss"]:

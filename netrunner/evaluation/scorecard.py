@@ -73,6 +73,7 @@ class Scorecard:
         return report | {
             "metric": metric,
             "ranges": {key: ends for key, ends in ranges.items() if np.isfinite(ends).all()},
+            "blocks": len(self.blocks[MODEL]),
             "beats_baseline": beats,
             "baseline": _baseline(best, scores[best]),
             "other_baselines": [_baseline(name, scores[name]) for name in others],

@@ -12,6 +12,7 @@ from netrunner.data import open_data
 from netrunner.data.batching.facts import Classes, ExampleFacts
 from netrunner.data.batching.hashing import mixed
 from netrunner.data.batching.splitting import split_examples
+from netrunner.evaluation.report import format_report
 from netrunner.support.errors import ConfigError
 from tests.support.tables import LAST, LINEAR, day, described, opened, write
 
@@ -240,6 +241,17 @@ def test_one_group_gives_no_range_and_no_verdict():
     config = described(path, [LINEAR], {"max_batches": 300}, type="table", target="y")
     report = netrunner.train(config, quiet=True, plot=False).report
     assert report["rmse"] < 0.1 and not report["ranges"] and not report["beats_baseline"]
+    assert "it takes three subjects" in format_report(report)
+
+
+def test_recordings_are_held_back_by_their_user():
+    rows = [
+        [rec, f"u{'abcde'[rec % 5]}", np.sin(rec + t), rec % 2]
+        for rec in range(40)
+        for t in range(5)
+    ]
+    path = write(Path("t.csv"), ["rec", "user", "x", "y"], rows)
+    assert netrunner.init(path, target="y", id="rec", quiet=True).data.group == "user"
 
 
 def test_after_training_on_all_rows_none_validates_although_the_file_is_edited():

@@ -44,26 +44,18 @@ def _find_group(roles: Roles, examples: int) -> None:
     # Where ids only go to the predictions, or are one of two that name a sequence, they may repeat.
     ids = roles.ids if len(roles.ids) > 1 or not len(roles.edges) else []
     ids = sorted(ids, key=lambda name: _noun(name) not in {*_PEOPLE, *_THINGS})
+    # Recordings come from users, whereas a table's model is often for the users that it knows.
+    people = _PEOPLE | ({"user"} if len(roles.edges) else set())
     for name in [*ids, *roles.free_columns()]:
         word, may_be_input = _noun(name), not (roles.text or roles.given("features") or name in ids)
         is_input = may_be_input and roles.table.profile(name).usable
         # Any other id is held back whole only if it is no input, so that nothing is lost.
-        if not (
-            word in _PEOPLE
-            or word in _THINGS
-            or name in ids
-            or (named_like_an_id(name) and not is_input)
-        ):
+        is_spare_id = name in ids or (named_like_an_id(name) and not is_input)
+        could_be = word in people or word in _THINGS or is_spare_id
+        if not (could_be and (labels := _group_names(roles, name, examples))):
             continue
-        if not (labels := _group_names(roles, name, examples)):
-            continue
-        if (
-            is_input
-            and word in _THINGS
-            and not (
-                len(labels) >= _THINGS[word] and (named_like_an_id(name) or _are_numbered(labels))
-            )
-        ):
+        is_numbered = named_like_an_id(name) or _are_numbered(labels)
+        if is_input and word in _THINGS and not (is_numbered and len(labels) >= _THINGS[word]):
             roles.reasons[name] = "if the model is for other ones than these, make it the group"
         elif _keeps_each_class(roles, name):
             roles.assign("group", name, "validation holds back whole ones; group=none undoes that")
