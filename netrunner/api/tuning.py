@@ -15,7 +15,7 @@ from netrunner.config import Config
 from netrunner.config.overrides import PATH_KEYS, Overrides, parse_overrides
 from netrunner.config.reading import ConfigSource, as_config
 from netrunner.config.sections import Section
-from netrunner.data.sources import data_sources, digest_of
+from netrunner.data.digests import data_digests
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import FilePath
 from netrunner.support.resources import usable_cores
@@ -63,7 +63,7 @@ def tune(
 
 
 def _identity(config: Config, space: Section | None, metric: str | None) -> str:
-    digests, parts = list(map(digest_of, data_sources(config))), config.to_dict()
+    digests, parts = data_digests(config), config.to_dict()
     parts["data"] = {key: x for key, x in parts["data"].items() if key not in PATH_KEYS}
     searched = {key: entry.value for key, entry in space.entries.items()} if space else {}
     return sha256(json.dumps([parts, digests, searched, metric], default=str).encode()).hexdigest()

@@ -7,7 +7,7 @@ from typing import Self
 from netrunner.config import Config
 from netrunner.data import open_data
 from netrunner.data.codec import Codec
-from netrunner.data.sources import data_sources, digest_of
+from netrunner.data.digests import data_digests
 from netrunner.data.training_data import TrainingData
 from netrunner.interop.darknet.forks import config_for
 from netrunner.model.fine_tuning import starting_weights
@@ -95,7 +95,7 @@ def prepare_job(
 
     if fitted.net.patience and not data.has_validation:
         world.say("nothing is held back to validate on, so patience can't end the run early")
-    digests, state = list(map(digest_of, data_sources(config))), TrainingState(Progress())
+    digests, state = data_digests(config), TrainingState(Progress())
     if origin and saved and origin.resume:
         refuse_changed_network(network, saved, origin.path)
         if origin.setup:
