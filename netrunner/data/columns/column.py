@@ -1,6 +1,6 @@
 """One column's scaler or labels, fitted to the training rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal, Self
 
@@ -82,9 +82,15 @@ class Column(Stored):
             by_key[key] = UNSEEN if key in by_key else place  # only its own spelling will do
         return {label: place for place, label in enumerate(self.labels)}, by_key
 
-    def matched(self, labels: Labels, missing_marks: frozenset[str]) -> Labels:
-        """With each spelling as this column has it."""
-        places = (self.place_of(name, missing_marks) for name in labels.names)
+    def matched(self, labels: Labels, missing_marks: frozenset[str], real: Iterable[str]) -> Labels:
+        """With each spelling as this column has it. The `real` ones only look like no value."""
+        kept = {tidy(name).lower() for name in real}  # an unfitted column doesn't know them yet
+        places = (
+            UNSEEN
+            if not self.labels and tidy(name).lower() in kept
+            else self.place_of(name, missing_marks)
+            for name in labels.names
+        )
         names = zip(places, labels.names, strict=True)
         return labels.renamed(
             [

@@ -17,7 +17,7 @@ from netrunner.support.errors import DataError
 from netrunner.support.wording import shortened
 from netrunner.tables.frame import Frame
 from netrunner.tables.labels import id_key, label_key
-from netrunner.tables.options import ReadingOptions
+from netrunner.tables.options import ReadingOptions, entries_for
 from netrunner.tables.reader import Kind
 from netrunner.tables.sources.several import FILE_COLUMN
 from netrunner.tables.table import Table
@@ -101,7 +101,8 @@ class LaterFiles:
         for column in (*self._targets, *self._statics):
             if column.kind == "label" and column.name in kinds and column.name not in ids:
                 labels, marks = frame.labels(column.name), frame.missing_marks
-                frame.columns[column.name] = column.matched(labels, marks)
+                real = entries_for(column.name, options.not_missing)
+                frame.columns[column.name] = column.matched(labels, marks, real)
         columns, middles, reaches = self._watched[with_targets]
         values = [frame.columns[column.name] for column in columns]
         if frame.rows > _FEW_ROWS:
