@@ -16,6 +16,7 @@ from netrunner.config.overrides import parse_overrides
 from netrunner.config.reading import as_config
 from netrunner.data import open_data
 from netrunner.data.audio.detection import find_sounds
+from netrunner.data.digests import data_digests
 from netrunner.data.pipeline import Dataset
 from netrunner.data.training_data import Share
 from netrunner.recipes.audio import alternatives
@@ -317,3 +318,39 @@ def test_measurements_of_sound_files_that_are_not_at_hand_stay_a_table(init):
     )
     assert config.data.type == "table"
     assert "--audio" in said
+
+
+@pytest.mark.parametrize("quieter", [0, 0.0001])
+def test_a_rooms_noise_beside_a_quieter_stretch_is_no_sound(quieter):
+    random = np.random.default_rng(0)
+    samples = np.r_[random.normal(0, quieter, 12_000), random.normal(0, 0.002, 40_000)]
+    samples[24_000:27_000] += np.sin(np.arange(3000)) * np.hanning(3000) / 2
+    (span,) = find_sounds(save("muted.wav", samples), 0.6, False)
+    assert (span.start, span.end) == pytest.approx((3, 3.375), abs=0.1)
+
+
+def test_the_digest_covers_listed_files_and_the_folders_of_classes(init):
+    folder, _ = init(folder_of_words("words", 4))
+    rows = [[path, path.parent.name] for path in sorted(Path("words").glob("*/*.wav"))]
+    listing = write(Path("clips.csv"), ["path", "word"], rows)
+    table, _ = init(listing, "--target", "word", output="table.cfg")
+    before = data_digests(table)
+    assert data_digests(table) == before
+    save("words/up/0.wav", word("up", 77))
+    assert data_digests(table) != before
+    before = data_digests(folder)
+    Path("words/up").rename("words/upward")
+    assert data_digests(folder) != before
+
+
+def test_sound_in_another_format_is_not_taken_for_a_table(run, weights):
+    Path("voice.mp3").write_bytes(b"ID3\0\xff")
+    assert "convert the files" in run("predict", weights, "voice.mp3").stderr
+
+
+def test_a_class_named_null_is_scored_in_a_validation_folder(init):
+    for folder in ("words", "later"):
+        Path(folder_of_words(folder, 4), "up").rename(Path(folder, "null"))
+    data = open_data(init("words", "--set", "data.valid=later")[0])
+    targets = np.concatenate([batch.targets.ravel() for batch in data.validation()])
+    assert sorted(targets.tolist()) == [0] * 4 + [1] * 4 + [2] * 4

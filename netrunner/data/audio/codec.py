@@ -1,6 +1,7 @@
 """How sound files and their targets are read, split, fitted and encoded."""
 
 from math import ceil
+from mimetypes import guess_type
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -161,10 +162,12 @@ class AudioCodec(ColumnCodec):
         super().check(network)
 
     def _listed(self, source: DataSource) -> DataSource:
-        if isinstance(source, str | PathLike) and (
-            Path(source).is_dir() or holds_sound(Path(source))
-        ):
-            return SoundFolder(Path(source), self.audio, self.targets[0].name)
+        if not isinstance(source, str | PathLike):
+            return source
+        path = Path(source)
+        is_any_sound = str(guess_type(path)[0]).startswith("audio/")  # so an MP3 is not a table
+        if path.is_dir() or is_any_sound or holds_sound(path):
+            return SoundFolder(path, self.audio, self.targets[0].name)
         return source
 
     def _in_silent_class(self, data: Clips) -> np.ndarray:

@@ -5,6 +5,7 @@ from math import ceil
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from netrunner.data.audio.clips import Span
 from netrunner.data.audio.files import is_silent, opened, read_mono
@@ -13,6 +14,7 @@ _FRAME = 0.02  # seconds with one level; the next four are in frames
 _BACKGROUND_FRAMES = 500  # the background is judged anew this often
 _SHORTEST_PAUSE, _SHORTEST_SOUND, _MARGIN = 10, 3, 3
 _BACKGROUND_PERCENTILE = 10
+_SHORTEST_BACKGROUND = 50  # frames
 _ONSET_DB, _PEAK_DB = 5, 10  # above the background: all of a sound, and its loudest frame
 _SILENCE_DB = -120
 
@@ -31,15 +33,9 @@ def is_steady(frames: np.ndarray) -> bool:
 def find_sounds(path: Path, longest: float, steady: bool) -> list[Span]:
     """None lasts over `longest` seconds. A `steady` sound has no background but silence."""
     levels, frame, duration = _levels(path)
-    blocks = np.array_split(levels, max(len(levels) // _BACKGROUND_FRAMES, 1))
-    if steady:
-        above = levels - _SILENCE_DB
-    else:
-        above = np.concatenate(
-            [each - np.percentile(each, _BACKGROUND_PERCENTILE) for each in blocks]
-        )
-    loud, spans = np.flatnonzero(above > _ONSET_DB), []
     most = max(int(longest / frame), 4)
+    above = levels - (_SILENCE_DB if steady else _background(levels, most))
+    loud, spans = np.flatnonzero(above > _ONSET_DB), []
     for run in np.split(loud, np.flatnonzero(np.diff(loud) > _SHORTEST_PAUSE) + 1):
         if len(run) >= _SHORTEST_SOUND and above[run].max() > _PEAK_DB:
             first, last = max(run[0] - _MARGIN, 0), min(run[-1] + 1 + _MARGIN, len(levels))
@@ -49,6 +45,21 @@ def find_sounds(path: Path, longest: float, steady: bool) -> list[Span]:
             times = np.minimum(np.array(cuts) * frame, duration).tolist()
             spans += [Span(path, *pair) for pair in pairwise(times)]
     return spans
+
+
+def _background(levels: np.ndarray, longest_sound: int) -> np.ndarray:
+    """For each frame: the level of the quiet frames near it, or one that is held for long.
+
+    The second finds a room's noise beside a muted stretch, and a fan that is switched on.
+    """
+    blocks = np.array_split(levels, max(len(levels) // _BACKGROUND_FRAMES, 1))
+    quiet = [np.percentile(each, _BACKGROUND_PERCENTILE) for each in blocks]
+    background = np.repeat(quiet, list(map(len, blocks)))
+    width = max(2 * longest_sound, _SHORTEST_BACKGROUND)
+    if len(levels) < width:
+        return background
+    held = np.pad(sliding_window_view(levels, width).min(1), width - 1, "edge")
+    return np.maximum(background, sliding_window_view(held, width).max(1))
 
 
 def _levels(path: Path) -> tuple[np.ndarray, float, float]:
