@@ -10,12 +10,12 @@ from netrunner.data.batching.examples import EvaluationBatch
 from netrunner.data.target_codec import TargetCodec
 from netrunner.layers.loss import Loss
 
-_SPAN_TAG = re.compile(r"([BIESLU])(?:[-_](.+))?|O")
+_SPAN_TAG = re.compile(r"([BIMESLU])(?:[-_](.+))?|O")
 _OUTSIDE = -1
 
 
 class SpanScheme:
-    """BIO, BIOES or BILOU, read as CoNLL's own scorer does: an I with no B starts a span too."""
+    """BIO, BIOES, BMES or BILOU. As in CoNLL's own scorer, an I with no B starts a span too."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         tags = [match for match in map(_SPAN_TAG.fullmatch, labels) if match]

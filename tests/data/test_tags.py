@@ -17,6 +17,8 @@ from netrunner.data.training_data import Share
 from netrunner.evaluation.spans import SpanScheme
 from netrunner.network.wiring import Network
 from netrunner.recipes.tags import alternatives
+from netrunner.tables.sources.conll import ConllFile
+from netrunner.tables.sources.content import Content
 from tests.support.tables import everything, parse, write
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
@@ -313,3 +315,59 @@ def test_fine_tuning_keeps_the_parts_of_words(run, init, parts_of_speech):
         netrunner.load("run/best.weights").codec.parts
         == netrunner.load(parts_of_speech).codec.parts
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("# 1\nwe O\n\n# 2\nyou O\n\n# O\n#win O\n", ["we", "you", "#", "#win"]),
+        ("1996\tO\n#win\tO\nwe\tO\n", ["1996", "#win", "we"]),
+        ("we\tCase=Nom\n\n#win\tCase=Acc\n", ["we", "#win"]),
+    ],
+)
+def test_comments_are_told_from_words_that_start_like_them(text, words):
+    assert ConllFile(Content(Path(saved("some.conll", text)))).columns[1] == words
+
+
+def test_running_text_without_sentences_is_not_taken_for_a_table(run, init):
+    rows = [word[:2] for each in sentences(60) for word in [*each, (".", "PUNCT")]]
+    write(Path("flat.csv"), ["word", "tag"], rows)
+    assert "where the sentences start" in run("init", "flat.csv", "--target", "tag").stderr
+    keys = ["--set", "data.type=table", "--set", "data.features=word"]
+    assert init("flat.csv", "--target", "tag", *keys)[0].data.type == "table"
+
+
+def test_a_list_of_tags_is_not_taken_for_one_class(run):
+    records = [
+        {"tokens": [word[0] for word in each] + [",", '"'], "tags": [0] * (len(each) + 2)}
+        for each in sentences(60)
+    ]
+    saved("lists.jsonl", "\n".join(map(json.dumps, records)))
+    assert "give each word a row" in run("init", "lists.jsonl", "--target", "tags").stderr
+
+
+@pytest.mark.parametrize("source", ["parts", "parts/*.conll"])
+def test_several_conll_files_are_not_read_as_tables(run, source):
+    Path("parts").mkdir()
+    for seed in range(2):
+        saved(f"parts/{seed}.conll", columns(sentences(20, seed)))
+    assert "join them into one" in run("init", source, "--target", "column3").stderr
+
+
+def test_a_middle_tag_continues_a_span():
+    scheme = SpanScheme(["B-X", "M-X", "E-X", "O"])
+    assert scheme.applies
+    assert scheme.spans(np.arange(4), np.array([0]), np.ones(4, bool)).tolist() == [[0, 2, 0]]
+
+
+@pytest.mark.parametrize("arguments", [[], ["--target", "column1"], ["--text", "column2"]])
+def test_the_tags_may_come_before_the_words(init, arguments):
+    saved("first.bio", columns([[word[::-2] for word in each] for each in sentences(40)], "\t"))
+    config, _ = init("first.bio", *arguments)
+    assert (config.data.text, config.data.target) == ("column2", ("column1",))
+
+
+def test_tags_that_are_numbers_are_read_once_the_type_is_given(init):
+    some = [[(word[0], str(len(word[1]))) for word in each] for each in sentences(40)]
+    config, _ = init(saved("coded.txt", columns(some)), "--set", "data.type=tags")
+    assert open_data(config).codec.targets[0].labels == ("3", "4", "5")

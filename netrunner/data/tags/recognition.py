@@ -1,5 +1,6 @@
 """Whether a file holds tagged words, and which of its columns are the words and the sentences."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,11 +18,15 @@ from netrunner.tables.reader import Kind
 from netrunner.tables.sources.base import texts_of
 from netrunner.tables.sources.conll import ConllFile, is_named_like_conll, looks_like_conll
 from netrunner.tables.sources.content import Content
+from netrunner.tables.sources.opening import is_named_like_a_table
 from netrunner.tables.table import Table
 
 _FEWEST_WORDS = 50  # distinct ones, in a column whose name doesn't say that they are words
 _MOST_TAGS = 50  # if they are written as numbers
 _MOST_COLUMNS = 12
+_WORDS_TO_A_TAG = 5  # distinct ones, at the least
+_EMPTY_LINE = re.compile(rb"\n\s*\n")
+_LIST_ITEM = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s,\[\]]+""")
 _SHORTEST_SENTENCES, _LONGEST_SENTENCES = 2, 1000  # on average
 
 
@@ -32,22 +37,21 @@ def is_conll(path: Path) -> bool:
 def tag_roles(source: DataSource, options: DataOptions) -> Roles:
     """The column of words is its `text`, which is read as it stands."""
     options = options.model_copy(update={"totals_row": "keep", "features": options.features or ()})
-    if isinstance(source, Path) and is_conll(source):
+    if isinstance(source, Path) and (is_conll(source) or _has_paragraphs(source)):
         source = ConllFile(Content(source))
     table = source if isinstance(source, Table) else Table(source, options)
     words: str | None
     if isinstance(table.source, ConllFile):
-        names, ids = table.source.file_names, options.id or tuple(table.source.added_names)
-        lettered = [name for name in names if not all(map(str.isdigit, table.sample(name)))]
-        words = options.text or [*filter(named_like_words, names), *lettered, *names][0]
-        targets = options.target or ("upos" if "upos" in names else names[-1],)
+        ids = options.id or tuple(table.source.added_names)
+        words, targets = _words_and_tags(table, table.source.file_names, options)
     else:
         words, targets = options.text or _word_column(table, options), options.target
         if not words:
             fix = "name it with --text, or text= in [data]"
             raise KeyConflict(f"no column of {table.name} seems to hold words", fix, "text")
         if not (ids := options.id or _sentence_columns(table, options, words)):
-            fix = "name the column that numbers them with --id, or id= in [data]"
+            fix = "add a column that numbers them, and name it with --id, or id= in [data]; "
+            fix += "or set type=table, to classify each word without its neighbours"
             raise KeyConflict("nothing says where the sentences start", fix, "id")
     options = options.model_copy(update={"text": words, "target": targets, "id": ids})
     if isinstance(table.source, ConllFile):
@@ -73,6 +77,7 @@ def holds_tagged_words(table: Table, options: DataOptions) -> bool:
     if not (options.target and all(map(table.has, named))) or options.task == "regress":
         return False
     words, target = options.text or _word_column(table, options), options.target[0]
+    _refuse_lists_of_tags(table, target)
     if not (words and _are_single_words(table.sample(words))):
         return False
     tags = set(table.sample(target))
@@ -80,13 +85,67 @@ def holds_tagged_words(table: Table, options: DataOptions) -> bool:
     if table.profile(target).numeric and not are_codes:
         return False
     if not (ids := options.id or _sentence_columns(table, options, words)):
-        return False
+        return _is_running_text(table, options, words)
     frame = table.read(dict.fromkeys([*ids, target], "text"))
     fill_down(frame, ids)
     key = group_key(frame, ids)
     order = np.argsort(key, kind="stable")
     varies = (np.diff(key[order]) == 0) & (np.diff(frame.comparable(target)[order]) != 0)
     return bool(varies.sum() > len(run_edges(key[order])) / 10)
+
+
+def _has_paragraphs(path: Path) -> bool:
+    """Enough to make it CoNLL, once it is known to hold tagged words and isn't named as a table."""
+    if not path.is_file() or is_named_like_a_table(path):
+        return False
+    return bool(_EMPTY_LINE.search(Content(path).read(1 << 16).strip()))
+
+
+def _words_and_tags(
+    table: Table, names: Sequence[str], options: DataOptions
+) -> tuple[str, tuple[str, ...]]:
+    """Of a CoNLL file. The tags come last, unless the first column has far fewer values."""
+    first, last = (len(set(table.sample(name))) for name in (names[0], names[-1]))
+    if len(names) == 2 and last > _WORDS_TO_A_TAG * first:
+        names = names[::-1]
+    untagged = _other_columns(table, options.target)
+    free = [name for name in names if name in untagged]
+    lettered = [name for name in free if not all(map(str.isdigit, table.sample(name)))]
+    words = options.text or [*filter(named_like_words, free), *lettered, *free, *names][0]
+    others = [name for name in names if name != words] or names
+    return words, options.target or ("upos" if "upos" in names else others[-1],)
+
+
+def _refuse_lists_of_tags(table: Table, target: str) -> None:
+    """Each list would otherwise be one class, of the sentence as a whole."""
+
+    def lengths(name: str) -> list[int]:
+        return [_list_length(cell) for cell in table.first_cells(name)]
+
+    if max(counts := lengths(target), default=0) < 2:
+        return
+    for name in _other_columns(table, [target]):
+        if lengths(name) == counts:
+            cause = f"each row has a list in '{name}', and a list as long in '{target}'"
+            fix = "give each word a row, with its sentence's number: in pandas, "
+            fix += f"frame.explode({[name, target]}).reset_index(names='sentence')"
+            raise KeyConflict(cause, fix, "target")
+
+
+def _list_length(cell: str) -> int:
+    """Of a list as JSON or Python writes it, and otherwise 0."""
+    return len(_LIST_ITEM.findall(cell)) if cell.startswith("[") and cell.endswith("]") else 0
+
+
+def _is_running_text(table: Table, options: DataOptions, words: str) -> bool:
+    """Unlike a list of words and their classes, it has punctuation that comes again and again."""
+    cells = texts_of(table.source.sample(table.index(words)))  # `sample` drops full stops
+    marks = sum(cell in (".", ",", "!", "?", "\u3002") for cell in cells)
+    has_only_counts = all(
+        _are_counts(table.first_cells(name))
+        for name in _other_columns(table, [*options.target, words])
+    )
+    return (named_like_words(words) or has_only_counts) and marks > max(len(cells) / 50, 5)
 
 
 def _word_column(table: Table, options: DataOptions) -> str | None:

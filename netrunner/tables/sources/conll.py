@@ -4,7 +4,7 @@ CoNLL-U has ten named columns. Other files name theirs on the first line, or not
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +43,8 @@ class TrainedColumns(NamedTuple):
             if len(names) == width:
                 return names
         cause = f"this file has {width} columns, and the training file had {len(self.names)}"
-        raise DataError(cause, "give it the same columns, with or without the tags", where)
+        fix = "put each word on a line of its own, alone or with the training file's columns"
+        raise DataError(cause, fix, where)
 
 
 def is_named_like_conll(path: Path) -> bool:
@@ -119,7 +120,10 @@ class ConllFile(ColumnsInMemory):
 
     def _words(self, first: str, has_ids: bool) -> tuple[list[int], list[str], list[list[str]]]:
         """Each word's place among the lines, the number of its sentence, and its cells."""
-        width, numbered = len(self._cells(first)), has_ids or _NUMBERED.match(first)
+        width = len(self._cells(first))
+        plain = [line for line in self._lines if line.strip() and _may_be_a_word(line)]
+        numbered = has_ids or (bool(plain) and all(map(_NUMBERED.match, plain)))
+        tags = set() if numbered else {"#", *(line.split()[-1] for line in plain)}
         places, sentences, rows, sentence, ended = [], [], [], 0, True
         for place, line in enumerate(self._lines):
             if not line.strip() or line.startswith(_DOCUMENT_START):
@@ -127,10 +131,10 @@ class ConllFile(ColumnsInMemory):
                 continue
             cells = self._cells(line)
             # Where lines start with the word, # may be a word too, or start a hashtag.
-            is_comment = numbered or (ended and (len(cells) != width or "=" in line))
-            if not (
-                (line[0] == "#" and is_comment) or (has_ids and _NOT_A_WORD.fullmatch(cells[0]))
-            ):
+            is_comment = line[0] == "#" and (
+                numbered or (ended and _reads_as_comment(cells, width, tags))
+            )
+            if not (is_comment or (has_ids and _NOT_A_WORD.fullmatch(cells[0]))):
                 sentence, ended = sentence + ended, False
                 places.append(place)
                 sentences.append(str(sentence))
@@ -152,6 +156,12 @@ class ConllFile(ColumnsInMemory):
 
 def _may_be_a_word(line: str) -> bool:
     return not line.startswith(("#", _DOCUMENT_START))
+
+
+def _reads_as_comment(cells: Sequence[str], width: int, tags: Collection[str]) -> bool:
+    """`# 12` and `#id=a b` may have a word's number of columns, but they end in no tag."""
+    is_worded_like_one = cells[0] == "#" or "=" in cells[0]
+    return len(cells) != width or (is_worded_like_one and cells[-1] not in tags)
 
 
 def _first_word(lines: Sequence[str]) -> str:

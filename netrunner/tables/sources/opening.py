@@ -12,6 +12,7 @@ from netrunner.support.errors import DataError
 from netrunner.tables.options import ReadingOptions
 from netrunner.tables.sources import workbook
 from netrunner.tables.sources.base import Source
+from netrunner.tables.sources.conll import is_named_like_conll
 from netrunner.tables.sources.content import Content
 from netrunner.tables.sources.delimited import DelimitedText
 from netrunner.tables.sources.given import GivenColumns
@@ -59,6 +60,9 @@ def files_of(path: Path) -> list[Path]:
     if len(paths) > MAX_FILES:
         cause = f"a table may be made of {MAX_FILES:,} files, and there are more"
         raise DataError(cause, "join them into fewer, with a column of ids", path)
+    if any(map(is_named_like_conll, paths or (path.rglob("*") if path.is_dir() else ()))):
+        fix = "join them into one, with an empty line after each, and name that file"
+        raise DataError("CoNLL files are read one at a time", fix, path)
     if not paths:
         cause = "this folder holds no CSV, Parquet, Excel or JSON file"
         fix = "check the path; name other files with a pattern in quotes, such as 'logs/*.txt'"
