@@ -86,3 +86,24 @@ def test_a_backtest_of_one_item_is_told_that_its_rows_trained(tmp_path, capsys):
     assert "10 of the 10 rows trained this model" in capsys.readouterr().err
     model.predict(item | {"sales": item["sales"] + 0.5}, start=290)
     assert "trained this model" not in capsys.readouterr().err
+
+
+def test_an_empty_label_is_a_plan_only_if_the_history_has_some(tmp_path, capsys):
+    history, plan = history_and_plan()
+    plan["offer"][1] = ""
+    future = saved(tmp_path / "plan.csv", plan)
+    model = netrunner.build(config_for(tmp_path, history), threads=1)
+    with pytest.raises(DataError, match="needs 'offer' for 2024-07-25 of 'large'"):
+        model.predict(history, future=future)
+    history["offer"][history["offer"] == "full price"] = ""
+    model = netrunner.build(config_for(tmp_path, history), threads=1)
+    assert len(model.predict(tmp_path / "shops.csv", future=future)["sales"]) == 3 * HORIZON
+    assert "1 series with fewer than 14 rows: with so little history" in capsys.readouterr().err
+
+
+def test_empty_labels_may_not_reveal_the_days_without_sales(tmp_path):
+    table = shop_table()
+    table["sales"] += 1
+    table["sales"][::3], table["offer"][::3] = 0, ""
+    with pytest.raises(DataError, match="give the answer away"):
+        netrunner.build(config_for(tmp_path, table))

@@ -19,6 +19,7 @@ from netrunner.tables.times.frequency import Frequency
 from netrunner.tables.times.values import Times
 
 _MOST_ROWS = 200_000_000
+_FEWEST_ROWS_FOR_A_BAND = 4
 
 
 @dataclass
@@ -149,7 +150,10 @@ class ForecastRows:
             timeline.notes.append(f"{place}: {series}")
         if (self._ends < timeline.ends)[lengths > 0].any() and not self.window.known:
             timeline.notes.append("each forecast starts after the last row that has a target value")
-        short = int(np.sum((lengths > 0) & (lengths < look_back)))
-        if short and self.window.center != "season":
-            series = f"{counted(short, 'series')} with fewer than {look_back:,} rows"
-            timeline.notes.append(f"{series}: the first row is repeated to fill the look-back")
+        least, effect = look_back, "the first row is repeated to fill the look-back"
+        if self.window.center == "season":
+            least = min(max(2 * self.window.lag, _FEWEST_ROWS_FOR_A_BAND), look_back)
+            effect = "with so little history, a band may be much too narrow"
+        if short := int(np.sum((lengths > 0) & (lengths < least))):
+            series = f"{counted(short, 'series')} with fewer than {least:,} rows"
+            timeline.notes.append(f"{series}: {effect}")

@@ -55,7 +55,7 @@ class Plan:
     def complete_series(self, origins: np.ndarray) -> np.ndarray:
         """Without those that ended before the others, and have no plan. Other lacks are refused."""
         timeline, frame = self.timeline, self.timeline.frame
-        lacking = np.array([frame.absent(column.name)[self.rows] for column in self.known])
+        lacking = np.array([self._lacking(column, origins) for column in self.known])
         # With gaps=zero an item's sales run on as 0, and only its known columns stop.
         stopped = np.all([frame.absent(x.name)[self.rows[:, 0] - 1] for x in self.known], axis=0)
         stopped &= lacking.all((0, 2)) & ~stopped.all()
@@ -75,6 +75,18 @@ class Plan:
         for column in self.known:
             self._note_unfamiliar_values(column)
         return self.series[~ended]
+
+    def _lacking(self, column: Column, origins: np.ndarray) -> np.ndarray:
+        """An empty label is a plan only if the history has some too, as for days with no offer."""
+        frame = self.timeline.frame
+        absent = frame.absent(column.name)
+        if column.kind == "label":
+            labels = frame.labels(column.name)
+            places = [column.place_of(name, frame.missing_marks) for name in labels.names]
+            empty = np.isin(labels.codes, np.flatnonzero(np.isnan(places)))
+            if not empty[self.timeline.before(origins)].any():
+                absent = absent | empty
+        return absent[self.rows]
 
     def _missing(self, column: Column, place: int, step: int, count: int) -> DataError:
         timeline, row = self.timeline, self.rows[place, step]
