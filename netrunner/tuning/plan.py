@@ -28,6 +28,7 @@ _TRIAL_SHARE = 1 / 8  # of the budget, for the given config's trial
 _FINAL_SHARE = 0.55
 _ENOUGH_EXAMPLES, _ENOUGH_BLOCKS = 1000, 10  # for trials to be judged on
 _MOST_FOLDS = 9
+_MOST_LENGTHENING = 1.3  # of the final run, to use the time that is left
 _UNRANKED = ("loss", "coverage", "bias")
 
 
@@ -54,7 +55,9 @@ class Plan:
     ) -> Self:
         metric = _checked_metric(data, metric, device)
         try:
-            seconds = seconds_to_train(trial_config(config, config, 0), device, 1, World())
+            seconds = seconds_to_train(
+                trial_config(config, config, 0), device, 1, World(), budget / 2
+            )
         except DivergedError:  # another rate may not
             seconds = budget * _TRIAL_SHARE
         shortening = min(budget * _TRIAL_SHARE / max(seconds, 1e-3), 1)
@@ -143,12 +146,12 @@ def final_config(
     for members in dict.fromkeys([min(threads, MOST_MEMBERS), 1]):
         config = replace(changed(winner, keys | {"net.ensemble": members}), dataset=given.dataset)
         start = monotonic()
-        one_round = 1.05 * passes * seconds_to_train(config, device, threads, world)
+        one_round = 1.05 * passes * seconds_to_train(config, device, threads, world, seconds)
         seconds = min(world.gather(seconds - (monotonic() - start)))
         affordable = max(seconds - 0.5, seconds / 2, 0) / max(one_round, 1e-3)
         if affordable > 0.7:
             break
     rounds = max(min(int(affordable + 0.2), MOST_MEMBERS // members), 1)
     config = changed(config, {"net.ensemble": members * rounds})
-    length = min(affordable / rounds, 1.25 if (rounds + 1) * members <= MOST_MEMBERS else 1)
+    length = min(affordable / rounds, _MOST_LENGTHENING)
     return with_length(config, max(length, 0.01))

@@ -54,7 +54,8 @@ class Clock(Callback):
 
     pause_seconds = 0.1
 
-    def __init__(self) -> None:
+    def __init__(self, timed: float = _TIMED_SECONDS) -> None:
+        self._timed = timed
         self.seconds_left = self.seconds_in_all = 0.0  # until enough updates are timed
         self.seconds_trained = 0.0
         self._first: tuple[float, int] | None = None
@@ -63,7 +64,7 @@ class Clock(Callback):
         now, step = monotonic(), fitting.progress.step
         started, first_step = self._first = self._first or (now, step)
         self.seconds_trained = now - started
-        if step > first_step and (now - started > _TIMED_SECONDS or fitting.finished):
+        if step > first_step and (now - started > self._timed or fitting.finished):
             each = (now - started) / (step - first_step)
             self.seconds_left = each * (fitting.total - step)
             self.seconds_in_all = each * fitting.total
@@ -75,9 +76,11 @@ class _Probe(Clock):
         fitting.stop_requested = bool(self.seconds_in_all)
 
 
-def seconds_to_train(config: Config, device: str, threads: int, world: World) -> float:
+def seconds_to_train(
+    config: Config, device: str, threads: int, world: World, budget: float
+) -> float:
     """For one fit, judged from its first updates."""
-    start, probe = monotonic(), _Probe()
+    start, probe = monotonic(), _Probe(np.clip(budget / 60, _TIMED_SECONDS, 5))
     data = open_data(config, None, world.share)
     network, preparing = Network(data.config, data.codec.shape), monotonic() - start
     backend = open_backend(device, config.net.precision, threads)

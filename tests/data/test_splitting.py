@@ -244,6 +244,11 @@ def test_one_group_gives_no_range_and_no_verdict():
     assert "it takes three subjects" in format_report(report)
 
 
+def test_the_only_input_is_not_taken_for_the_group():
+    columns = {"speaker": np.resize(["ann", "bob", "cy"], 90), "y": np.sin(range(90))}
+    assert netrunner.init(columns, target="y", quiet=True).data.features == ("speaker",)
+
+
 def test_recordings_are_held_back_by_their_user():
     rows = [
         [rec, f"u{'abcde'[rec % 5]}", np.sin(rec + t), rec % 2]

@@ -57,7 +57,7 @@ def _find_group(roles: Roles, examples: int) -> None:
         is_numbered = named_like_an_id(name) or _are_numbered(labels)
         if is_input and word in _THINGS and not (is_numbered and len(labels) >= _THINGS[word]):
             roles.reasons[name] = "if the model is for other ones than these, make it the group"
-        elif _keeps_each_class(roles, name):
+        elif _keeps_each_class(roles, name) and _leaves_an_input(roles, name):
             roles.assign("group", name, "validation holds back whole ones; group=none undoes that")
             return
 
@@ -95,6 +95,12 @@ def _keeps_each_class(roles: Roles, name: str) -> bool:
         return True
     classes, groups = roles.frame.labels(target), _read_labels(roles, name).codes.astype(np.int64)
     return len(np.unique(groups * (len(classes.names) + 1) + classes.codes)) > len(classes.names)
+
+
+def _leaves_an_input(roles: Roles, name: str) -> bool:
+    others = (each for each in roles.free_columns() if each != name)
+    usable = (roles.table.profile(each).usable for each in others)
+    return bool(roles.text or roles.given("features")) or any(usable)
 
 
 def _read_labels(roles: Roles, name: str) -> Labels:
