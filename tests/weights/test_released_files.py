@@ -1,6 +1,7 @@
 """Checkpoints that release 0.1.0 wrote, one for each type of data, with what it predicted.
 
-`format-2` has the same configs' checkpoints in that version of the format.
+`format-2` has the same configs' checkpoints in that version of the format. `format-3` has
+configs and data of its own.
 """
 
 import json
@@ -9,28 +10,42 @@ from pathlib import Path
 
 import pytest
 
+from netrunner.data.pipeline import KINDS
+from netrunner.weights import read_weights
+
 FOLDER = Path(__file__).parents[1] / "fixtures/release-0.1.0"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.weights"))
-FORMAT_2 = FOLDER.with_name("format-2")
-CHECKPOINTS = [*sorted(FOLDER.glob("*.weights")), *sorted(FORMAT_2.glob("*.weights"))]
+FILES = sorted(FOLDER.parent.glob("*-[0-9]*/*.weights"))
+CHECKPOINTS = [path for path in FILES if path.stem != "calibrated"]
 NUMBER = re.compile(r"(?<![\w-])-?\d+\.\d+(?:e[-+]\d+)?")
 
 
-each_checkpoint = pytest.mark.parametrize(
-    "weights", CHECKPOINTS, ids=lambda path: f"{path.parent.name}-{path.stem}"
-)
+def each_of(paths):
+    return pytest.mark.parametrize("weights", paths, ids=lambda x: f"{x.parent.name}-{x.stem}")
+
+
+@pytest.fixture(autouse=True)
+def beside_its_data(request, monkeypatch):
+    if "weights" in request.fixturenames:
+        folder = request.getfixturevalue("weights").parent
+        monkeypatch.chdir(FOLDER if folder.name == "format-2" else folder)
 
 
 def recorded(weights):
     return json.loads(weights.with_suffix(".json").read_text())
 
 
-def predicted(run, name, weights):
+def data_of(weights):
+    usual = {"text": "text.txt", "arrays": "arrays.npz"}.get(weights.stem, f"{weights.stem}.csv")
+    return recorded(weights).get("data", usual)
+
+
+def predicted(run, original, weights):
     inputs = {
         "text": ["--prompt", "the ", "--temperature", 0, "--length", 30],
-        "arrays": [FOLDER / "arrays.npy"],
+        "arrays": ["arrays.npy"],
     }
-    outcome = run("predict", weights, *inputs.get(name, [FOLDER / f"{name}.csv"]))
+    outcome = run("predict", weights, *inputs.get(original.stem, [data_of(original)]))
     assert outcome.status == 0, outcome.stderr
     return outcome.stdout
 
@@ -43,22 +58,20 @@ def assert_same(text, expected, tolerance):
 
 def test_every_type_of_data_has_a_checkpoint():
     assert {"text", "table", "series", "sequences", "arrays"} <= set(NAMES)
+    assert set(KINDS) == {read_weights(path).codec.kind for path in CHECKPOINTS}
 
 
-@each_checkpoint
+@each_of(FILES)
 def test_it_predicts_and_scores_the_same(weights, run):
-    name = weights.stem
-    assert_same(predicted(run, name, weights), recorded(weights)["predicted"], 1e-5)
-    data = {"text": "text.txt", "arrays": "arrays.npz"}.get(name, f"{name}.csv")
-    report = json.loads(run("eval", weights, FOLDER / data, "--json").stdout)
+    assert_same(predicted(run, weights, weights), recorded(weights)["predicted"], 1e-5)
+    report = json.loads(run("eval", weights, data_of(weights), "--json").stdout)
     assert report["loss"] == pytest.approx(recorded(weights)["loss"], rel=1e-5)
 
 
-@each_checkpoint
+@each_of(CHECKPOINTS)
 def test_it_resumes_to_the_same_model(weights, run, tmp_path):
-    name = weights.stem
-    files = [FOLDER / f"{name}.cfg", weights]
+    files = [f"{weights.stem}.cfg", weights]
     outcome = run("train", *files, "--resume", "--set", "net.max_batches=40", "--out", tmp_path)
     assert outcome.status == 0, outcome.stderr
-    resumed = predicted(run, name, tmp_path / "final.weights")
+    resumed = predicted(run, weights, tmp_path / "final.weights")
     assert_same(resumed, recorded(weights)["predicted_after_resuming"], 1e-3)
