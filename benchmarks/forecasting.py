@@ -27,7 +27,7 @@ def without_recurrence(config):
     return replace(config, layers=(head_only, *others))
 
 
-def measure(data, seed, given, folder):
+def measure(data, metric, seed, given, folder):
     """The scores, the run's own report, and the seconds that `init` and training took."""
     started, path = time.perf_counter(), folder / f"{seed}.cfg"
     netrunner.init(data.train_file, path, **data.init_options, quiet=True)
@@ -35,7 +35,7 @@ def measure(data, seed, given, folder):
     config = without_recurrence(config) if given.head_only else config
     where = {"out": folder / f"run{seed}", "threads": given.threads, "quiet": True}
     if given.tune:
-        run = netrunner.tune(config, budget=given.tune, **where)
+        run = netrunner.tune(config, budget=given.tune, metric=metric, **where)
     else:
         run = netrunner.train(config, **where)
     seconds = time.perf_counter() - started
@@ -60,7 +60,7 @@ def main():
         with TemporaryDirectory() as folder:
             data = ForecastSet(given.sets / name, Path(folder), given.rehearse)
             for seed in given.seeds.split(","):
-                scores, report, seconds = measure(data, seed, given, Path(folder))
+                scores, report, seconds = measure(data, metric, seed, given, Path(folder))
                 values.append(scores[metric])
                 ends = " to ".join(f"{end:.4g}" for end in report["ranges"].get(metric, ()))
                 print(

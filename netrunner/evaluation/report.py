@@ -23,6 +23,7 @@ _TITLES = {
     "mse": "standardised mse",
     "coverage": "within the quantiles",
 }
+_MOST_BASELINES = 3
 _MOST_COLUMNS = 20
 _MOST_CLASSES = 12
 _MOST_STEPS, _MOST_SERIES = 8, 5
@@ -32,7 +33,7 @@ def format_report(report: dict[str, Any]) -> str:
     """From what `scoring.evaluate` gives. Users' names and labels are safe to print."""
     if not report:
         return ""
-    baselines = [report["baseline"], *report.get("other_baselines", [])]
+    baselines = [report["baseline"], *report.get("other_baselines", [])][:_MOST_BASELINES]
     columns = report.get("columns", {})
     # An error pooled over columns in different units means little.
     hidden = ("rmse", "mae") if sum("rmse" in each for each in columns.values()) > 1 else ()

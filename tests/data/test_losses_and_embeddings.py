@@ -137,6 +137,7 @@ def test_a_forecast_head_reads_the_window_and_gives_quantiles(project, exports, 
     assert len(predicted["sales_q0.9"]) == 3
     window = np.column_stack([table["noisy"], table["sales"]])[None, -6:].astype(np.float32)
     names = [[f"{name}_q{level}" for name in ("noisy", "sales")] for level in (0.1, 0.5, 0.9)]
+    names.append(["noisy", "sales"])  # the means come last
     expected = np.array([[predicted[name] for name in level] for level in names], float)
     for runtime in exports():
         np.testing.assert_allclose(runtime(window)[0], expected.swapaxes(1, 2).ravel(), rtol=1e-5)

@@ -162,6 +162,7 @@ def test_eval_scores_what_predict_forecasts_beside_naive_guesses(separate, start
         "last value": lambda origin: values[origin - 1],
         "last season": lambda origin: values[origin - 7 : origin - 4],
         "recent mean": recent_mean,
+        "recent median": lambda origin: np.median(values[origin - 7 : origin], 0),
         "training mean": lambda origin: values.mean(0),
     }
     baselines = [report["baseline"], *report["other_baselines"]]

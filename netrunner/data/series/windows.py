@@ -186,7 +186,9 @@ class Windows(Examples):
             return guesses
         if shape.horizon:
             recent = max(shape.season or 1, shape.horizon, _FEWEST_RECENT_ROWS)
-            guesses["recent mean"] = np.broadcast_to(past(recent, recent).mean(2)[..., None], size)
+            # Where most values are 0, absolute errors are least for a guess of 0.
+            for name, average in [("recent mean", np.mean), ("recent median", np.median)]:
+                guesses[name] = np.broadcast_to(average(past(recent, recent), 2)[..., None], size)  # type: ignore[operator]
         means = self._transform.apply(
             np.array([x.mean for x in series.columns[: series.target_count]])
         )
