@@ -3,7 +3,7 @@
 import csv
 import io
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -13,11 +13,10 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import FrozenTrial, TrialState
 
 from netrunner.config import Config
-from netrunner.config.overrides import PATH_KEYS
 from netrunner.evaluation.csv_output import inert
 from netrunner.support.files import replacing
 from netrunner.training.run.folder import RUNS, RunFolder
-from netrunner.training.run.locating import relative_path
+from netrunner.training.run.locating import cfg_for_folder
 from netrunner.tuning.ranking import is_given
 
 
@@ -89,14 +88,7 @@ class SearchFolder(RunFolder):
             shutil.copyfileobj(weights, file)
 
     def keep_config(self, config: Config) -> None:
-        """With paths that work from this folder."""
-        options = config.data_options
-        paths = {
-            key: relative_path(config.folder / Path(path).expanduser(), self.path)
-            for key in PATH_KEYS
-            if (path := getattr(options, key))
-        }
-        text = replace(config, data=options.model_copy(update=paths)).to_cfg()
+        text = cfg_for_folder(config, self.path)
         with replacing(self.best_config) as file:
             file.write(text.encode(errors="surrogateescape"))
 

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from netrunner.config import Config
-from netrunner.config.overrides import Override, is_frame, parse_overrides
+from netrunner.config.overrides import PATH_KEYS, Override, is_frame, parse_overrides
 from netrunner.config.reading import ConfigSource
 from netrunner.support.errors import NetrunnerError
 from netrunner.training.run.folder import RESOLVED_CONFIG, RUNS, RunFolder
@@ -50,6 +51,17 @@ def portable_overrides(overrides: Iterable[Override], folder: Path) -> list[str]
 
 def restored_overrides(stored: Iterable[str], folder: Path) -> list[Override]:
     return _moving_paths(parse_overrides(stored), lambda path: str(folder / path))
+
+
+def cfg_for_folder(config: Config, folder: Path) -> str:
+    """The config as text, with paths that work from that folder."""
+    options = config.data_options
+    paths = {
+        key: relative_path(config.folder / Path(path).expanduser(), folder)
+        for key in PATH_KEYS
+        if (path := getattr(options, key))
+    }
+    return replace(config, data=options.model_copy(update=paths)).to_cfg()
 
 
 def same_file(one: Path, other: Path) -> bool:

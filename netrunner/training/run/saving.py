@@ -7,14 +7,13 @@ from time import monotonic
 
 import numpy as np
 
-from netrunner.config.overrides import PATH_KEYS
 from netrunner.support.files import replacing
 from netrunner.training.checkpoint import Arrays, all_finite
 from netrunner.training.fit import Callback, Fitting, Record
 from netrunner.training.members import Members
 from netrunner.training.run.folder import RunFolder
 from netrunner.training.run.job import Job
-from netrunner.training.run.locating import provenance, relative_path, same_file
+from netrunner.training.run.locating import cfg_for_folder, provenance, same_file
 from netrunner.training.run.painter import Painter
 from netrunner.training.world import World
 from netrunner.weights import Checkpoint, SavedModel, write_weights
@@ -151,15 +150,8 @@ class Saver(Callback):
 
     def _resolved_config(self) -> str:
         """With overrides and sizes filled in, and paths that work from the run's folder."""
-        config = self._job.network.config
-        assert config.data is not None
-        paths = {
-            key: relative_path(config.folder / Path(path).expanduser(), self.folder.path)
-            for key in PATH_KEYS
-            if (path := getattr(config.data, key))
-        }
-        moved = replace(config, data=config.data.model_copy(update=paths))
-        return provenance(self._source, self.folder) + moved.to_cfg()
+        text = cfg_for_folder(self._job.network.config, self.folder.path)
+        return provenance(self._source, self.folder) + text
 
 
 def _known(**scores: float | None) -> dict[str, float]:
