@@ -1,10 +1,14 @@
 """Microseconds for each step of one stream, on one thread, in exported LSTMs.
 
-python -m benchmarks.exported
+    python -m benchmarks.exported [--before CHECKOUT]
+
+CHECKOUT holds another version of netrunner, whose header is timed too.
 """
 
+import argparse
 import ctypes
 import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -21,7 +25,7 @@ from netrunner.weights import read_weights
 
 SHAPES = [(1, 32, 4), (2, 128, 65)]  # layers, units, inputs
 STEPS, ROUNDS = 500, 7
-FLAGS = [["-O2"], ["-O3", "-march=native", "-ffast-math"]]
+FLAGS = [["-O2"], ["-O3", "-march=native"]]
 CALLER = """#include "model.h"
 void run(const float *x, int steps, float *y) {
     static model_state s;
@@ -29,6 +33,11 @@ void run(const float *x, int steps, float *y) {
     model_run(&s, x, steps, y);
 }
 """
+
+
+def export_with(checkout, weights, header):
+    command = [sys.executable, "-m", "netrunner", "export", weights.resolve(), "-o", header]
+    subprocess.run(command, cwd=checkout, check=True, capture_output=True)
 
 
 def compiled(folder, flags, inputs, outputs):
@@ -54,7 +63,10 @@ def onnx_jobs(path, inputs):
 
 
 def main():
-    flags = [f"C, `{' '.join(each)}`" for each in FLAGS]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--before", type=Path, metavar="CHECKOUT")
+    before = parser.parse_args().before
+    flags = ["Before, `-O2`"] * bool(before) + [f"C, `{' '.join(each)}`" for each in FLAGS]
     print_header("Network", *flags, "ONNX, whole sequence", "ONNX, a step a call")
     for depth, units, width in SHAPES:
         with tempfile.TemporaryDirectory() as name:
@@ -65,10 +77,14 @@ def main():
             inputs = np.random.default_rng(0).standard_normal((1, STEPS, width), np.float32)
             outputs = np.empty((STEPS, units), np.float32)
             jobs = [compiled(folder, each, inputs, outputs) for each in FLAGS]
+            if before:
+                (folder / "before").mkdir()
+                export_with(before, folder / "a.weights", folder / "before/model.h")
+                jobs.insert(0, compiled(folder / "before", FLAGS[0], inputs, outputs))
             jobs += onnx_jobs(folder / "model.onnx", inputs)
-            for job in jobs[: len(FLAGS)]:
+            for job in jobs[: len(flags)]:
                 job()
-                np.testing.assert_allclose(outputs, jobs[len(FLAGS)]()[0][0], atol=1e-5)
+                np.testing.assert_allclose(outputs, jobs[len(flags)]()[0][0], atol=1e-5)
             laps = [[timeit(job, number=1) for job in jobs] for _ in range(ROUNDS)]
         times = [f"{1e6 * median(each) / STEPS:.2f}" for each in zip(*laps, strict=True)]
         print_row(f"LSTM {depth}x{units}, {width} inputs", *times)

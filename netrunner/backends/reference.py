@@ -21,7 +21,7 @@ def _uniform(*parts: np.ndarray) -> np.ndarray:
     return (state >> 8).astype(np.float32) / (1 << 24)
 
 
-_FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
+FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -126,7 +126,7 @@ class _Interpreter(Executable):
                 reduce, axis = _REDUCTIONS[line.op]
                 values.append(reduce(np.broadcast_to(args[0], shape), axis, keepdims=True))
             else:
-                values.append(_FUNCTIONS[line.op](*args))
+                values.append(FUNCTIONS[line.op](*args))
         for output in kernel.outputs:
             target, value = rows(views[output.operand]), values[output.line]
             if output.summed:

@@ -1,6 +1,7 @@
 """`netrunner export`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,10 +20,20 @@ from netrunner.support.terminal import note
     help="The format. [default: by the file's name]",
 )
 @click.option("--raw", is_flag=True, help="onnx and c: no scalers, and symbols one-hot.")
+@click.option("--int8", is_flag=True, help="c: 8-bit weights and integer products.")
+@click.option(
+    "--explicit-state", is_flag=True, help="onnx: state and lengths are inputs with no default."
+)
 @options.config
 @options.dialect
 def command(
-    weights: Path, output: Path, to: str | None, raw: bool, config: Path | None, dialect: str | None
+    weights: Path,
+    output: Path,
+    to: str | None,
+    raw: bool,
+    config: Path | None,
+    dialect: str | None,
+    **choices: Any,
 ) -> None:
     """Write a model for ONNX, C, PyTorch or darknet.
 
@@ -37,4 +48,4 @@ def command(
     saved = read_weights(weights, read_config(config) if config else None, dialect)
     for each in saved.network.config.notes:
         note(each)
-    note(f"wrote {', '.join(map(str, export(saved, output, to, raw)))}")
+    note(f"wrote {', '.join(map(str, export(saved, output, to, raw, **choices)))}")

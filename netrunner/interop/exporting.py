@@ -3,7 +3,7 @@
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from netrunner.support.errors import NetrunnerError, suggest
 
@@ -23,9 +23,12 @@ _SUFFIXES = {
     ".weights": "darknet",
     ".cfg": "darknet",
 }
+_TARGET_OF_OPTION = {"int8": "c", "window": "c", "self_test": "c", "explicit_state": "onnx"}
 
 
-def export(saved: "SavedModel", path: Path, to: str | None = None, raw: bool = False) -> list[Path]:
+def export(
+    saved: "SavedModel", path: Path, to: str | None = None, raw: bool = False, **options: Any
+) -> list[Path]:
     """The files written. With `raw`, ONNX and C leave out the scalers and take symbols one-hot."""
     to = to or _SUFFIXES.get(path.suffix.lower())
     if to is None:
@@ -40,4 +43,12 @@ def export(saved: "SavedModel", path: Path, to: str | None = None, raw: bool = F
         raise NetrunnerError(f"{to} can't hold an ensemble", "export to ONNX or C", path)
     if to != "darknet" and path.is_dir():
         raise NetrunnerError("this is a folder", "name a file", path)
-    return import_module(f"netrunner.interop.{TARGETS[to]}.export").write(saved, path, raw)
+    options = {name: value for name, value in options.items() if value}
+    for name in options:
+        if name not in _TARGET_OF_OPTION:
+            raise NetrunnerError(f"there is no option '{name}'", suggest(name, _TARGET_OF_OPTION))
+        if (target := _TARGET_OF_OPTION[name]) != to:
+            flag = name.replace("_", "-")
+            raise NetrunnerError(f"--{flag} is for {target}, not {to}", "leave it out", path)
+    writer = import_module(f"netrunner.interop.{TARGETS[to]}.export")
+    return writer.write(saved, path, raw, **options)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netrunner.graph.builder import Capacity, Graph
-from netrunner.graph.expr import Expr, load
+from netrunner.graph.expr import Expr, load, loads
 from netrunner.graph.ops import Pointwise, tensors
 from netrunner.graph.passes import finish
 from netrunner.graph.resampling import Resample
@@ -46,6 +46,7 @@ class TracedNetwork:
     constants: dict[Tensor, np.ndarray]
     output: View
     window_steps: int | None  # if every sequence must have this many
+    doubles: set[Tensor]  # the scalers' tensors, if float32 has too few digits for the data
 
 
 def trace_program(source: Exportable, forward: Forward = layer_forward) -> TracedNetwork:
@@ -73,10 +74,11 @@ def trace_program(source: Exportable, forward: Forward = layer_forward) -> Trace
     static = graph.tensor("static", Rows.STREAM, source.static_inputs)
     if network.static_inputs:
         trace.feeds["static"] = graph.store(scalers.static(static.view), "static").tensor
-    signals = network.trace(trace, forward=forward)
-    output = trace.keep_output(
-        scalers.unscale(network.trace_output(trace, signals), network.objective)
-    )
+    scaling = set(tensors(ops)) - {*trace.feeds.values(), *trace.lengths.values()}
+    result = network.trace_output(trace, network.trace(trace, forward=forward))
+    of_network = {*tensors(ops), *(view.tensor for view in loads([result]))}
+    output = trace.keep_output(scalers.unscale(result, network.objective))
+    scaling |= set(tensors(ops)) - of_network
 
     states = {name: view.tensor for name, view in trace.final_states.items()}
     _leave_states_in_place(ops, trace)
@@ -93,6 +95,7 @@ def trace_program(source: Exportable, forward: Forward = layer_forward) -> Trace
         {each: arrays[each.name] for each in used if each.rows < Rows.STREAM},
         output,
         network.window_steps if any(isinstance(op, Flatten) for op in ops) else None,
+        scaling if source.needs_doubles else set(),
     )
 
 

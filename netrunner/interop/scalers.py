@@ -123,7 +123,7 @@ class Scalers:
 
     def _constant(self, name: str, values: Any, rows: Rows) -> View:
         name = f"scaler.{name}"
-        self.arrays[name] = np.asarray(values, np.float32)
+        self.arrays[name] = np.asarray(values, np.float64)
         height, width = np.atleast_2d(values).shape
         return Tensor(name, rows, height, width, kept=True).view
 

@@ -24,6 +24,7 @@ class Exportable:
     saved: SavedModel
     symbols: bool  # the export takes ids
     scalings: list[Scaling]  # to build in: several if one network serves several target columns
+    needs_doubles: bool = False
 
     @classmethod
     def of(cls, saved: SavedModel, raw: bool = False) -> Self:

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from math import ceil
 from typing import Annotated, Self
 
@@ -61,6 +62,10 @@ class Mel(Layer):
         return bool(self._earlier_steps or self.memory)
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
+        return self.forward_with(scope, x, self._band_powers)
+
+    def forward_with(self, scope: Scope, x: Signal, powers: Callable[[Scope, View], View]) -> Expr:
+        """`powers` takes a window of samples to its bands, which an export may do its own way."""
         require_steps(x, self.section)
         if x.width != self.hop:
             cause = f"hop={self.hop}, but each step that it reads has {x.width:,} samples"
@@ -69,15 +74,18 @@ class Mel(Layer):
         if earlier:
             x = scope.resample(x, range(-earlier, 1), graph.downsampling, earlier)
         samples = graph.store(scope.dense(x))
-        power = power_spectrum(scope, samples.columns(samples.width - self.window, self.window))
-        filters = mel_filters(self.bands, self.window, self.sample_rate)
-        bands = load(graph.product(power, scope.constant_matrix("filters", filters), "bands"))
+        bands = load(powers(scope, samples.columns(samples.width - self.window, self.window)))
         if scope.training and (self.equalize or self.mask):
             bands = self._coloured(scope, bands)
         if self.memory:
             bands = bands / (load(self._loudest(scope, bands)) + _LOWEST_POWER)
         floor = 10 ** (-self.dynamic_range / 10)
         return log(bands * (1 / floor) + 1) * _LOG_SCALE
+
+    def _band_powers(self, scope: Scope, samples: View) -> View:
+        power = power_spectrum(scope, samples)
+        filters = mel_filters(self.bands, self.window, self.sample_rate)
+        return scope.graph.product(power, scope.constant_matrix("filters", filters), "bands")
 
     def _loudest(self, scope: Scope, bands: Expr) -> View:
         """The power of the loudest step so far, which falls by 10 dB every `memory` seconds."""

@@ -54,7 +54,7 @@ def test_any_network_matches_predict(seed, tmp_path):
     ("operator", "layer", "options"),
     [
         ("LSTM", "lstm", {}),
-        ("LSTM", "lstm", {"peepholes": 1, "batch_normalize": 1}),
+        ("LSTM", "lstm", {"batch_normalize": 1}),
         ("LSTM", "lstm", {"candidate_activation": "logistic", "cell_activation": "relu"}),
         ("GRU", "gru", {"batch_normalize": 1}),
         ("GRU", "gru", {"tanh": 1, "reset_after": 1, "batch_normalize": 1}),
@@ -89,3 +89,19 @@ def test_only_the_input_is_required(tmp_path):
     (required,) = runtime.session.get_inputs()
     assert (required.name, required.shape) == ("input", ["batch", "steps", 5])
     assert runtime.session.get_outputs()[0].shape == ["batch", "steps", 4]
+
+
+def test_peepholes_stay_out_of_the_lstm_operator(tmp_path):
+    saved = network_of({"lstm": {"output": 4, "peepholes": 1, "bidirectional": 1}}, HEAD)
+    runtime = exported(saved, tmp_path)
+    assert "LSTM" not in runtime.operators
+    assert_takes_lengths_and_state(saved, runtime)
+
+
+def test_state_and_lengths_can_be_ordinary_inputs(tmp_path):
+    saved = network_of({"conv1d": {"output": 3, "causal": 1, "stride": 2}}, "lstm", HEAD)
+    runtime = Onnx(export(saved, tmp_path / "model.onnx", explicit_state=True)[0])
+    states = {f"state.{name}" for name in saved.network.state_widths}
+    assert {each.name for each in runtime.session.get_inputs()} == {"input", "lengths", *states}
+    assert not runtime.session.get_overridable_initializers()
+    assert_takes_lengths_and_state(saved, runtime)

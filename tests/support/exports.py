@@ -16,6 +16,8 @@ from tests.support.random_networks import fill_label_columns, random_case
 
 SIZES = [(1, 1), (1, 17), (3, 1), (3, 17)]  # sequences and steps
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Werror"]
+_PUBLIC = re.compile(r"static inline (.*?)model_(reset|step|finish|run|\w+_name)\((.*)\)")
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 HOSTILE = ["=1+1", '"; drop', "*/", "[red]", "$x$", "\x1b[31m", "??/", "a\\", "é東"]
 
 
@@ -26,6 +28,12 @@ def saved_of(case):
 def random_saved(seed):
     """Odd seeds branch."""
     return saved_of((branching_case if seed % 2 else random_case)(seed // 2, widest=12))
+
+
+def takes_ids(saved):
+    topology = saved.network.topology
+    ids = topology.takes_symbols and topology.window_layer is None
+    return ids and not saved.network.shape.label_columns
 
 
 def calls(saved, seed=0, ids=False):
@@ -74,25 +82,41 @@ class Onnx:
         return self.run(inputs, **others)["output"]
 
 
+def compile_c(source, target, *flags):
+    """With every warning an error."""
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler")
+    command = ["cc", *STRICT, "-O1", *flags, source, "-o", target]
+    compiled = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (compiled.returncode, compiled.stderr) == (0, ""), compiled.stderr
+
+
+def run_c(folder, program, *flags, given=b""):
+    """What a program that includes the folder's model.h writes, under the sanitizers."""
+    (folder / "main.c").write_text(f'#include <stdio.h>\n#include "model.h"\n{program}\n')
+    compile_c(folder / "main.c", folder / "main", *SANITIZERS, *flags)
+    done = subprocess.run(
+        [folder / "main"], input=given, capture_output=True, env={"ASAN_OPTIONS": "detect_leaks=0"}
+    )
+    assert (done.returncode, done.stderr) == (0, b""), done.stderr.decode()
+    return done.stdout
+
+
 class Header:
     """model.h, compiled with every warning an error, and called through ctypes."""
 
-    def __init__(self, path):
-        if not shutil.which("cc"):
-            pytest.skip("there is no C compiler")
+    def __init__(self, path, *flags):
         self.text = text = path.read_text("ascii")
         self.sizes = {key: int(n) for key, n in re.findall(r"#define MODEL_(\w+) (\d+)", text)}
         self.per_sequence = "numbers for each sequence" in re.search("_OUTPUTS.*", text)[0]
         wrappers = ['#include "model.h"', "size_t size(void) { return sizeof(model_state); }"]
-        for kind, name, parameters in re.findall(r"static inline (.*?)model_(\w+)\((.*)\)", text):
+        for kind, name, parameters in _PUBLIC.findall(text):
             arguments = ", ".join(re.findall(r"(\w+)(?:,|$)", parameters))
             call = f"{'return' * ('*' in kind)} model_{name}({arguments});"
             wrappers.append(f"{kind}call_{name}({parameters}) {{ {call} }}")
         source, library = path.with_suffix(".c"), path.with_suffix(".so")
         source.write_text("\n".join(wrappers) + "\n")
-        command = ["cc", *STRICT, "-O1", "-shared", "-fPIC", source, "-o", library, "-lm"]
-        compiled = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert (compiled.returncode, compiled.stderr) == (0, ""), compiled.stderr
+        compile_c(source, library, "-shared", "-fPIC", "-DMODEL_NO_DISPATCH", *flags)
         self.library = ctypes.CDLL(str(library))
         self.state = np.full(self.library.size() // 4, np.nan, np.float32)
 

@@ -1,11 +1,10 @@
 """A program runs layer by layer, but C must run it step by step. This regroups its operations."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from netrunner.graph.ops import Loop, downsampling_of, tensors
+from netrunner.graph.ops import Loop, downsampling_of
 from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.interop.program import TracedNetwork
@@ -30,13 +29,6 @@ class PassPlan:
     def streams(self) -> bool:
         """Whether steps can be taken as they come."""
         return len(self.passes) == 1 and not self.passes[0].reverse
-
-    def shared(self, inputs: Tensor) -> list[Tensor]:
-        """The tensors that must be kept for every step, since a later pass reads them."""
-        if self.streams:
-            return []
-        uses = Counter([inputs, *(t for each in self.passes for t in tensors(each.each_step))])
-        return [tensor for tensor, count in uses.items() if count > 1 and tensor.rows is Rows.STEP]
 
 
 def plan_passes(program: TracedNetwork) -> PassPlan:

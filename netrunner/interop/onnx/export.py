@@ -22,20 +22,20 @@ OPSET, IR_VERSION = 14, 8  # old enough for any runtime in use
 _WEIGHTS_SHARE = 0.98  # of the most that a file can hold
 
 
-def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
+def write(saved: SavedModel, path: Path, raw: bool, explicit_state: bool = False) -> list[Path]:
     if (
         sum(each.nbytes for each in saved.arrays.values())
         > _WEIGHTS_SHARE * checker.MAXIMUM_PROTOBUF
     ):
         raise WeightsError("an ONNX file holds 2 GB at most", "export to safetensors instead")
-    model = to_onnx(Exportable.of(saved, raw))
+    model = to_onnx(Exportable.of(saved, raw), explicit_state)
     with replacing(path) as file:
         file.write(model.SerializeToString())
     return [path]
 
 
-def to_onnx(source: Exportable) -> ModelProto:
-    network, graph = source.saved.network, Builder()
+def to_onnx(source: Exportable, explicit_state: bool = False) -> ModelProto:
+    network, graph = source.saved.network, Builder(defaults=not explicit_state)
     program = trace_program(source, partial(native_forward, source.saved.arrays))
     windowed = any(scaling.window or scaling.bands for scaling in source.scalings)
     sequential = network.recurrent or not network.causal or windowed or source.symbols

@@ -14,8 +14,12 @@ Shape = Sequence[int | str]
 
 
 class Builder:
-    def __init__(self, outer: "Builder | None" = None) -> None:
-        """With `outer`, the body of a loop. It may use the outer graph's values."""
+    def __init__(self, outer: "Builder | None" = None, defaults: bool = True) -> None:
+        """With `outer`, the body of a loop. It may use the outer graph's values.
+
+        Without `defaults`, the caller must give the optional inputs too.
+        """
+        self._defaults = defaults
         self.nodes: list[NodeProto] = []
         self.inputs: list[ValueInfoProto] = []
         self.outputs: list[ValueInfoProto] = []
@@ -56,7 +60,8 @@ class Builder:
         return name
 
     def optional_input(self, name: str, shape: Shape, default: np.ndarray) -> str:
-        self.constant(name, default)
+        if self._defaults:
+            self.constant(name, default)
         return self.input(name, shape, helper.np_dtype_to_tensor_dtype(default.dtype))
 
     def output(self, name: str, value: str, shape: Shape) -> None:

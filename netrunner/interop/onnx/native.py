@@ -23,7 +23,6 @@ from netrunner.layers.pool import Pool
 from netrunner.layers.recurrent import Recurrent
 
 _ACTIVATIONS = {"logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}  # all runtimes have these
-_PEEPHOLE_ORDER = ("input", "output", "forget")
 _MOST_ONE_HOT = 1024  # the operators can't look symbols up, so beyond this a Scan does less work
 
 
@@ -65,8 +64,11 @@ def native_forward(
 
 
 def _operator(layer: Layer) -> _Operator | None:
-    """A subclass of a cell may step differently, so it gets none."""
-    if type(layer) is Lstm and not (layer.projected or layer.projection):
+    """A subclass of a cell may step differently, so it gets none.
+
+    Nor do peepholes, which OpenVINO's LSTM operator passes over without a word.
+    """
+    if type(layer) is Lstm and not (layer.projected or layer.projection or layer.peepholes):
         activations = [layer.gate_activation, layer.candidate_activation, layer.cell_activation]
         operator = _Operator(
             layer, "LSTM", ("input", "output", "forget", "candidate"), activations, {}
@@ -117,9 +119,6 @@ def _render_recurrent(
         operands.append(
             graph.joined([graph.op("Unsqueeze", s, [0]) for s in states[kind::count]], 0)
         )
-    if type(layer) is Lstm and layer.peepholes:
-        rows = [[arrays[f"{d}peephole.{gate}"] for gate in _PEEPHOLE_ORDER] for d in directions]
-        operands.append(graph.constant(f"{directions[0]}P", np.reshape(rows, (len(rows), -1))))
     one_way = "reverse" if layer.reverse else "forward"
     steps, *ends = graph.ops(
         operator.kind,
