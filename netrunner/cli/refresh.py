@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from netrunner.api.forecasting import inputs_for
 from netrunner.api.loading import load
 from netrunner.api.training import Run, train
 from netrunner.cli.outputs import refuse_overwriting
 from netrunner.cli.predict import predict_table
 from netrunner.config import read_config
+from netrunner.data import open_data
 from netrunner.data.sources import data_sources
+from netrunner.network.wiring import Network
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.terminal import note
 
@@ -27,6 +30,9 @@ def refresh(
         raise NetrunnerError(cause, "join the two files, and use valid_fraction")
     assert isinstance(source, Path)
     refuse_overwriting(output, [config, weights, source, future])
+    if (options.known or future) and weights is None:  # a faulty plan needn't wait for training
+        data = open_data(description)
+        inputs_for(data.codec, Network(data.config, data.codec.shape), source, future=future)
     run = train(config, weights, **settings)
     if run.leads:
         model = load(run.best, device=settings["device"], threads=settings["threads"])

@@ -16,7 +16,7 @@ _ORDERED = _COLUMNS | {"static", "rows_per_step"}
 _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
 _WINDOWS |= {"known", "known_history", "future_calendar", "holidays"}
-_WINDOWS |= {"bounded", "quantiles", "balance", "recency"}
+_WINDOWS |= {"bounded", "quantiles", "balance", "recency", "truncate", "differences"}
 AUGMENTATION = {"noise", "shift", "gain", "warp"}
 _LENGTHS = {"max_steps", "window", "stride"}
 _SOUND = {"audio", "max_seconds", "pitch", "time_shift", "time_mask"}
@@ -124,6 +124,10 @@ class DataOptions(ReadingOptions):
     """Series count alike in training: drawn equally often, with errors weighted as in MASE."""
     recency: float = Field(1.0, ge=1, le=100)
     """Draw later windows more often: with 2, half of them from the last quarter of each series."""
+    truncate: Probability = 0.0
+    """With `center=season`, this share of training windows keeps only its last few rows."""
+    differences: Flag = False
+    """With `center=season`, the network also reads each target's changes over a season."""
     season: int | None = Field(None, ge=1, le=1_000_000)
     """Rows in a season, for `center`, MASE and the baseline. By default the times suggest it."""
     duplicates: Annotated[Literal["first", "last", "mean", "sum"], AnyCase] | None = None

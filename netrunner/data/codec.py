@@ -74,6 +74,11 @@ class Codec(Stored):
         """From each held-back `EvaluationBatch` and its outputs, which are computed on demand."""
         return self
 
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether `calibrated` changed its outputs."""
+        return False
+
     def with_calibration_of(self, other: Self) -> Self:
         """For a model that trained on all rows, and so has none to calibrate on."""
         return self

@@ -161,6 +161,13 @@ def seasonal_level_and_unit(
     return level, maths.where(rows.total(observed) < 2.5, unit + 0.1 * abs(level), unit)
 
 
+def seasonal_differences(x: Values, observed: Values, season: int, rows: Rows) -> Values:
+    """0 where either of the two rows is only filled in."""
+    later, earlier = slice(season, None), slice(None, -season)
+    both = rows.part(observed, later) * rows.part(observed, earlier)
+    return (rows.part(x, later) - rows.part(x, earlier)) * both
+
+
 def level_input(level: Values, unit: Values, maths: Maths = np) -> Values:
     """Tells the network how far away 0 is, which centring would hide."""
     return squashed(level / unit, maths) / 6
@@ -192,12 +199,12 @@ class Limits(NamedTuple):
             maths.where(below, 0, self.counts),
         )
 
-    def apply(self, quantiles: Sequence[Values], maths: Maths = np) -> list[Values]:
-        """A single guess, which stands for every quantile, is a mean and so is no count."""
-        snaps = maths.where(quantiles[0] < quantiles[-1], self.counts, 0)
-        least = maths.where(snaps > 0, 0.5, self.lowest)
-        capped = (maths.where(each > self.highest, self.highest, each) for each in quantiles)
-        return [maths.where(each < least, self.lowest, each) for each in capped]
+    def apply(self, values: Sequence[Values], quantiles: int, maths: Maths = np) -> list[Values]:
+        """That many quantiles come first. A mean is no count, even if it stands for them all."""
+        snaps = maths.where(values[0] < values[max(quantiles - 1, 0)], self.counts, 0)
+        lows = [maths.where(snaps > 0, 0.5, self.lowest)] * quantiles + [self.lowest]
+        capped = (maths.where(each > self.highest, self.highest, each) for each in values)
+        return [maths.where(x < low, self.lowest, x) for x, low in zip(capped, lows, strict=False)]
 
 
 def stretched(quantiles: Sequence[Values], median: Values, factor: float) -> list[Values]:
@@ -215,7 +222,8 @@ class WindowScaler:
     as output * deviation + level. Inputs and outputs marked -1 are left alone.
 
     With the center `season`, `seasonal_level_and_unit` gives those two. A target's inputs become 0
-    in the rows that are not observed, and its `level_input` is added to the static input.
+    in the rows that are not observed, and its `level_input` is added to the static input. With
+    `differences`, each target's `seasonal_differences` follow those.
     """
 
     center: Center
@@ -224,6 +232,7 @@ class WindowScaler:
     output_columns: np.ndarray
     season: int = 1
     observed: np.ndarray | None = None  # which inputs say so, for each row of a step
+    differences: bool = False
 
 
 @dataclass(frozen=True)

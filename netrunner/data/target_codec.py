@@ -173,12 +173,12 @@ class TargetCodec(Codec):
         return [each / each.sum(1, keepdims=True) for each in shares]
 
     def amounts(self, outputs: np.ndarray, loss: Loss, restore: RowMap) -> np.ndarray:
-        """A [cost]'s outputs in the user's units: the number targets, for each quantile in turn."""
+        """A [cost]'s outputs in the user's units: the number targets, for each estimate in turn."""
         count, unscaled = len(self.number_targets), self.target_encoder.unscaled
-        if not loss.levels:
+        if loss.estimates == 1:
             return unscaled(restore(outputs).reshape(-1, count))
-        levels = np.split(outputs, len(loss.levels), 1)
-        return np.hstack([unscaled(restore(each).reshape(-1, count)) for each in levels])
+        estimates = np.split(outputs, loss.estimates, 1)
+        return np.hstack([unscaled(restore(each).reshape(-1, count)) for each in estimates])
 
     def decode(
         self, outputs: np.ndarray, objective: Objective, restore: RowMap, probabilities: bool
@@ -191,7 +191,7 @@ class TargetCodec(Codec):
                 names = [column.name for column in self.number_targets]
                 guesses |= dict(zip(names, loss.decode(values).T, strict=True))
                 for at, name in enumerate(names if loss.levels else ()):
-                    levels = zip(loss.levels, values[:, at :: len(names)].T, strict=True)
+                    levels = zip(loss.levels, values[:, at :: len(names)].T, strict=False)
                     details |= {f"{name}_q{level:g}": column for level, column in levels}
                 continue
             chances = self.probabilities(outputs[:, span], loss)

@@ -96,7 +96,8 @@ class NumberTally:
         squares = np.einsum("ij,ij->j", errors, errors)
         if loss.levels:
             errors = errors_of(loss.median(guessed))
-            covered = ((guessed[:, :count] <= truth) & (truth <= guessed[:, -count:])).sum(0)
+            quantiles = np.split(guessed, loss.estimates, 1)[: len(loss.levels)]
+            covered = ((quantiles[0] <= truth) & (truth <= quantiles[-1])).sum(0)
         counts, sizes = np.einsum("ij->j", present, dtype=float), np.einsum("ij->j", errors)
         standardised = squares / [column.deviation**2 for column in self._columns]
         return {"errors": np.stack([counts, squares, sizes, standardised, covered], axis=1)}

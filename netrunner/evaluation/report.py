@@ -27,6 +27,10 @@ _MOST_BASELINES = 3
 _MOST_COLUMNS = 20
 _MOST_CLASSES = 12
 _MOST_STEPS, _MOST_SERIES = 8, 5
+_REMARKS = {
+    "refitted": "These are the held-back scores from before the model was refitted on all rows.",
+    "calibrated": "The band was calibrated on these forecasts, so only later data can test it.",
+}
 
 
 def format_report(report: dict[str, Any]) -> str:
@@ -71,11 +75,9 @@ def format_range(report: dict[str, Any], metric: str) -> str:
 
 def _verdict(report: dict[str, Any]) -> str:
     folds = f", in {report['folds']} folds" if report.get("folds") else ""
-    refitted = "\nThese are the held-back scores from before the model was refitted on all rows."
+    remarks = [text for key, text in _REMARKS.items() if key in report]
     judgement = _judgement(report, report["metric"], report["baseline"])
-    return (
-        f"{report['scored']:,} values scored{folds}. {judgement}{refitted * ('refitted' in report)}"
-    )
+    return "\n".join([f"{report['scored']:,} values scored{folds}. {judgement}", *remarks])
 
 
 def _judgement(report: dict[str, Any], metric: str, baseline: dict[str, Any]) -> str:

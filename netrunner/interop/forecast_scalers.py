@@ -10,6 +10,7 @@ from netrunner.data.scaling import (
     Scaling,
     level_input,
     proportion_gain,
+    seasonal_differences,
     seasonal_level_and_unit,
     squashed,
     stretched,
@@ -38,6 +39,7 @@ class ForecastScalers(Scalers):
         super().__init__(trace, scalings, pool)
         self._flatten, self._first = flatten, next(iter(scalings), Scaling(None, None, None, ()))
         self._levels: list[Expr] = []
+        self._differences: list[Expr] = []
         self._limits: Limits | None = None
 
     def inputs(self, x: Expr) -> Expr:
@@ -66,20 +68,21 @@ class ForecastScalers(Scalers):
             )
             amounts = self._row_of_target("known.ahead", [known.ahead])
             parts.append(ahead * amounts * proportion_gain(level, unit, expr))
-        return graph.concatenate(parts + self._levels, "static")
+        return graph.concatenate(parts + self._levels + self._differences, "static")
 
     def unscale(self, y: Expr, objective: Objective) -> Expr:
         """The mean follows a forecast's quantiles."""
         if not (bands := self._first.bands):
             return super().unscale(y, objective)
         graph, loss = self._trace.graph, objective.heads[0].loss
-        values = list(map(load, graph.store(y).split(len(loss.levels) or 1)))
-        if bands.stretch and len(values) > 1:
-            median = self._mixed(values, quantile_weights(loss.levels, 0.5))
-            values = stretched(values, median, bands.stretch)
+        values = list(map(load, graph.store(y).split(loss.estimates)))
+        count = len(loss.levels)
+        if bands.stretch and count > 1:
+            median = self._mixed(values[:count], quantile_weights(loss.levels, 0.5))
+            values[:count] = stretched(values[:count], median, bands.stretch)
         values = [load(graph.store(self._unscaled(each, loss))) for each in values]
         if self._limits:
-            values = [load(graph.store(each)) for each in self._limits.apply(values, expr)]
+            values = [load(graph.store(each)) for each in self._limits.apply(values, count, expr)]
         return graph.concatenate(values + self._mean(values, loss), "forecast")
 
     def total(self, x: Expr) -> Expr:
@@ -107,6 +110,9 @@ class ForecastScalers(Scalers):
             pairs.append(
                 seasonal_level_and_unit(history, weights, window.season, floor, self, expr)
             )
+            if window.differences and column < targets:
+                changes = seasonal_differences(history, weights, window.season, self)
+                self._differences.append(load(graph.store(changes / pairs[-1][1])))
         level, unit = (
             load(graph.store(graph.concatenate(each, "window")))
             for each in zip(*pairs, strict=True)
@@ -141,7 +147,8 @@ class ForecastScalers(Scalers):
         return Limits(*fields).unless(below, above, expr)
 
     def _mean(self, quantiles: list[Expr], loss: Loss) -> list[Expr]:
-        return [self._mixed(quantiles, mean_weights(loss.levels))] if loss.levels else []
+        is_lacking = len(quantiles) == len(loss.levels)
+        return [self._mixed(quantiles, mean_weights(loss.levels))] if is_lacking else []
 
     def _mixed(self, values: list[Expr], weights: np.ndarray) -> Expr:
         terms = (

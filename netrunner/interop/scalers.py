@@ -45,7 +45,7 @@ class Scalers:
             return y
         graph, parts = self._trace.graph, []
         for loss, span, _ in objective.parts():
-            repeats = len(loss.levels) or 1
+            repeats = loss.estimates
             if repeats == len(objective.heads) == 1:
                 return self._unscaled(y, loss)
             y = load(graph.store(y))

@@ -102,7 +102,8 @@ def _refuse_what_would_differ(saved: SavedModel) -> None:
 def _output_names(saved: SavedModel, scaling: Scaling, loss: Loss, outputs: int) -> list[str]:
     if loss.target_kind == "numbers":
         suffixes = [f"_q{level:g}" for level in loss.levels] or [""]
-        suffixes += [""] * bool(scaling.bands and loss.levels)  # the mean
+        has_mean = (scaling.bands and loss.levels) or loss.trains_mean
+        suffixes += [""] * bool(has_mean)
         numbers = scaling.outputs.names if scaling.outputs else ()
         return [name + suffix for suffix in suffixes for name in numbers]
     if loss.target_kind == "labels":

@@ -22,11 +22,12 @@ from netrunner.graph.expr import (
 from netrunner.graph.tensor import View
 from netrunner.layers.loss import LEAST_PROBABILITY, Loss, LossTerm, TargetKind
 from netrunner.layers.parts.scope import Scope
-from netrunner.options import AnyCase, CommaList
+from netrunner.options import AnyCase, CommaList, Flag
 from netrunner.support.errors import ConfigError, ShapeError
 
 MASKED_TRUTH = -1234
 _BELOW_ONE = 2.0**-25  # how far from 1 a probability may have been that float32 rounded to 1
+_MEAN_WEIGHT = 0.1  # a rare large error would otherwise drown the quantiles' gradients
 Level = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -48,11 +49,14 @@ class Cost(Loss):
         0.9,
     )
     """For `type=quantile`, rising. The outputs are every target's first, then the next."""
+    mean: Flag = False
+    """For `type=quantile`: the means follow the quantiles, and train by squared error."""
 
     @model_validator(mode="after")
     def _quantiles_rise(self) -> Self:
-        if "quantiles" in self.model_fields_set and self.type != "quantile":
-            raise ValueError("only type=quantile uses quantiles", "add type=quantile", "quantiles")
+        for key in ("quantiles", "mean"):
+            if key in self.model_fields_set and self.type != "quantile":
+                raise ValueError(f"only type=quantile uses {key}", "add type=quantile", key)
         if any(low >= high for low, high in pairwise(self.quantiles)):
             raise ValueError("the quantiles don't rise", "list each once, in order", "quantiles")
         return self
@@ -66,16 +70,21 @@ class Cost(Loss):
         return self.quantiles if self.type == "quantile" else ()
 
     @property
+    def estimates(self) -> int:
+        return max(len(self.levels), 1) + self.mean
+
+    @property
     def follows_softmax(self) -> bool:
         """Whether it can also compare probabilities, as darknet's types can."""
         return self.type not in ("quantile", "logistic")
 
     def output_width(self, targets: int, classes: int = 1) -> int:
-        return targets * max(len(self.levels), 1)
+        return targets * self.estimates
 
     def target_width(self, outputs: int) -> int:
         if outputs % self.output_width(1):
-            cause = f"{outputs} outputs can't hold {len(self.levels)} quantiles of each target"
+            wanted = f"{len(self.levels)} quantiles{' and the mean' * self.mean}"
+            cause = f"{outputs} outputs can't hold {wanted} of each target"
             raise ConfigError(cause, "give the layer before it output=auto, or a multiple")
         return outputs // self.output_width(1)
 
@@ -91,10 +100,9 @@ class Cost(Loss):
         graph, truth = scope.graph, load(targets)
         value = graph.settle(scope.dense(x), COLUMN_REDUCTIONS)
         if self.levels:
-            truth = graph.concatenate([truth] * len(self.levels), f"{scope.prefix}targets")
-            level = scope.constant("levels", np.repeat(self.levels, targets.width))
-            slope = where(value > truth, 1 - level, -level)
-            loss, gradient = slope * (value - truth), self.scale * slope
+            truth = graph.concatenate([truth] * self.estimates, f"{scope.prefix}targets")
+            levels = np.repeat([*self.levels, *[0] * self.mean], targets.width)
+            loss, gradient = self._pinball(value - truth, scope.constant("levels", levels))
         else:
             loss, gradient = self.loss(value, truth)
         present = truth >= 0 if self.type == "logistic" else equal(truth, truth)
@@ -115,6 +123,14 @@ class Cost(Loss):
             return loss, self.scale * clip(error, -1, 1)
         return error * error, self.scale * error
 
+    def _pinball(self, error: Expr, level: Expr) -> tuple[Expr, Expr]:
+        """A level of 0 marks a mean."""
+        slope = where(error > 0, 1 - level, -level)
+        if not self.mean:
+            return slope * error, self.scale * slope
+        slope = where(level > 0, slope, _MEAN_WEIGHT * error)
+        return slope * error * where(level > 0, 1, 0.5), self.scale * slope
+
     def check_targets(self, targets: np.ndarray, outputs: int) -> None:
         if self.type == "logistic" and (targets > 1).any():
             cause = "the targets of [cost] with type=logistic must lie from 0 to 1"
@@ -126,24 +142,25 @@ class Cost(Loss):
         return log(outputs + LEAST_PROBABILITY) - log(where(outputs < 1, 1 - outputs, _BELOW_ONE))
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
-        """Of quantiles, the mean: each stands for the levels that are nearest to its own."""
+        """The mean. Unless it was trained, each quantile stands for the levels nearest to it."""
         if self.type == "logistic":
             return (outputs > 0.5).astype(outputs.dtype)
         if not self.levels:
             return outputs
-        return _weighted(outputs, mean_weights(self.levels))
+        weights = np.eye(self.estimates)[-1] if self.mean else mean_weights(self.levels)
+        return _weighted(outputs, weights)
 
     def median(self, outputs: np.ndarray) -> np.ndarray:
         if not self.levels:
             return self.decode(outputs)
-        return _weighted(outputs, quantile_weights(self.levels, 0.5))
+        return _weighted(outputs, np.append(quantile_weights(self.levels, 0.5), [0] * self.mean))
 
     def _sorted(self, scope: Scope, x: Signal) -> Expr:
         """So that quantiles never cross, which can only lower their loss."""
         self.target_width(x.width)
-        values = list(map(load, scope.graph.store(scope.dense(x)).split(len(self.levels))))
-        for turn in range(len(values)):
-            for at in range(turn % 2, len(values) - 1, 2):
+        values = list(map(load, scope.graph.store(scope.dense(x)).split(self.estimates)))
+        for turn in range(len(self.levels)):
+            for at in range(turn % 2, len(self.levels) - 1, 2):
                 low, high = values[at : at + 2]
                 values[at : at + 2] = where(high < low, high, low), where(high < low, low, high)
         return scope.graph.concatenate(values, f"{scope.prefix}sorted")

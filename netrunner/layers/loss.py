@@ -38,6 +38,16 @@ class Loss(Layer):
         return ()
 
     @property
+    def estimates(self) -> int:
+        """How many values it gives for each number: any quantiles, and then any mean."""
+        return 1
+
+    @property
+    def trains_mean(self) -> bool:
+        """Beside its quantiles."""
+        return self.estimates > max(len(self.levels), 1)
+
+    @property
     def balances_classes(self) -> bool:
         """Whether it still needs the training rows' count of each class."""
         return False

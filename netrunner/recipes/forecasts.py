@@ -22,11 +22,13 @@ from netrunner.tables.times.days import WEEK
 _QUANTILES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _FEWER_QUANTILES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _LONG_HORIZON = 64
-_UNITS, _STEPS = 64, 16
+_GRU_UNITS, _LSTM_UNITS, _STEPS = 64, 32, 16
 _WINDOWS_FOR_A_HEAD = 5000
+_MANY_WINDOWS = 150_000
+_MANY_ZEROS = 0.1
 _LONGEST_LOOK_BACK = 800
 _KNOWN_HISTORY = 28
-_EPOCHS = 6
+_TURNS_TO_LEARN = 4  # of a cycle that the window shows anyway
 _WORK = 2e12  # for each of two cores, and as much again for the refit
 _WORK_BESIDE_PRODUCTS = 3e8  # what the rest of an update costs, in the same units
 _MOST_VALIDATION = 6000
@@ -38,11 +40,11 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     options, targets = roles.options, len(roles.targets)
     windows = facts.windows * targets
     levels = _FEWER_QUANTILES if options.horizon > _LONG_HORIZON else _QUANTILES
-    has_head = windows >= _WINDOWS_FOR_A_HEAD
+    has_head, many = windows >= _WINDOWS_FOR_A_HEAD, len(facts.lengths) > 1
     data: Keys = {"separate": Commented(1 if targets > 1 else None, "each is a series of its own")}
     if facts.season != facts.natural_season:
         data["season"] = Commented(facts.season, "rows after which the values repeat")
-    if has_head or len(facts.lengths) > 1:
+    if has_head or many:
         look_back, stacked = _seasonal_window(roles, facts, data)
     else:
         look_back, stacked = _tried_window(roles, facts, data)
@@ -54,42 +56,63 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     data["bounded"] = Commented(bounded, "never below 0 so far, nor in a forecast")
     data["quantiles"] = Commented((0.1, 0.5, 0.9), "what predict writes beside the mean")
 
+    given = {key: value_of(each) for key, each in data.items()}
+    given |= options.model_dump(exclude_unset=True)
+    by_season = given["center"] == "season"
+    if by_season and many:
+        data["truncate"] = Commented(0.15, "these windows are cut short, as a new item's would be")
+    if by_season and windows >= _MANY_WINDOWS:
+        data["differences"] = Commented(1, "changes over a season are inputs too")
+    cost: Keys = {"type": "quantile", "quantiles": levels}
+    zeros = max((np.mean(roles.frame.numbers(name) == 0) for name in bounded), default=0)
+    if zeros > _MANY_ZEROS and not set(given.get("log", ())) & set(roles.targets):
+        cost["mean"] = Commented(1, "where many values are 0, quantiles don't give it exactly")
+
     width = 0 if not has_head else 256 if windows >= 10_000 else 128
     batch = 32 if windows < 1000 else 128 if has_head else 64
-    known = len(roles.named["known"]) * 3 * options.horizon
-    inputs = look_back * (input_width(roles) - len(roles.named["known"]) + 2)
-    work = 6.0 * (inputs + known) * (options.horizon + width)
-    work += 6 * width * (width + options.horizon * len(levels))
-    work += look_back // stacked * recurrent_work(4, inputs * stacked // look_back, _UNITS)
+    work = _work_for_a_window(roles, look_back, stacked, width, len(levels), "differences" in data)
     affordable = _WORK / (work * batch + _WORK_BESIDE_PRODUCTS)
-    updates = min(
-        np.clip(_EPOCHS * windows / batch, 900 if has_head else 600, 3000), max(affordable, 600)
-    )
-    members = 2 * int(np.clip(affordable // updates, 1, 3 if has_head else 2))
+    # Many series repeat each other. A lone one needs more passes, and gains more from an ensemble.
+    epochs, fewest, most_pairs = (2.5, 600, 1) if many else (6, 900, 3)
+    fewest, most_pairs = (fewest, most_pairs) if has_head else (600, 2)
+    updates = min(max(epochs * windows / batch, fewest), max(affordable, 600))
+    members = 2 * int(np.clip(affordable // updates, 1, most_pairs))
     # A lone series' windows overlap, so a few thousand tell as much as all of them.
-    most = _MOST_VALIDATION if len(facts.lengths) > 1 else _MOST_VALIDATION // 3
+    most = _MOST_VALIDATION if many else _MOST_VALIDATION // 3
     if (held := min(facts.held * targets, most)) == most:
         data["max_validation"] = Commented(held, "evenly spaced windows are scored")
     net: Keys = {"time_steps": Commented(look_back, "rows of history that a forecast reads")}
-    net |= training(updates, batch, rate=0.002 if has_head else 0.005, decay=0.1, held=held)
+    # A very early validation could choose weights whose quantiles have not yet moved apart.
+    rate, validations = 0.002 if has_head else 0.005, 10 if has_head and not many else 4
+    net |= training(updates, batch, rate, decay=0.1, held=held, validations=validations)
     net |= AVERAGED | {"precision": "int16" if has_head else None}
     net["ensemble"] = Commented(members, "networks that are averaged")
     if not roles.given("valid") and facts.fraction:
         net["refit"] = Commented(1, "in the end the latest rows train too")
-    given = {key: value_of(each) for key, each in data.items()} | options.model_dump(
-        exclude_unset=True
-    )
-    static = any(map(given.get, ("future_calendar", "holidays"))) or given["center"] == "season"
+    static = by_season or any(map(given.get, ("future_calendar", "holidays")))
     static |= bool(roles.statics or roles.named["known"])
-    return Draft("Forecasts a series.", net, data, _layers(width, windows, levels, static))
+    body = head_layers(width, static, wide_static="differences" in data) if width else []
+    return Draft("Forecasts a series.", net, data, _layers(body, windows, cost))
+
+
+def _work_for_a_window(
+    roles: Roles, look_back: int, stacked: int, width: int, levels: int, differences: bool
+) -> float:
+    horizon, known = roles.options.horizon, len(roles.named["known"])
+    inputs = look_back * (input_width(roles) - known + 2)
+    work = 6.0 * (inputs + 3 * known * horizon + look_back * differences) * (horizon + width)
+    work += 6 * width * (width + horizon * levels)
+    units = _LSTM_UNITS if width else _GRU_UNITS
+    return work + look_back // stacked * recurrent_work(4, inputs * stacked // look_back, units)
 
 
 def _seasonal_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int, int]:
     """The look-back and the rows in a step, which is a season if there are enough of them."""
     season, horizon, many = facts.season or 1, roles.options.horizon, len(facts.lengths) > 1
-    seasons = 14 if facts.windows > 100_000 else 8
-    wanted = min(seasons * season, 336) if season > 12 or season == 7 else min(10 * season, 72)
-    wanted = max(4 * horizon, 2 * season, wanted if facts.season else 104)
+    is_large = facts.windows >= _MANY_WINDOWS
+    seasons = 14 if is_large else 8
+    wanted = min(seasons * season, 192) if season > 12 or season == 7 else min(10 * season, 72)
+    wanted = max(4 * horizon, 2 * season, wanted if facts.season else 156 if is_large else 104)
     wanted = max(wanted, 3 * season) if 3 * season <= _LONGEST_LOOK_BACK else wanted
     if facts.frequency and facts.dated and WEEK / facts.frequency.seconds < _LONGEST_LOOK_BACK:
         wanted = max(wanted, round(WEEK / facts.frequency.seconds) + season)
@@ -105,8 +128,11 @@ def _seasonal_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int,
         trial = Trial(roles, facts.timeline, facts.cuts, look_back, horizon)
         data |= trial.choose_center(facts.cycles()).keys()
     data["balance"] = Commented(1 if many else None, "large and small series count alike")
-    data["recency"] = Commented(2 if many else None, "later windows are drawn more often")
-    data["future_calendar"] = Commented(facts.cycles(1.5), "where in these the forecast falls")
+    data["recency"] = Commented(3 if many else None, "later windows are drawn more often")
+    # Otherwise the calendar would only let the network learn single dates by heart.
+    useful = facts.cycles(_TURNS_TO_LEARN) + facts.cycles(1.5, longer_than=look_back)
+    cycles = [cycle for cycle in facts.cycles(1.5) if cycle in useful]
+    data["future_calendar"] = Commented(cycles, "where in these the forecast falls")
     return look_back, stacked
 
 
@@ -137,30 +163,34 @@ def _differs_in_size(roles: Roles, facts: SeriesFacts, name: str) -> bool:
     return bool(np.fmin.reduce(values) > 0 and np.fmax.reduce(highs) > 3 * np.fmin.reduce(highs))
 
 
-def head_layers(width: int, static: bool = True, recurrent: bool = True) -> Layers:
+def head_layers(
+    width: int, static: bool = True, recurrent: bool = True, wide_static: bool = False
+) -> Layers:
     """Two hidden layers that see all of the inputs, beside an LSTM's summary of them."""
-    lstm = ("lstm", {"output": _UNITS, "last": Commented(1, "one row a window")})
+    keys = {"output": _LSTM_UNITS, "last": Commented(1, "one row a window")}
+    lstm = ("lstm", keys | {"static": Commented(0 if wide_static else None, "left to the head")})
     sources = ["-1"] * recurrent + ["window"] + ["static"] * static
     route = ("route", {"layers": Commented(sources, "the head sees all of the inputs too")})
     hidden = [("connected", {"output": width, "activation": "relu"}) for _ in range(2)]
     return [*[lstm] * recurrent, route, *hidden]
 
 
-def output_layers(quantiles: int, **keys: object) -> Layers:
+def output_layers(estimates: int, **keys: object) -> Layers:
     """A forecast starts as the level, and the linear path takes what it can explain first."""
     output = {"output": Commented("auto", "the data decides"), "activation": "linear"}
     return [
         ("connected", output | {"init_range": 0.01} | keys),
-        ("linear_path", {"groups": Commented(quantiles, "one for each quantile"), "static": 1}),
+        ("linear_path", {"groups": Commented(estimates, "one for each estimate"), "static": 1}),
     ]
 
 
-def _layers(width: int, windows: int, levels: tuple[float, ...], static: bool) -> Layers:
+def _layers(head: Layers, windows: int, cost: Keys) -> Layers:
     share = round(max(windows / 2000, 0.1), 1) if windows < 1900 else None
     slower = {"learning_rate": Commented(share, "slower than the linear path, against overfitting")}
-    gru = {"output": _UNITS, "reset_after": 1, "tanh": 1, "last": Commented(1, "one row a window")}
+    last = Commented(1, "one row a window")
+    gru = {"output": _GRU_UNITS, "reset_after": 1, "tanh": 1, "last": last}
     return [
-        *(head_layers(width, static) if width else [("gru", gru | slower)]),
-        *output_layers(len(levels), **slower),
-        ("cost", {"type": "quantile", "quantiles": levels}),
+        *(head or [("gru", gru | slower)]),
+        *output_layers(len(cost["quantiles"]) + ("mean" in cost), **slower),
+        ("cost", cost),
     ]

@@ -61,13 +61,13 @@ class SeriesFacts:
             look_back = max(look_back, season + max(season // 4, 2))
         return max(look_back, 2)
 
-    def cycles(self, turns: float = 2) -> list[str]:
-        """Those that last several rows, and that training sees come round this often."""
+    def cycles(self, turns: float = 2, longer_than: int = 3) -> list[str]:
+        """Those that last more than so many rows, and that training sees come round this often."""
         if not (self.frequency and self.dated):
             return []
         seconds = self.frequency.seconds
-        span = self.trained_rows * seconds
-        return [name for name, length in CYCLES.items() if 3 * seconds < length <= span / turns]
+        shortest, longest = max(longer_than, 3) * seconds, self.trained_rows * seconds / turns
+        return [name for name, length in CYCLES.items() if shortest < length <= longest]
 
     def _season_of_values(self) -> int | None:
         roles, timeline = self._roles, self.timeline

@@ -19,8 +19,8 @@ CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 QUICK = ["net.ensemble=1", "net.max_batches=300"]
 
 
-def fitted(config):
-    return netrunner.train(config, overrides=QUICK, threads=1, quiet=True, plot=False).model
+def fitted(config, overrides=QUICK):
+    return netrunner.train(config, overrides=overrides, threads=1, quiet=True, plot=False).model
 
 
 def season_of(*series):
@@ -60,15 +60,48 @@ def test_counts_are_never_forecast_below_zero(init):
     assert backtest["units"].min() >= 0 and backtest["units_q0.01"].min() == 0
 
 
-def test_forecasts_of_spare_parts_add_up_although_most_medians_are_zero():
+@pytest.mark.parametrize("order_size", [1, 8])
+def test_forecasts_of_spare_parts_add_up_although_most_medians_are_zero(order_size):
     random = np.random.default_rng(0)
-    rates = random.gamma(2, 0.15, 300)
-    table = {"part": np.arange(300).repeat(30), "month": np.tile(np.arange(30), 300)}
-    table["units"] = random.poisson(rates.repeat(30)) * 1.0
+    rates = random.gamma(2, 0.07, 600)
+    table = {"part": np.arange(600).repeat(30), "month": np.tile(np.arange(30), 600)}
+    table["units"] = random.poisson(rates.repeat(30)) * random.geometric(1 / order_size, 18_000)
     config = netrunner.init(table, target="units", id="part", time="month", horizon=3, quiet=True)
-    forecast = fitted(config).predict(table)
-    assert forecast["units"].sum() == pytest.approx(3 * rates.sum(), rel=0.1)
-    assert forecast["units_q0.5"].sum() < 1.5 * rates.sum()
+    model = fitted(config, QUICK[:1])
+    forecast = model.predict(table)
+    assert forecast["units"].sum() == pytest.approx(3 * order_size * rates.sum(), rel=0.15)
+    assert forecast["units_q0.5"].sum() < forecast["units"].sum() / 2
+    assert model.codec.stretch == 1
+
+
+def test_new_items_get_fair_bands_from_a_model_of_old_ones():
+    random = np.random.default_rng(0)
+
+    def items(count, days):
+        rates = np.exp(random.uniform(2, 5, (count, 1))) * (1 + 0.4 * (np.arange(days) % 7 > 4))
+        dates = np.tile(np.datetime64("2024-01-01") + np.arange(days), count)
+        sales = random.poisson(rates).ravel() * 1.0
+        return pd.DataFrame({"item": np.arange(count).repeat(days), "date": dates, "sales": sales})
+
+    config = netrunner.init(items(40, 400), target="sales", id="item", horizon=7, quiet=True)
+    model = fitted(config, ["net.ensemble=1", "net.refit=0"])
+    for rows in (1, 3, 7):
+        new = items(200, rows + 7)
+        new["item"] += 100
+        is_past = new.groupby("item").cumcount() < rows
+        forecast, actual = model.predict(new[is_past]), new["sales"][~is_past].to_numpy()
+        assert (
+            np.mean((forecast["sales_q0.1"] <= actual) & (actual <= forecast["sales_q0.9"])) > 0.65
+        )
+
+
+@pytest.mark.parametrize(("months", "cycles"), [(40, ()), (120, ("year",))])
+def test_the_calendar_is_left_out_where_it_could_only_be_learned_by_heart(months, cycles):
+    dates = pd.date_range("2010-01-01", periods=months, freq="MS")
+    table = {"item": np.arange(200).repeat(months), "date": np.tile(dates, 200)}
+    table["sales"] = np.random.default_rng(0).normal(50, 5, 200 * months)
+    config = netrunner.init(table, target="sales", id="item", horizon=6, quiet=True)
+    assert config.data.future_calendar == cycles
 
 
 def test_one_command_trains_on_the_latest_rows_and_writes_their_forecast(init, run):
@@ -79,6 +112,8 @@ def test_one_command_trains_on_the_latest_rows_and_writes_their_forecast(init, r
     init("shops.csv", "--target", "sales", "--horizon", 3, "--known", "offer,price")
     command = ["train", "model.cfg", "--threads", 1, *(f"--set={each}" for each in QUICK)]
     assert run(*command, "--forecast", "shops.csv").status == 2
+    assert "the forecast needs 'offer'" in run(*command, "--forecast", "next.csv").stderr
+    assert not Path("runs").exists()
     assert run(*command, "--forecast", "next.csv", "--future", "plan.csv").status == 0
     forecast = pd.read_csv("next.csv").set_index("shop")
     plan = pd.DataFrame(rows_of(table, waiting)).set_index("shop").loc["large"]

@@ -6,7 +6,15 @@ import pytest
 
 import netrunner
 from netrunner.support.errors import ConfigError, DataError, NetrunnerError
-from tests.support.forecasts import HORIZON, config_for, rows_of, saved, shop_table
+from tests.support.forecasts import (
+    HORIZON,
+    LOOK_BACK,
+    WITH_MEAN,
+    config_for,
+    rows_of,
+    saved,
+    shop_table,
+)
 from tests.support.tables import LAST, LINEAR, described, opened, parse
 
 START = np.datetime64("2024-07-10")
@@ -110,7 +118,11 @@ def test_a_backtest_is_what_predict_would_have_said_at_the_time(every, model):
 
 @pytest.mark.parametrize(
     "keys",
-    [EVERYTHING, {"center": "none"}, {"center": "mean", "outliers": "sales", "gaps": "zero"}],
+    [
+        EVERYTHING | {"differences": 1},
+        {"center": "none"},
+        {"center": "mean", "outliers": "sales", "gaps": "zero"},
+    ],
 )
 def test_no_forecast_changes_when_targets_after_its_origin_do(keys, tmp_path):
     table, random = shop_table(), np.random.default_rng(0)
@@ -155,7 +167,7 @@ def test_calibration_widens_the_band_of_a_network_that_overfitted(tmp_path):
     config = config_for(tmp_path, early, net, valid_fraction=0.6, **EVERYTHING)
     run = netrunner.train(config, out=tmp_path / "run", threads=1, quiet=True, plot=False)
     assert 15 > run.model.codec.stretch > 1.5
-    assert run.report["coverage"] == pytest.approx(0.8, abs=0.02)
+    assert run.report["coverage"] == pytest.approx(0.8, abs=0.02) and run.report["calibrated"]
     assert run.model.evaluate(table, START + 60)["coverage"] == pytest.approx(0.8, abs=0.08)
 
 
@@ -206,6 +218,26 @@ def test_balance_draws_a_short_series_as_often_as_a_long_one(tmp_path):
     assert shares(balance=1) == pytest.approx(np.array([45, 8, 45]) / 98, abs=0.02)
 
 
+def test_a_truncated_window_is_that_of_an_item_with_so_few_rows(tmp_path):
+    table = rows_of(shop_table(400), slice(400))
+    table["sales"] = np.arange(400.0)
+    data = opened(config_for(tmp_path, table, {"batch": 300}, truncate=0.5, recency=1))
+    values, observed = data.batch(0).inputs.reshape(LOOK_BACK, 300, 2).T
+    rows = observed.sum(1)
+    assert np.mean(rows < LOOK_BACK) == pytest.approx(0.53, abs=0.1)
+    assert set(rows) == set(range(1, LOOK_BACK + 1))
+    assert (np.diff(observed) >= 0).all() and not values[observed == 0].any()
+    assert all(each.inputs[:, 1].all() for each in data.validation())
+
+
+def test_a_trained_mean_is_refused_beside_logarithms(tmp_path):
+    table = shop_table()
+    table["sales"] += 1
+    config = config_for(tmp_path, table, layers=WITH_MEAN, log="sales")
+    with pytest.raises(ConfigError, match="mean of the logarithms"):
+        netrunner.train(config, out=tmp_path / "run", plot=False)
+
+
 def test_holidays_are_read_for_the_days_being_forecast(tmp_path):
     table = rows_of(shop_table(), slice(55))  # to the first of July
     keys = {"known": "none", "holidays": "US", "known_history": 0, "center": "last"}
@@ -222,6 +254,8 @@ def test_holidays_are_read_for_the_days_being_forecast(tmp_path):
         ({"bounded": "price"}, "'price' is no target"),
         ({"quantiles": "0.01"}, "doesn't forecast these quantiles"),
         ({"time": "none", "holidays": "US"}, "holidays needs dates"),
+        ({"center": "last", "truncate": 0.1}, "truncate needs center=season"),
+        ({"center": "mean", "differences": 1}, "differences needs center=season"),
     ],
 )
 def test_keys_that_cannot_work_are_refused(keys, message, tmp_path):

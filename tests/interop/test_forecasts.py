@@ -12,7 +12,7 @@ from netrunner.evaluation.quantiles import trained_levels
 from netrunner.support.errors import WeightsError
 from netrunner.weights import SavedModel
 from tests.support.exports import Header, Onnx
-from tests.support.forecasts import HORIZON, LOOK_BACK, config_for, shop_table
+from tests.support.forecasts import HORIZON, LOOK_BACK, WITH_MEAN, config_for, shop_table
 from tests.support.tables import LAST, LINEAR, described
 
 DAYS = {"day": 1, "week": 7, "year": 365.2425}
@@ -59,6 +59,7 @@ def feeds(table, names, statics, shop, stacked):
         {"known": "price,offer", "log": "price", "holidays": "US", "future_calendar": "week"}
         | {"static": "shop", "features": "heat", "rows_per_step": 7, "calendar": "year"},
         {"target": "sales,heat", "separate": 1, "known": "none"},
+        {"target": "sales,heat", "differences": 1, "rows_per_step": 2, "layers": WITH_MEAN},
         {"target": "sales,heat", "known": "price", "known_history": 0, "center": "mean"},
     ],
 )

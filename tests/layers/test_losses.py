@@ -64,6 +64,15 @@ def test_quantiles_are_learned_in_order_and_decode_to_their_mean():
     assert (np.diff(wild.reshape(50, 3, 2), axis=1) >= 0).all()
 
 
+def test_a_trained_mean_follows_the_quantiles_and_sees_what_they_miss():
+    targets = 20.0 * (np.arange(2000) % 40 == 0)[:, None]
+    cost = {"cost": {"type": "quantile", "mean": 1}}
+    model, _ = trained([linear(4), cost], np.zeros((2000, 1)), targets)
+    output = model.predict(np.zeros((1, 1)))
+    np.testing.assert_allclose(output[0], [0, 0, 0, 0.5], atol=0.05)
+    assert model.network.objective.decode(output)[0] == output[0, -1]
+
+
 def test_balanced_weights_make_each_class_count_alike():
     layers = [linear("auto"), {"softmax": {"class_weights": "balanced", "groups": 2}}]
     shape = DataShape(inputs=1, outputs=6, class_counts=((90, 10, 0), (25, 75)))

@@ -13,6 +13,11 @@ LAYERS = [
     {"linear_path": {"groups": len(LEVELS), "static": 1}},
     {"cost": {"type": "quantile", "quantiles": LEVELS}},
 ]
+WITH_MEAN = [
+    *LAYERS[:3],
+    {"linear_path": {"groups": len(LEVELS) + 1, "static": 1}},
+    {"cost": {"type": "quantile", "quantiles": LEVELS, "mean": 1}},
+]
 
 
 def shop_table(days=80, plan=False):
@@ -47,9 +52,9 @@ def saved(path, table):
     return write(path, list(table), zip(*cells, strict=True))
 
 
-def config_for(folder, table, net=(), **keys):
+def config_for(folder, table, net=(), layers=LAYERS, **keys):
     data = {"type": "series", "target": "sales", "id": "shop", "time": "date", "features": "none"}
     data |= {"horizon": HORIZON, "center": "season", "known": "offer,price", "bounded": "sales"}
     data |= {"quantiles": "0.1,0.5,0.9", "balance": 1, "recency": 2, "valid_fraction": 0.2}
     path = saved(folder / "shops.csv", table)
-    return described(path, LAYERS, {"time_steps": LOOK_BACK} | dict(net), **data | keys)
+    return described(path, layers, {"time_steps": LOOK_BACK} | dict(net), **data | keys)

@@ -13,6 +13,7 @@ from netrunner.support.stored import Stored
 _CEILINGS = (1, 100)  # of shares and percentages
 _FEWEST_AT_A_CEILING = 5
 _FEWEST_MISSES = 2  # that a band must expect in the held-back data, to be calibrated on it
+_FEWEST_FREE_ENDS = 0.2
 _LEAST_STRETCH, _MOST_STRETCH = 0.2, 20.0
 
 
@@ -72,9 +73,11 @@ def fit_stretch(tail: float, ratios: np.ndarray) -> float:
     """By how much a band must grow for this share of values to pass each of its ends.
 
     A ratio is a held-back value's distance from the median, over that of one end. The ends share
-    the factor, so that one period's drift is not learned for good.
+    the factor, so that one period's drift is not learned for good. NaN marks a band that touches a
+    bound. Where nearly all do, as for items that seldom sell, the others can't speak for them.
     """
-    if tail * len(ratios) < _FEWEST_MISSES:
+    ends, ratios = len(ratios), ratios[~np.isnan(ratios)]
+    if tail * len(ratios) < _FEWEST_MISSES or len(ratios) < _FEWEST_FREE_ENDS * ends:
         return 1.0
     rank = min(ceil((len(ratios) + 1) * (1 - tail)), len(ratios)) - 1  # as in conformal prediction
     return float(np.clip(np.partition(ratios, rank)[rank], _LEAST_STRETCH, _MOST_STRETCH))

@@ -34,6 +34,8 @@ from netrunner.support.wording import listed, shortened
 from netrunner.tables.frame import Frame
 from netrunner.tables.times.frequency import Frequency
 
+_TRAINING_ONLY = {"balance", "recency", "truncate"}
+
 
 class SeriesCodec(WindowCodec):
     kind = "series"
@@ -82,7 +84,7 @@ class SeriesCodec(WindowCodec):
 
     def adopt(self, config: Config) -> Self:
         window, options, net = self.window, config.data_options, config.net
-        free = options.model_dump(include={"balance", "recency"} & options.model_fields_set)
+        free = options.model_dump(include=_TRAINING_ONLY & options.model_fields_set)
         stored = window.model_dump(exclude={"look_back", "floors", "season", "known", *free})
         stored |= {"season": window.season} if window.center == "season" else {}
         self.refuse_changes(config, stored | {"rescale": window.floors is not None}, self.known)
@@ -179,6 +181,7 @@ class SeriesCodec(WindowCodec):
             holidays[None] if isinstance(holidays, np.ndarray) else None,
             self.bounds,
             tuple(frame.labels(name)[data.starts] for name in self.ids),
+            tuple(at for at, x in enumerate(self.statics) if x.labels and x.name in self.ids),
         )
 
     def prediction_inputs(self, source: DataSource, config: Config) -> PredictionInputs:

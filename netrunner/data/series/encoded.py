@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from netrunner.data.columns.column import Column
+from netrunner.data.columns.column import UNSEEN, Column
 from netrunner.data.columns.encoding import ColumnEncoder, OneHot, fill_missing, scaler_of
 from netrunner.data.series.bands import TargetBounds
 from netrunner.data.series.shape import WindowShape
@@ -34,6 +34,7 @@ class Series:
     holidays: np.ndarray | None = None  # [1, rows]
     bounds: tuple[TargetBounds | None, ...] = ()  # of each target, if any has some
     ids: tuple[Labels, ...] = ()  # with a row for each series
+    static_ids: tuple[int, ...] = ()  # the static columns that are ids too
     blocks: np.ndarray | None = None  # of each series, if whole ones are held back
     _views: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
 
@@ -61,14 +62,22 @@ class Series:
             windows[clipped] = self.gather(store, columns, first[clipped], length, *ends)
         return windows
 
+    def static_inputs(self, series: np.ndarray, lows: np.ndarray) -> np.ndarray:
+        """A window that was cut short stands for a new series, whose id is unknown."""
+        assert self.static is not None
+        encoded = self.static[series]
+        encoded[np.ix_(lows > self.edges[series], self.static_ids)] = UNSEEN
+        return self.one_hot_static(encoded)
+
     def usual_changes(
-        self, targets: np.ndarray, series: np.ndarray, origins: np.ndarray
+        self, targets: np.ndarray, lows: np.ndarray, origins: np.ndarray
     ) -> np.ndarray:
-        """[windows, targets]: the mean change over a season in all earlier rows, as MASE has it.
+        """[windows, targets]: MASE's scale, the mean change over a season from low to origin.
 
         It is in the user's units, and 0 for a history that never changes.
         """
-        ends, starts = origins[:, None], self.edges[series, None]
+        ends = origins[:, None]
+        starts = np.minimum(lows[:, None] + (self.shape.season or 1), ends)
         sizes, counts = (
             each[targets, ends] - each[targets, starts] for each in self._summed_changes
         )

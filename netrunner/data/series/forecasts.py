@@ -152,8 +152,9 @@ class ForecastRows:
             timeline.notes.append("each forecast starts after the last row that has a target value")
         least, effect = look_back, "the first row is repeated to fill the look-back"
         if self.window.center == "season":
-            least = min(max(2 * self.window.lag, _FEWEST_ROWS_FOR_A_BAND), look_back)
-            effect = "with so little history, a band may be much too narrow"
+            seasons = 0 if self.window.truncate else 2 * self.window.lag
+            least = min(max(seasons, _FEWEST_ROWS_FOR_A_BAND), look_back)
+            effect = "with so little history, a band may be too narrow"
         if short := int(np.sum((lengths > 0) & (lengths < least))):
             series = f"{counted(short, 'series')} with fewer than {least:,} rows"
             timeline.notes.append(f"{series}: {effect}")

@@ -49,7 +49,7 @@ class KnownInputs:
         self._is_amount = amounts_ahead(shape, columns)
 
     def __call__(
-        self, series: np.ndarray, origins: np.ndarray, units: WindowUnits
+        self, series: np.ndarray, origins: np.ndarray, lows: np.ndarray, units: WindowUnits
     ) -> tuple[list[np.ndarray], ...]:
         """The inputs that an export's caller would give, and those that follow from them.
 
@@ -57,7 +57,7 @@ class KnownInputs:
         for a cheap item and a dear one. That mean is an input too.
         """
         encoded, shape, given, derived = self._series, self._series.shape, [], []
-        lows, highs = encoded.edges[series], encoded.edges[series + 1] - 1
+        highs = encoded.edges[series + 1] - 1
         span = (origins - shape.known_history, len(known_steps(shape)), lows, highs)
         parts = [encoded.gather(encoded.values, self._places, *span)] if shape.known else []
         if encoded.holidays is not None:

@@ -49,10 +49,11 @@ class WindowLayout:
 
     @property
     def derived_inputs(self) -> int:
-        """How many follow `static`: see `KnownScaler`; the targets' levels come last."""
+        """How many follow `static`: see `KnownScaler`, and then `WindowScaler`."""
         ahead = amounts_ahead(self.window, known_columns(self.window, self.features))
         by_season = (len(ahead) + len(self._targets)) * (self.window.center == "season")
-        return len(self._centred_known) + by_season
+        differences = (self.window.look_back - self.window.lag) * self.window.differences
+        return len(self._centred_known) + by_season + differences * len(self._targets)
 
     def scaling(self, outputs: int, bands: Bands | None) -> Scaling:
         targets, static = self._targets * self.window.ahead, self.static
@@ -108,6 +109,7 @@ class WindowLayout:
             self._output_columns() if forecasts_numbers else np.full(outputs, -1),
             window.lag,
             observed,
+            window.differences,
         )
 
     def _known_scaler(self, width: int) -> KnownScaler | None:

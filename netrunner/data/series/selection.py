@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from netrunner.data.batching.augmentation import hashed_fractions
 from netrunner.data.series.encoded import Series
 from netrunner.data.series.windows import Windows
 
@@ -24,7 +25,7 @@ class WindowedSeries(Series):
         shape, (firsts, stops, ends) = self.shape, self._origins(bounds)
         if shape.center == "season":
             firsts, stops = self._next_values((bounds or [self.edges[:-1]])[0]) + 1, ends
-        kind = DrawnWindows if shape.balance or shape.recency > 1 else Windows
+        kind = DrawnWindows if shape.balance or shape.recency > 1 or shape.truncate else Windows
         return kind(self, firsts, stops, ends)
 
     def _origins(self, bounds: Bounds | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -45,7 +46,7 @@ class WindowedSeries(Series):
 
 
 class DrawnWindows(Windows):
-    """For training by `balance` and `recency`: the numbers of windows are shared out unevenly."""
+    """For training: `balance` and `recency` share the numbers of windows out unevenly."""
 
     def _origins_of(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         along = (positions + 0.5) / self._ends[-1] * self._share_ends[-1]
@@ -54,6 +55,20 @@ class DrawnWindows(Windows):
         counts = self._counts[series]
         back = np.minimum((age**self._shape.recency * counts).astype(np.int64), counts - 1)
         return series, self._firsts[series] + counts - 1 - back
+
+    def _first_rows(
+        self, positions: np.ndarray, series: np.ndarray, origins: np.ndarray
+    ) -> np.ndarray:
+        """With `truncate`, some keep 1 row, as many keep 2 or 3, as many 4 to 7, and so on."""
+        starts, shape = self._series.edges[series], self._shape
+        if not shape.truncate:
+            return starts
+        draws = hashed_fractions(positions + 1) / shape.truncate
+        kept = (shape.look_back ** np.minimum(draws, 1)).astype(np.int64)
+        firsts = np.maximum(origins - kept, starts)
+        if (absent := self._series.absent) is not None:  # a series begins with a value
+            draws[absent[:, firsts].any(0)] = 1
+        return np.where(draws < 1, firsts, starts)
 
     @cached_property
     def _shares(self) -> np.ndarray:

@@ -27,7 +27,11 @@ class WindowShape(Stored):
     holidays: str | None = None
     future_calendar: Cycles = ()
     balance: bool = False
+    # So many floors are added to MASE's scale. Weights that favour the least sold spoil a mean.
+    added_scale: float = Field(0.0, ge=0)
     recency: float = Field(1.0, ge=1, le=100)
+    truncate: float = Field(0.0, ge=0, le=1)
+    differences: bool = False
 
     @property
     def steps(self) -> int:

@@ -65,14 +65,15 @@ class WindowCodec(ColumnCodec):
         return self.shape_of(layout.step, self.window.steps, layout.static + derived)
 
     def amounts(self, outputs: np.ndarray, loss: Loss, restore: RowMap) -> np.ndarray:
-        if self.stretch and len(loss.levels) > 1:
-            quantiles = np.split(outputs, len(loss.levels), 1)
-            outputs = np.hstack(stretched(quantiles, loss.median(outputs), self.stretch))
+        if (count := len(loss.levels)) > 1 and self.stretch:
+            parts = np.split(outputs, loss.estimates, 1)
+            parts[:count] = stretched(parts[:count], loss.median(outputs), self.stretch)
+            outputs = np.hstack(parts)
         values = super().amounts(outputs, loss, restore)
         if not (isinstance(restore, WindowUnits) and restore.limits):
             return values
         limits = Limits(*map(restore.for_each_step, restore.limits))
-        return np.hstack(limits.apply(np.split(values, len(loss.levels) or 1, 1)))
+        return np.hstack(limits.apply(np.split(values, loss.estimates, 1), count))
 
     def calibrated(self, held_back: Iterable[tuple[Any, np.ndarray]], network: Network) -> Self:
         loss, plain = network.topology.losses[0], self.updated(stretch=None)
@@ -84,17 +85,25 @@ class WindowCodec(ColumnCodec):
         ratios = [plain._errors_over_widths(*each, loss, ends) for each in held_back]
         return self.updated(stretch=fit_stretch(tail, np.concatenate(ratios)))
 
+    @property
+    def is_calibrated(self) -> bool:
+        return self.stretch not in (None, 1)
+
     def with_calibration_of(self, other: Self) -> Self:
         return self.updated(stretch=other.stretch)
 
     def check(self, network: Network) -> None:
-        levels, config = network.topology.losses[0].levels, network.config
+        loss, config = network.topology.losses[0], network.config
+        levels = loss.levels
         super().check(network)
         check_strides(network, self.window.rows_per_step)
         if not all(levels and levels[0] <= each <= levels[-1] for each in self.quantiles):
             fix = "end the network in [cost] with type=quantile, and quantiles that span these"
             cause = "the network doesn't forecast these quantiles"
             raise ConfigError(cause, fix, config.where("data", "quantiles"))
+        if loss.trains_mean and any(each.log for each in self.targets):
+            cause = "with log, mean=1 in [cost] would give the mean of the logarithms"
+            raise ConfigError(cause, "remove one of the two", config.where("data", "log"))
 
     def describe_windows(self) -> dict[str, str]:
         window = self.window
@@ -122,8 +131,8 @@ class WindowCodec(ColumnCodec):
     def _errors_over_widths(
         self, cases: EvaluationBatch, outputs: np.ndarray, loss: Loss, ends: np.ndarray
     ) -> np.ndarray:
-        """Both from the median. An end that lies at a bound can't be passed, and is left out."""
-        units, levels, median = cases.restore, len(loss.levels), loss.median(outputs)
+        """Both from the median. A band that touches a bound can't be passed there, and gets NaN."""
+        units, levels, median = cases.restore, loss.estimates, loss.median(outputs)
         assert isinstance(units, WindowUnits)
         quantiles, errors = np.split(outputs, levels, 1), units.by_step(cases.targets - median)
         widths = np.array([units.by_step(quantiles[end] - median) for end in ends])
@@ -131,5 +140,5 @@ class WindowCodec(ColumnCodec):
         if units.limits:
             values = np.array(np.split(self.amounts(outputs, loss, units), levels, 1))[ends]
             lowest, highest, _ = map(units.for_each_step, units.limits)
-            usable &= (lowest < values) & (values < highest)
+            widths[:, ((values <= lowest) | (highest <= values)).any(0)] = np.nan
         return np.broadcast_to(errors, widths.shape)[usable] / widths[usable]

@@ -21,12 +21,13 @@ Fitted = TypeVar("Fitted", bound=WindowCodec)
 
 FLOOR_SHARE = 0.25  # of the usual deviation, so that a flat window doesn't blow its targets up
 _SEASONAL_SHARE, _MANY_ZEROS = 0.02, 0.05
+_FLOORS_IN_A_SCALE = 8  # where many values are 0, that is two small sales
 _FLOOR_SAMPLE = 1 << 20  # values looked at
 _LEAST_KNOWN_SCALE = 0.01  # of a column's deviation over all series
 _IGNORED = 1e12
 _MOST_REVEALED = 0.02  # of the rows; a few closed days do no harm
 _AS_GIVEN = {"horizon", "rows_per_step", "separate", "calendar", "future_calendar", "holidays"}
-_AS_GIVEN |= {"balance", "recency"}
+_AS_GIVEN |= {"balance", "recency", "truncate", "differences"}
 _FOR_FORECASTS = ("known", "holidays", "future_calendar")
 _FOR_NUMBERS = ("separate", "bounded", "balance", "quantiles")
 
@@ -51,6 +52,9 @@ def window_shape(
     if options.center == "season" and not (forecasts_numbers and options.rescale and look_back > 1):
         cause = "center=season is for forecasting numbers, with rescale=1 and time_steps above 1"
         raise KeyConflict(cause, "use center=mean", "center")
+    for key in () if options.center == "season" else ("truncate", "differences"):
+        if getattr(options, key):
+            raise KeyConflict(f"{key} needs center=season", "set that, or remove the line", key)
     if options.gaps == "zero" and classes:
         raise KeyConflict("gaps=zero is for targets that are amounts", "remove the line", "gaps")
     if not (options.horizon or features):
@@ -66,6 +70,8 @@ def window_shape(
     if known or options.holidays:
         history = options.horizon if options.known_history is None else options.known_history
         keys |= {"known": known, "known_history": history}
+    if options.center == "season" and config.topology.losses[0].trains_mean:
+        keys["added_scale"] = _FLOORS_IN_A_SCALE
     center = options.center or ("last" if forecasts_numbers and look_back > 1 else "none")
     return WindowShape(look_back=look_back, center=center, **keys)
 

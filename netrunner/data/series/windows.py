@@ -7,7 +7,7 @@ import numpy as np
 
 from netrunner.data.batching.examples import EvaluationBatch, Examples, as_targets, unchanged
 from netrunner.data.columns.encoding import OneHot, scaler_of
-from netrunner.data.scaling import level_input
+from netrunner.data.scaling import ArrayRows, level_input, seasonal_differences
 from netrunner.data.series.bands import WindowUnits
 from netrunner.data.series.calendar import Calendar
 from netrunner.data.series.centring import Centring
@@ -34,7 +34,7 @@ class ForecastBatch(EvaluationBatch):
 class _Places(NamedTuple):
     series: np.ndarray
     origins: np.ndarray  # the first row that each window predicts
-    lows: np.ndarray  # where its series starts
+    lows: np.ndarray  # the first row that it may read
     inputs: np.ndarray  # [windows or 1, columns]
     targets: np.ndarray
 
@@ -112,13 +112,18 @@ class Windows(Examples):
         within = positions - self._ends[series] + self._counts[series]
         return series, self._firsts[series] + within * self._every
 
+    def _first_rows(
+        self, positions: np.ndarray, series: np.ndarray, origins: np.ndarray
+    ) -> np.ndarray:
+        return self._series.edges[series]
+
     def _places(self, picks: np.ndarray) -> _Places:
         inputs, targets = self._inputs, self._targets
         if self.group > 1:
             picks, which = np.divmod(picks, self.group)
             inputs, targets = inputs[which], targets[which]
         series, origins = self._origins_of(picks)
-        return _Places(series, origins, self._series.edges[series], inputs, targets)
+        return _Places(series, origins, self._first_rows(picks, series, origins), inputs, targets)
 
     def _inputs_at(self, places: _Places) -> tuple[Batch, WindowUnits]:
         """With the units that each window's targets are measured in."""
@@ -137,27 +142,32 @@ class Windows(Examples):
         inputs = np.empty((shape.steps, count, sum(each.shape[2] for each in parts)), np.float32)
         np.concatenate(parts, axis=2, out=inputs)
         batch = Batch(even_packing(count, shape.steps), inputs.reshape(shape.steps * count, -1))
-        static, derived = (
-            self._known(places.series, places.origins, units) if shape.reads_ahead else ([], [])
-        )
+        where = (places.series, places.origins, places.lows)
+        static, derived = self._known(*where, units) if shape.reads_ahead else ([], [])
         if series.static is not None:
-            static.insert(0, series.one_hot_static(series.static[places.series]))
+            static.insert(0, series.static_inputs(places.series, places.lows))
         if shape.center == "season":
             derived.append(level_input(units.level[..., 0], units.deviation[..., 0]))
+        if shape.differences and observed is not None:
+            targets = history[:, : places.targets.shape[1]]
+            changes = seasonal_differences(targets, observed[:, None], shape.lag, ArrayRows())
+            derived.append(changes.reshape(count, -1))
         if static or derived:
             batch.static = np.concatenate(static + derived, axis=1, dtype=np.float32)
         return batch, units
 
     def _usual_changes(self, places: _Places) -> np.ndarray:
-        return self._series.usual_changes(places.targets, places.series, places.origins)
+        return self._series.usual_changes(places.targets, places.lows, places.origins)
 
     def _weights(self, places: _Places, units: WindowUnits, changes: np.ndarray) -> np.ndarray:
         """They turn errors in a window's own units into those of MASE."""
         transform = self._transform.of(places.targets)
         level, deviation = units.level[..., 0], units.deviation[..., 0]
         size = transform.undo(level + deviation, exact=True) - transform.undo(level, exact=True)
-        weights = np.divide(size, changes, out=np.ones(changes.shape), where=changes > 0)
-        return np.minimum(weights, _MOST_WEIGHT).mean(1, dtype=np.float32)
+        scales = np.where(changes > 0, changes / size, 1)
+        if self._shape.added_scale and (floors := self._shape.floors):
+            scales += self._shape.added_scale * np.take(floors, places.targets) / deviation
+        return np.minimum(1 / scales, _MOST_WEIGHT).mean(1, dtype=np.float32)
 
     def _truth(self, places: _Places) -> np.ndarray:
         """[windows, targets, ahead], with NaN for what is missing or lies past the limit."""

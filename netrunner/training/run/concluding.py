@@ -65,6 +65,7 @@ class Conclusion:
             folds = self._cross_validate(codec, card)
             report = card.report() if card else {}
             report |= {"folds": folds} if folds > 1 else {}
+            report |= {"calibrated": True} if folds == 1 and codec.is_calibrated else {}
             if self.config.net.refit:
                 self._refit(codec)
                 report["refitted"] = True
