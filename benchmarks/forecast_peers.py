@@ -1,16 +1,17 @@
-"""Times a whole forecast, from the file to the forecast's file, beside AutoETS and NHITS.
+"""Times a whole forecast, from the file to the forecast's file, beside AutoETS and an LSTM.
 
     python -m benchmarks.forecast_peers SETS NAME ... --python PEERS/bin/python [--cores 2]
 
 PEERS is an environment with statsforecast and neuralforecast. Each contestant is a fresh process,
 or for netrunner the three of `init`, `train` and `predict`. The peers are told the season, keep
-their default settings, and give the same nine quantiles.
+their default settings, and give the same nine quantiles. The networks get the known columns.
 """
 
 import argparse
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,58 +20,75 @@ import pandas as pd
 from benchmarks.forecast_sets import DECILES, METRICS, ForecastSet
 
 BANDS = [20, 40, 60, 80]
+LONGEST_ETS_SEASON = 24
 
 
 def long_form(data, rows):
     """Steps are numbered, so that no peer trips over a date in the year 1900."""
-    rows = rows.dropna(subset=data.target).rename(columns={data.target: "y"})
-    rows = rows.assign(unique_id=rows[data.id])
-    return rows.assign(ds=rows.groupby("unique_id").cumcount())[["unique_id", "ds", "y"]]
+    rows = rows.dropna(subset=data.target).reset_index(drop=True)
+    ids = rows[data.id] if data.id else pd.Series("all", rows.index)
+    keys = {"unique_id": ids, "ds": ids.groupby(ids).cumcount(), "y": rows[data.target]}
+    return pd.DataFrame(keys).join(
+        pd.get_dummies(rows[data.known], dtype=float) if data.known else []
+    )
+
+
+def day_by_day(data):
+    """For a lone series: fitted once, on the training rows, as netrunner is."""
+    rows = long_form(data, pd.concat([data.train, data.test]))
+    windows = len(data.test) // data.horizon
+    return {"df": rows, "n_windows": windows, "step_size": data.horizon, "refit": False}
 
 
 def auto_ets(data, cores):
     from statsforecast import StatsForecast
     from statsforecast.models import AutoETS
 
-    models = [AutoETS(season_length=data.spec["season"], alias="peer")]
-    peer = StatsForecast(models, freq=1, n_jobs=cores)
-    forecast = peer.forecast(df=long_form(data, data.train), h=data.horizon, level=BANDS)
+    season = data.spec["season"] if data.spec["season"] <= LONGEST_ETS_SEASON else data.horizon
+    peer = StatsForecast([AutoETS(season_length=season, alias="peer")], freq=1, n_jobs=cores)
+    if data.id:
+        forecast = peer.forecast(df=long_form(data, data.train), h=data.horizon, level=BANDS)
+    else:
+        forecast = peer.cross_validation(h=data.horizon, level=BANDS, **day_by_day(data))
     return forecast.assign(**{"peer-median": forecast["peer"]})
 
 
-def nhits(data, cores):
+def neural(name, data, cores):
     import torch
-    from neuralforecast import NeuralForecast
+    from neuralforecast import NeuralForecast, models
     from neuralforecast.losses.pytorch import MQLoss
-    from neuralforecast.models import NHITS
 
     torch.set_num_threads(cores)
+    rows = long_form(data, data.train)
     quiet = {"enable_progress_bar": False, "logger": False, "enable_checkpointing": False}
-    model = NHITS(
+    model = getattr(models, name)(
         h=data.horizon,
-        input_size=2 * data.horizon,
+        input_size=max(2 * data.horizon, data.spec["season"]),
         loss=MQLoss(level=BANDS),
+        futr_exog_list=list(rows.columns[3:]),
         scaler_type="standard",
         start_padding_enabled=True,
         alias="peer",
         **quiet,
     )
     peer = NeuralForecast([model], freq=1)
-    peer.fit(long_form(data, data.train))
-    forecast = peer.predict()
+    if data.id:
+        peer.fit(rows)
+    forecast = peer.predict() if data.id else peer.cross_validation(**day_by_day(data))
     return forecast.assign(peer=forecast["peer-median"])
 
 
-PEERS = {"AutoETS": auto_ets, "NHITS": nhits}
+PEERS = {"AutoETS": auto_ets} | {name: partial(neural, name) for name in ("LSTM", "NHITS")}
 
 
 def as_a_peer(data, name, cores, output):
-    forecast = PEERS[name](data, cores).rename(columns={"unique_id": data.id, "peer": data.target})
     names = [*(f"lo-{x}" for x in BANDS[::-1]), "median", *(f"hi-{x}" for x in BANDS)]
-    pairs = zip(names, DECILES, strict=True)
-    forecast = forecast.rename(columns={f"peer-{x}": f"{data.target}_q{y}" for x, y in pairs})
-    steps = [each.assign(at=each.groupby(data.id).cumcount()) for each in (data.test, forecast)]
-    steps[0][[data.id, data.time, "at"]].merge(steps[1]).to_csv(output, index=False)
+    ours = {f"peer-{x}": f"{data.target}_q{y}" for x, y in zip(names, DECILES, strict=True)}
+    forecast = PEERS[name](data, cores).rename(columns=ours | {"peer": data.target})
+    keys = data.test[[name for name in (data.id, data.time) if name]]
+    keys = keys.assign(unique_id=data.test[data.id] if data.id else "all")
+    keys, forecast = (x.assign(at=x.groupby("unique_id").cumcount()) for x in (keys, forecast))
+    keys.merge(forecast).to_csv(output, index=False)
 
 
 def our_commands(data, cores, folder, output):
@@ -103,7 +121,7 @@ def main():
     parser.add_argument("names", nargs="+", metavar="NAME", help=", ".join(METRICS))
     parser.add_argument("--python", default=sys.executable, help="the peers' interpreter")
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--contestants", default="netrunner,AutoETS,NHITS")
+    parser.add_argument("--contestants", default="netrunner,AutoETS,LSTM", help="or NHITS")
     parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
     given = parser.parse_intermixed_args()
     for name in given.names:
@@ -113,8 +131,6 @@ def main():
                 as_a_peer(data, given.contestants, given.cores, given.write)
                 return
             for who in given.contestants.split(","):
-                if who != "netrunner" and not data.id:
-                    continue  # the peers are only set up for one forecast of each of many series
                 peer = [given.python, "-m", __spec__.name, given.sets, name, "--write", output]
                 commands = [[*peer, "--contestants", who, "--cores", given.cores]]
                 if who == "netrunner":
