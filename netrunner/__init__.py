@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from netrunner.support.errors import DivergedError, NetrunnerError, ShapeError
 
 if TYPE_CHECKING:
+    from netrunner.api.effect import Effect
     from netrunner.api.gradients import Gradients, Pass
     from netrunner.api.initializing import init
     from netrunner.api.loading import build, load
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DivergedError",
+    "Effect",
     "Gradients",
     "Model",
     "NetrunnerError",
@@ -38,7 +40,7 @@ __all__ = [
 ]
 _HOMES = {"Gradients": "gradients", "Pass": "gradients", "Result": "prediction", "Model": "model"}
 _HOMES |= {"Stream": "stream", "Trainer": "trainer", "train": "training", "init": "initializing"}
-_HOMES |= {"build": "loading", "load": "loading", "tune": "tuning"}
+_HOMES |= {"build": "loading", "load": "loading", "tune": "tuning", "Effect": "effect"}
 
 
 def __getattr__(name: str) -> Any:

@@ -19,13 +19,14 @@ from netrunner.support.errors import ConfigError, DataError, NetrunnerError
 from netrunner.support.files import FilePath, replacing
 from netrunner.support.terminal import note, plain
 from netrunner.tables.sources.opening import is_pattern
+from netrunner.tables.sources.sound_folder import is_named_like_sound
 
 
 def init(
     data: Any,
     output: FilePath | None = None,
     *,
-    target: str | Sequence[str] | None = None,
+    target: FilePath | Sequence[str] | None = None,
     id: str | Sequence[str] | None = None,
     time: str | None = None,
     text: str | None = None,
@@ -38,14 +39,17 @@ def init(
 ) -> Config:
     """Do what `netrunner init` does, and give the config, which `train` takes.
 
-    `data` is a file, a folder, a pattern or a DataFrame. With `output`, the config is written there
-    too. `overrides` settle keys of [data], like {"data.date_order": "dmy"}.
+    `data` is a file, a folder, a pattern or a DataFrame. A sound file's `target` is an amplifier's
+    recording of it. With `output`, the config is written there too.
+    `overrides` settle keys of [data], like {"data.date_order": "dmy"}.
     """
     path = Path(output) if output else None
     if path:
         _check_output(path)
     options = {"target": target, "id": id, "time": time, "text": text, "horizon": horizon}
     options |= {"group": group, "audio": audio, "known": known}
+    if _is_sound_file(data) and _is_given(target):
+        options |= {"target": None, "train_target": _one_path(target)}
     keys = {key: value for key, value in options.items() if _is_given(value)}
     changes = [Override.of(f"data.{key}", value) for key, value in keys.items()]
     changes += parse_overrides(overrides)
@@ -60,7 +64,7 @@ def init(
         if error.fix and "[data]" in error.fix:
             error.fix += "; init takes these as --set data.KEY=VALUE"
         raise
-    place = path or Path(default_name(data))
+    place = path or Path(default_name(data, target))
     config_text = _text(draft, request, place)
     if path:
         with replacing(path) as file:
@@ -71,8 +75,9 @@ def init(
     return replace(parse_config(config_text, str(place), folder=place.parent), frames=frames)
 
 
-def default_name(data: Any) -> str:
-    """Of the config, after the data's file or folder."""
+def default_name(data: Any, target: Any = None) -> str:
+    """Of the config, after the data's file or folder, or after an amplifier's recording."""
+    data = _one_path(target) if _is_sound_file(data) and _is_given(target) else data
     path = Path("model") if is_frame(data) else Path(data).absolute()
     while is_pattern(path):
         path = path.parent
@@ -85,6 +90,22 @@ def train_command(config: Path) -> str:
 
 def _is_given(value: Any) -> bool:
     return value is not None and (isinstance(value, str) or np.size(value) > 0)
+
+
+def _is_sound_file(data: Any) -> bool:
+    return (
+        isinstance(data, str | os.PathLike)
+        and is_named_like_sound(Path(data))
+        and not is_pattern(Path(data))
+    )
+
+
+def _one_path(target: Any) -> str:
+    first, *others = [target] if isinstance(target, str | os.PathLike) else target
+    if others:
+        fix = "list the pairs of files in a table, with a column for each knob"
+        raise NetrunnerError("a sound file has one target", fix)
+    return str(_source(first))
 
 
 def _source(data: Any) -> Any:

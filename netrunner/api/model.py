@@ -15,6 +15,7 @@ from netrunner.api.gradients import Pass
 from netrunner.api.locks import lock_held_over_forks
 from netrunner.api.prediction import Result, is_one_call, predict, predict_at_once
 from netrunner.api.sequences import Extras, Inputs, Outputs, Sequences
+from netrunner.api.sources import check_table, scored_source
 from netrunner.api.stream import Stream
 from netrunner.backends import open_backend
 from netrunner.config.overrides import is_frame
@@ -94,7 +95,7 @@ class Model:
 
     @property
     def takes_tables(self) -> bool:
-        return self.codec is not None and self.codec.kind not in ("text", "arrays")
+        return self.codec is not None and self.codec.kind not in ("text", "arrays", "effect")
 
     def predict(
         self, inputs: Inputs | Table | None = None, raw: bool = False, **options: Any
@@ -103,10 +104,14 @@ class Model:
 
         Arrays go through the network as they are, with the options of `run`; a model of tables
         takes them only with `raw`. To a text model, a string is a prompt, with the options of
-        `generate`. A table goes to `predict_table`.
+        `generate`. A table goes to `predict_table`, and an amplifier's sound to `predict_sound`.
         """
         if inputs is None:
             return self.generate(**options)
+        if self.codec and self.codec.kind == "effect" and not raw:
+            from netrunner.api.effect import predict_sound
+
+            return predict_sound(self, inputs, **options)
         if type(inputs) is not np.ndarray:
             if isinstance(inputs, str) and isinstance(self.codec, TextCodec):
                 return self.generate(inputs, **options)
@@ -141,7 +146,7 @@ class Model:
 
         check_events(self.codec)
         if self.codec and self.codec.kind == "audio":
-            _check_table(table)
+            check_table(table)
             with self._lock:
                 return predict_sound_events(self._predictor_for(0), self.codec, table, min_rows)
         codec, inputs = self.prediction_inputs(table)
@@ -154,7 +159,7 @@ class Model:
     ) -> tuple["ColumnCodec", "PredictionInputs"]:
         if not self.takes_tables:
             raise ShapeError("this model takes arrays of numbers", "load the file with NumPy")
-        _check_table(table)
+        check_table(table)
         codec = cast("ColumnCodec", self.codec)
         inputs = inputs_for(codec, self.network, table, **options)
         note_once_each(inputs.notes)
@@ -200,26 +205,15 @@ class Model:
         start: int | str | None = None,
         window: int | None = None,
         plot: FilePath | None = None,
+        target: FilePath | None = None,
+        knobs: Mapping[str, float] | None = None,
     ) -> dict[str, Any]:
-        """What `netrunner eval --json` prints. `start` is its `--from`, and `plot` its `--plot`."""
-        if self.codec is None:
-            fix = "score the output of predict, or train them here on a config with [data]"
-            raise NetrunnerError("these weights don't say what kind of data they take", fix)
-        if window is not None and (window < 1 or self.codec.kind != "text"):
-            raise NetrunnerError(
-                "a window is a number of symbols, for a text model", "leave it out"
-            )
-        if self.takes_tables:
-            _check_table(data)
-        elif not isinstance(data, str | PathLike):
-            raise ShapeError(f"a model of {self.codec.kind} is scored on a file", "give its path")
-        source, first = (
-            data if is_frame(data) else Path(data),
-            None if start is None else str(start),
-        )
+        """What `netrunner eval --json` prints. `start` is `--from`, and `knobs` is `--knob`."""
+        codec, source = scored_source(self.codec, data, window, target, knobs)
+        first = None if start is None else str(start)
         with self._lock, reading_errors(name_of(source), DataError):
             weights, picture = self.arena(self._rows_in(source)), Path(plot) if plot else None
-            return evaluate(weights, self.codec, source, first, window, picture)
+            return evaluate(weights, codec, source, first, window, picture)
 
     def stream(self, state: GivenState = None) -> Stream:
         """For stepping through sequences as they arrive. Each stream has a state of its own."""
@@ -310,9 +304,3 @@ class Model:
     def _predictor_for(self, rows: int) -> Predictor:
         self._predictor = self._predictor or Predictor(self.arena(rows))
         return self._predictor
-
-
-def _check_table(table: Table) -> None:
-    if not (is_frame(table) or isinstance(table, str | PathLike)):
-        fix = "pass a path, a DataFrame or a mapping of columns"
-        raise ShapeError("this model takes columns by name", fix)

@@ -164,7 +164,9 @@ def _result(job: Job, folder: RunFolder, world: World, report: dict[str, Any]) -
     progress, kind = job.state.progress, job.data.codec.kind
     source = data_sources(job.data.config)[0]
     table = os.path.relpath(source) if isinstance(source, Path) else "INPUT.csv"
-    example = {"text": [], "arrays": ["INPUT.npy"]}.get(kind, [table])
+    knobs = [f"--knob={x.name}={x.middle:g}" for x in getattr(job.data.codec, "knobs", ())]
+    sound = ["INPUT.wav", *knobs, "-o", "OUTPUT.wav"]
+    example = {"text": [], "arrays": ["INPUT.npy"], "effect": sound}.get(kind, [table])
     return Run(
         folder.path,
         folder.best,

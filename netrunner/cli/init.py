@@ -16,7 +16,12 @@ from netrunner.support.terminal import note
     type=options.OUTPUT_FILE,
     help="The config to write. [default: DATA's name.cfg]",
 )
-@click.option("--target", multiple=True, metavar="COL", help="What to predict: one or several.")
+@click.option(
+    "--target",
+    multiple=True,
+    metavar="COL",
+    help="What to predict: one or several. For a sound file, an amplifier's recording of it.",
+)
 @click.option("--id", multiple=True, metavar="COL", help="What tells series or sequences apart.")
 @click.option("--time", metavar="COL", help="What orders the rows.")
 @click.option("--group", metavar="COL", help="Subjects or machines, to validate on new ones.")
@@ -43,6 +48,7 @@ def command(data: tuple[Path, ...], output: Path | None, **given: Any) -> None:
       netrunner init reviews.csv --text review --target stars -o reviews.yaml
       netrunner init 'logs/*.csv' --target load --horizon 24
       netrunner init recordings/ -o words.cfg
+      netrunner init dry.wav --target amp.wav -o amp.cfg
       netrunner init train.conllu --target upos
       netrunner init poems.txt -o poems.cfg
     """
@@ -51,7 +57,7 @@ def command(data: tuple[Path, ...], output: Path | None, **given: Any) -> None:
     if len(data) > 1:
         fix = "name their folder, or put the pattern in quotes, as in 'logs/*.csv'"
         raise NetrunnerError(f"{len(data)} files were named, but a config names one path", fix)
-    output = output or Path(default_name(data[0]))
+    output = output or Path(default_name(data[0], given["target"]))
     init(data[0], output, **given)
     note(f"Wrote {output}; next, run:")
     click.echo(train_command(output))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -29,6 +30,23 @@ precision = click.option(
     type=click.Choice(["float32", "int16", "bf16", "tf32"], case_sensitive=False),
     default="float32",
     help="Of products: int16 is faster on most CPUs, and good to about four digits.",
+)
+
+
+def _settings(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+    try:
+        return {name.strip(): float(x) for name, _, x in (each.rpartition("=") for each in given)}
+    except ValueError:
+        raise click.BadParameter("write a name and a number, as in gain=5") from None
+
+
+knobs = click.option(
+    "--knob",
+    "knobs",
+    multiple=True,
+    callback=_settings,
+    metavar="NAME=VALUE",
+    help="Amplifiers: a knob's setting. Repeats.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -64,6 +64,7 @@ _DEFAULT_LENGTH = 500
     "--top-k", type=click.IntRange(1), help="Text: draw from this many likeliest symbols."
 )
 @click.option("--seed", type=click.IntRange(0), help="Text: repeat a draw. [default: a new one]")
+@options.knobs
 @options.loading
 def command(
     weights: Path,
@@ -74,6 +75,7 @@ def command(
     labels_only: bool,
     events: bool,
     min_rows: int | None,
+    knobs: dict[str, float],
     config: Path | None,
     dialect: str | None,
     device: str,
@@ -81,12 +83,13 @@ def command(
     precision: str,
     **sampling: Any,
 ) -> None:
-    """Continue a text, predict from a table, or run the network on a .npy array.
+    """Continue a text, predict from a table, process sound, or run the network on a .npy array.
 
     \b
       netrunner predict runs/towns/best.weights --prompt Saint- --temperature 0.8
       netrunner predict runs/sales/best.weights sales.csv -o forecast.csv
       netrunner predict runs/sales/best.weights sales.csv --from 2024-01-01 --every 7
+      netrunner predict runs/amp/best.weights dry.wav -o wet.wav
       netrunner predict old.weights inputs.npy --config old.cfg -o outputs.npy
     """
     from netrunner.api.loading import load
@@ -105,6 +108,9 @@ def command(
     if series and not plot:
         raise NetrunnerError("--series chooses what --plot draws", "add --plot FILE")
     is_tagger = model.codec and model.codec.kind == "tags"
+    is_effect = model.codec and model.codec.kind == "effect"
+    if knobs and (is_array or not is_effect):
+        raise NetrunnerError("--knob is for sound through an amplifier's model", "leave it out")
     if (is_array or events or is_tagger or not model.takes_tables) and any(forecasting.values()):
         cause = "--from, --every, --future and --quantiles are for forecasts of numbers"
         raise NetrunnerError(cause, "leave them out")
@@ -116,6 +122,8 @@ def command(
         cause = f"--{next(iter(sampling)).replace('_', '-')} is for continuing a text"
         fix = "these weights hold no vocabulary, so pass an INPUT file instead"
         raise NetrunnerError(cause, "leave it out" if source else fix)
+    if is_effect and not is_array:
+        return _process_sound(model, source, output, knobs)
     if is_tagger and not is_array:
         return _tag_words(model, source, output)
     if model.takes_tables and not is_array:
@@ -127,6 +135,16 @@ def command(
 
 def _opened(output: Path | None) -> AbstractContextManager[BinaryIO]:
     return replacing(output) if output else nullcontext(sys.stdout.buffer)
+
+
+def _process_sound(
+    model: Model, source: Path | None, output: Path | None, knobs: dict[str, float]
+) -> None:
+    if source in (None, _STANDARD_STREAM) or output is None:
+        raise NetrunnerError(
+            "this model turns one sound file into another", "add INPUT.wav -o OUTPUT.wav"
+        )
+    model.predict(source, knobs=knobs, output=output)
 
 
 def _list_events(model: Model, source: Path | None, output: Path | None, min_rows: int) -> None:
@@ -231,7 +249,7 @@ def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
     except ShapeError as error:
         raise DataError(error.cause, error.fix, source) from None
     require_finite(results)
-    if model.takes_tables:
+    if model.codec and model.codec.kind not in ("text", "arrays"):
         note(f"{source}: an array goes through the network alone, without the columns' scaling")
     with _opened(output) as file:
         if output and output.suffix.lower() not in (".csv", ".txt"):

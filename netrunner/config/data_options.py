@@ -20,13 +20,15 @@ _WINDOWS |= {"bounded", "quantiles", "balance", "recency", "truncate", "differen
 AUGMENTATION = {"noise", "shift", "gain", "warp"}
 _LENGTHS = {"max_steps", "window", "stride"}
 _SOUND = {"audio", "max_seconds", "pitch", "time_shift", "time_mask"}
+_PAIRS = {"train_target", "valid_target", "target_audio", "static", "sample_rate", "latency"}
+_PAIRS |= {"channel", "target_channel", "warm_up"}
 _TAGS = {"prefixes", "suffixes", "word_dropout"}
 KEYS = {
     "text": _COMMON | _WORDS,
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
     "sequences": _COMMON | _ORDERED | _WORDS | AUGMENTATION | _LENGTHS | {"text"},
-    "audio": _COMMON | _COLUMNS | _SOUND | AUGMENTATION - {"shift"},
+    "audio": _COMMON | _COLUMNS | _SOUND | _PAIRS | AUGMENTATION - {"shift"},
     "tags": _COMMON | _COLUMNS | _TAGS | {"text", "min_count", "max_words", "max_steps"},
     "arrays": _COMMON | {"task", "symbols", "noise", *_EXAMPLES},
 }
@@ -46,6 +48,10 @@ class DataOptions(ReadingOptions):
     """The training file, relative to the config. For tables, also a folder or a pattern."""
     valid: str | None = None
     """A validation file, in place of `valid_fraction`."""
+    train_target: str | None = None
+    """An amplifier's or a pedal's recording of the sound file in `train`."""
+    valid_target: str | None = None
+    """The same for `valid`."""
     valid_fraction: Probability = 0.1
     """The share of `train` held back for validation. 0 holds none."""
     group: Name | None = None
@@ -83,7 +89,7 @@ class DataOptions(ReadingOptions):
     time: Name | None = None
     """The column that orders the rows, several as `year+month`, or `none`. The latest validate."""
     static: Names = ()
-    """Columns that a series or sequence has once."""
+    """Columns that a series or sequence has once. For pairs of recordings, the knobs."""
     text: Name | None = None
     """The column whose text is each row's sequence; for tags, the column of words."""
     prefixes: int = Field(3, ge=0, le=16)
@@ -94,6 +100,19 @@ class DataOptions(ReadingOptions):
     """In training, a word or affix seen n times is hidden with a chance of this / (this + n)."""
     audio: Name | None = None
     """The column that holds the paths of sound files."""
+    target_audio: Name | None = None
+    """The column with the paths of an amplifier's or a pedal's recordings of those files."""
+    sample_rate: int | None = Field(None, ge=1000, le=384_000)
+    """Of a model of an amplifier. By default the input's, up to 48,000."""
+    latency: int | None = Field(None, ge=-(1 << 30), le=1 << 30)
+    """Move each target this many samples earlier, rather than measuring how late it is."""
+    channel: int | None = Field(None, ge=1, le=1024)
+    """The input's channel, from 1. By default the first that has sound."""
+    target_channel: int | None = Field(None, ge=1, le=1024)
+    """The same for the target."""
+    warm_up: int | None = Field(None, ge=0, le=1 << 24)
+    """Train on streams that carry their state, and score none for this many steps after it jumps.
+    For an amplifier it is 1024 by default."""
     max_seconds: float = Field(10.0, ge=0.1, le=3600)
     """Longer sound trains and is scored in pieces, and `predict` searches it for sounds."""
     horizon: int = Field(1, ge=0, le=100_000)
@@ -161,14 +180,37 @@ class DataOptions(ReadingOptions):
     def has_columns(self) -> bool:
         return self.type not in ("text", "arrays")
 
+    @property
+    def kind(self) -> str:
+        """The type, but `effect` where sound has sound as its target."""
+        return "effect" if self.train_target or self.target_audio else self.type
+
     @model_validator(mode="after")
     def _fits_the_type(self) -> Self:
         for key in sorted(self.model_fields_set - KEYS[self.type]):
             types = " or ".join(kind for kind, keys in KEYS.items() if key in keys)
             cause = f"type={self.type} has no use for '{key}'"
             raise ValueError(cause, f"remove the line, or use type={types}", key)
+        if self.type == "audio":
+            self._check_sound_keys()
         if self.folds and self.valid:
             raise ValueError("folds and valid each say what validates", "keep one of them", "folds")
         if self.stride and not self.window:
             raise ValueError("stride is the distance between windows", "set window too", "stride")
         return self
+
+    def _check_sound_keys(self) -> None:
+        """A weight file's config has no paths, which would say whether its target is sound."""
+        given = self.model_fields_set
+        if self.kind == "effect":
+            useful = _COMMON | _PAIRS | {"audio", *ReadingOptions.model_fields}
+            useful -= {"audio", "target_audio", "static"} if self.train_target else set()
+            for key in sorted(given - useful):
+                raise ValueError(f"a pair of recordings has no use for '{key}'", "remove it", key)
+        for key in sorted(given & _PAIRS) if self.train and self.kind == "audio" else ():
+            cause = f"'{key}' is for sound whose target is sound"
+            raise ValueError(cause, "remove the line, or set train_target or target_audio", key)
+        if self.valid_target and not self.valid:
+            raise ValueError(
+                "valid_target is the recording of valid", "set that too", "valid_target"
+            )

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from netrunner.support.errors import ConfigError
 
-PATH_KEYS = ("train", "valid")
+SOURCE_KEYS = ("train", "valid")
+PATH_KEYS = (*SOURCE_KEYS, "train_target", "valid_target")
 
 Overrides = str | Iterable[Any] | Mapping[str, Any]
 
@@ -24,7 +25,7 @@ class Override(NamedTuple):
     def of(cls, target: str, value: Any) -> "Override":
         section, _, key = target.strip().lower().rpartition(".")
         override = cls(section, key, value)
-        if not (override.is_path and is_frame(value)):
+        if not (override.is_path and key in SOURCE_KEYS and is_frame(value)):
             override = cls(section, key, _as_text(value))
             if not (section and key and override.value):
                 where = f"--set {target}{f'={value}' * bool(override.value)}"

@@ -6,15 +6,26 @@ from pathlib import Path
 
 from netrunner.config import Config
 from netrunner.config.data_options import DataOptions
-from netrunner.data.sources import DataSource, data_sources, digest_of
+from netrunner.data.sources import DataSource, SoundPair, data_sources, digest_of
 
 
 def data_digests(config: Config) -> list[str]:
     """Of the training data, then of any validation data."""
     sources, options = data_sources(config), config.data_options
+    if options.kind == "effect":
+        return [_pairs_digest(source, options) for source in sources]
     if options.type == "audio":
         return [_sound_digest(source, options) for source in sources]
     return list(map(digest_of, sources))
+
+
+def _pairs_digest(source: DataSource, options: DataOptions) -> str:
+    from netrunner.data.effect.pairs import decide_columns, listed_pairs  # slow to import
+
+    columns = None if isinstance(source, SoundPair) else decide_columns(source, options)[0]
+    pairs = listed_pairs(source, options, columns)
+    parts = [(digest_of(x.input), digest_of(x.target), x.knobs) for x in pairs]
+    return sha256(repr(parts).encode()).hexdigest()
 
 
 def _sound_digest(source: DataSource, options: DataOptions) -> str:

@@ -19,9 +19,11 @@ KINDS = ("text", "table", "series", "sequences", "audio", "tags", "arrays")
 _SETTINGS = {"valid", "valid_fraction", "folds", "split_seed", "max_validation", "min_count"}
 _SETTINGS |= {"noise", "shift", "gain", "warp", "window", "stride", "max_steps", "rows_per_step"}
 _SETTINGS |= {"pitch", "time_shift", "time_mask", "max_seconds"}
+_SETTINGS |= {"valid_target", "warm_up"}
 _SETTINGS |= {"prefixes", "suffixes", "word_dropout"}
 _SETTINGS |= {"center", "rescale", "calendar", "season", "future_calendar", "known_history"}
 _SETTINGS |= {"holidays", "balance", "recency", "truncate", "differences", "quantiles"}
+_PAIRED = "type=audio with sound as the target"
 _SMALL_BYTES = 16 << 20  # for files below this, the free memory is not even looked up
 _MOST_GROWTH = 16  # of a compressed file, as it is read and encoded
 _ARRAYS_SHARE = 0.25  # of the free memory; the reader and the network need the rest
@@ -77,12 +79,13 @@ class Dataset:
             if kept.reading_keys == _reading_keys(config):
                 return kept if config.has_source("valid") else replace(kept, validation=None)
         training_source, *other_sources = data_sources(config)
-        kind, trained = config.data_options.type, codec is not None
+        kind, trained = config.data_options.kind, codec is not None
         if codec is None:
             codec, data = _codec_class(kind).decide(config, training_source)
         elif codec.kind != kind:
+            given, stored = (_PAIRED if x == "effect" else f"type={x}" for x in (kind, codec.kind))
             raise ConfigError(
-                f"type={kind}, but the weights were trained on type={codec.kind}",
+                f"{given}, but the weights were trained on {stored}",
                 "use the same type of data, or train without those weights",
                 config.where("data", "type"),
             )
@@ -121,7 +124,7 @@ def codec_from_dict(stored: dict[str, Any]) -> Codec:
     """Raises ValueError if it is not what `codec_to_dict` gives."""
     fields = dict(stored)
     kind = fields.pop("type", None)
-    if kind not in KINDS:
+    if kind not in (*KINDS, "effect"):
         raise ValueError(f"unknown data type {kind!r}")
     return _codec_class(kind).model_validate(fields)
 

@@ -4,13 +4,21 @@ import os
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from netrunner.config import Config
-from netrunner.config.overrides import PATH_KEYS
+from netrunner.config.overrides import SOURCE_KEYS
 from netrunner.support.errors import ConfigError, DataError
 
-DataSource = Any  # a Path, which for tables may be a folder or a pattern; or a frame
+DataSource = Any  # a Path, which for tables may be a folder or a pattern; a frame; or a SoundPair
+
+
+class SoundPair(NamedTuple):
+    """A sound file, an amplifier's recording of it, and where the knobs stood."""
+
+    input: Path
+    target: Path
+    knobs: dict[str, float]
 
 
 def data_sources(config: Config) -> list[DataSource]:
@@ -21,10 +29,11 @@ def data_sources(config: Config) -> list[DataSource]:
             "add [data] with type and train, or pass --set data.type=text --set data.train=FILE",
             config.where("data"),
         )
-    return [_source(config, key) for key in PATH_KEYS if config.has_source(key)]
+    return [_paired(config, key) for key in SOURCE_KEYS if config.has_source(key)]
 
 
 def name_of(source: DataSource) -> str:
+    source = source.input if isinstance(source, SoundPair) else source
     return str(source) if isinstance(source, Path) else "the columns given"
 
 
@@ -60,6 +69,16 @@ def _files_in(path: Path) -> list[Path]:
     with suppress(*[DataError] * bool(files)):  # a folder of sound needs no table
         files += files_of(path)
     return [each for each in files if each.is_file()]
+
+
+def _paired(config: Config, key: str) -> DataSource:
+    source, target_key = _source(config, key), f"{key}_target"
+    if not config.has_source(target_key):
+        return source
+    if not isinstance(source, Path):
+        cause = f"{target_key} goes with a sound file, and not with a frame"
+        raise ConfigError(cause, "use target_audio", config.where("data", target_key))
+    return SoundPair(source, _source(config, target_key), {})
 
 
 def _source(config: Config, key: str) -> DataSource:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from netrunner.data.columns.column import Column
+from netrunner.layers.cost import Cost
 from netrunner.layers.loss import Loss
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
@@ -14,6 +15,10 @@ _TWO_BRANCHES = "after the first loss, start a second branch with [route] and en
 
 def check_losses(network: Network, targets: Sequence[Column], values: int) -> None:
     """Class targets need one loss and numbers another. A row predicts `values` of them in all."""
+    for head in network.topology.heads:
+        if isinstance(head.loss, Cost) and head.loss.pre_emphasis:
+            where = network.config.where(head.layers.start, "pre_emphasis")
+            raise ConfigError("pre_emphasis is for a target that is sound", "remove it", where)
     heads, repeats = network.topology.heads, values / len(targets)
     by_kind = [list(columns) for _, columns in groupby(targets, lambda column: column.kind)]
     wanted = [columns[0].kind == "label" for columns in by_kind]

@@ -9,6 +9,7 @@ from netrunner.support.wording import shortened
 
 _TITLES = {
     "loss": "loss",
+    "esr": "error-to-signal ratio",
     "bits_per_symbol": "bits per symbol",
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",

@@ -11,7 +11,7 @@ Scores = dict[str, Any]
 
 MODEL = "model"
 # The first of these that a report has is the one that it is judged by.
-HEADLINES = ("mase", "f1", "bits_per_symbol", "mse", "accuracy")
+HEADLINES = ("esr", "mase", "f1", "bits_per_symbol", "mse", "accuracy")
 SHARES = ("accuracy", "balanced_accuracy", "f1", "coverage")
 _ONLY_THE_MODELS: tuple[str, ...] = (
     "labels",

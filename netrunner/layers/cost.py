@@ -20,6 +20,7 @@ from netrunner.graph.expr import (
     where,
 )
 from netrunner.graph.tensor import View
+from netrunner.layers.error_to_signal import error_to_signal
 from netrunner.layers.loss import LEAST_PROBABILITY, Loss, LossTerm, TargetKind
 from netrunner.layers.parts.scope import Scope
 from netrunner.options import AnyCase, CommaList, Flag
@@ -36,11 +37,12 @@ class Cost(Loss):
 
     section = "cost"
 
-    type: Annotated[Literal["sse", "masked", "smooth", "l1", "quantile", "logistic"], AnyCase] = (
-        "sse"
-    )
+    type: Annotated[
+        Literal["sse", "masked", "smooth", "l1", "quantile", "logistic", "esr"], AnyCase
+    ] = "sse"
     """Squared error, the same skipping targets of -1234, Huber's loss, absolute error, the
-    pinball loss, or the cross-entropy of each output as a yes-or-no label."""
+    pinball loss, the cross-entropy of each output as a yes-or-no label, or the error-to-signal
+    ratio: squared error over the mean square of the call's targets."""
     scale: float = 1.0
     """Multiplies the gradient."""
     quantiles: Annotated[tuple[Level, ...], Field(min_length=1, max_length=21), CommaList] = (
@@ -51,9 +53,14 @@ class Cost(Loss):
     """For `type=quantile`, rising. The outputs are every target's first, then the next."""
     mean: Flag = False
     """For `type=quantile`: the means follow the quantiles, and train by squared error."""
+    pre_emphasis: float = Field(0.0, ge=0, le=1)
+    """For `type=esr`: outputs and targets first lose this share of their previous step's value
+    (say 0.85), so that high frequencies count for more."""
 
     @model_validator(mode="after")
-    def _quantiles_rise(self) -> Self:
+    def _keys_fit_the_type(self) -> Self:
+        if self.pre_emphasis and self.type != "esr":
+            raise ValueError("only type=esr uses pre_emphasis", "set type=esr", "pre_emphasis")
         for key in ("quantiles", "mean"):
             if key in self.model_fields_set and self.type != "quantile":
                 raise ValueError(f"only type=quantile uses {key}", "add type=quantile", key)
@@ -76,7 +83,7 @@ class Cost(Loss):
     @property
     def follows_softmax(self) -> bool:
         """Whether it can also compare probabilities, as darknet's types can."""
-        return self.type not in ("quantile", "logistic")
+        return self.type not in ("quantile", "logistic", "esr")
 
     def output_width(self, targets: int, classes: int = 1) -> int:
         return targets * self.estimates
@@ -99,6 +106,9 @@ class Cost(Loss):
             x = self.forward(scope, x)
         graph, truth = scope.graph, load(targets)
         value = graph.settle(scope.dense(x), COLUMN_REDUCTIONS)
+        if self.type == "esr":
+            yield error_to_signal(scope, value, truth, self.pre_emphasis, self.scale)
+            return
         if self.levels:
             truth = graph.concatenate([truth] * self.estimates, f"{scope.prefix}targets")
             levels = np.repeat([*self.levels, *[0] * self.mean], targets.width)

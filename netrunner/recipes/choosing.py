@@ -12,7 +12,7 @@ from netrunner.data.columns.judgement import judge_columns, open_table
 from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.tags.recognition import holds_tagged_words, tag_roles
 from netrunner.network.wiring import Network
-from netrunner.recipes import arrays, text
+from netrunner.recipes import arrays, effect, text
 from netrunner.recipes.budget import keep_within_budget
 from netrunner.recipes.columns import describe_columns, prepare_inputs
 from netrunner.recipes.draft import Draft
@@ -30,8 +30,12 @@ def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
     try:
         if isinstance(request.source, Path) and request.source.suffix.lower() == ".npz":
             draft = arrays.draft(request)
+        elif request.options.train_target:
+            draft = effect.draft(request)
         elif not request.has_columns:
             draft = text.draft(request)
+        elif (target := effect.target_column(request)) is not None:
+            draft = effect.draft(request, target)
         else:
             kind, roles = _judged(request)
             draft = import_module(f"netrunner.recipes.{kind}").draft(roles)
@@ -48,7 +52,8 @@ def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
         raise
     if not data.has_validation:
         draft.net = {key: value for key, value in draft.net.items() if key not in _STOPPING}
-    notes += keep_within_budget(draft, data, lambda: _config(draft, sources), request)
+    if data.codec.kind != "effect":  # whose run is as long for any recording
+        notes += keep_within_budget(draft, data, lambda: _config(draft, sources), request)
     return draft, [*data.notes, *notes]
 
 

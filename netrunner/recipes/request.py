@@ -16,12 +16,13 @@ from netrunner.tables.sources.sound_folder import holds_sound
 
 # The draft writes these itself, with the table's own spellings.
 _COLUMN_KEYS = {"target", "id", "time", "text", "audio", "features", "static", "categorical"}
-_COLUMN_KEYS |= {"group", "known"}
+_COLUMN_KEYS |= {"group", "known", "target_audio"}
+_TARGET_KEYS = ("train_target", "valid_target")
 
 
 @dataclass(frozen=True)
 class InitRequest:
-    sources: dict[str, DataSource]  # under train, and perhaps valid
+    sources: dict[str, DataSource]  # under the keys of [data] that name them
     options: DataOptions  # the keys of [data] that were given
     kind: str | None  # its type, if that was
 
@@ -39,6 +40,7 @@ class InitRequest:
             sources["valid"] = (
                 config.frames["valid"] if "valid" in config.frames else Path(str(options.valid))
             )
+        sources |= {key: Path(path) for key in _TARGET_KEYS if (path := getattr(options, key))}
         return cls(sources, options, options.type if "type" in keys else None)
 
     @property
@@ -64,7 +66,7 @@ class InitRequest:
         path = self.source if isinstance(self.source, Path) else None
         if self.kind or self.given("horizon"):
             return self.kind
-        if self.given("audio") or (path and holds_sound(path)):
+        if self.given("audio") or self.given("target_audio") or (path and holds_sound(path)):
             return "audio"
         return "tags" if path and not self.given("symbols") and is_conll(path) else None
 

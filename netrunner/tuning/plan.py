@@ -85,7 +85,9 @@ class Plan:
 
 def trial_config(candidate: Config, given: Config, fold: int) -> Config:
     """One member, which validates on a part of the training file."""
-    keys = {"net.ensemble": None, "net.refit": None, "data.valid": None, "data.folds": None}
+    keys = dict.fromkeys(
+        ["net.ensemble", "net.refit", "data.valid", "data.valid_target", "data.folds"]
+    )
     config = changed(
         candidate,
         keys | ({} if given.data_options.valid_fraction else {"data.valid_fraction": None}),

@@ -30,6 +30,7 @@ _AUGMENTATION = {"noise": 100, "shift": 100, "gain": 1, "warp": 1}  # each with 
 _FIXED_KEYS = {"type", "train", "valid", "valid_fraction", "folds", "split_seed", "group", "id"}
 _FIXED_KEYS |= {"target", "task", "horizon", "time", "season", "max_validation", "symbols"}
 _FIXED_KEYS |= {"ensemble", "refit", "gaps", "duplicates", "outliers", "missing"}
+_FIXED_KEYS |= {"train_target", "valid_target", "target_audio", "sample_rate", "target_channel"}
 
 
 class Space:
@@ -103,7 +104,7 @@ class DefaultSpace(Space):
 
 
 def _alternatives(config: Config, data: TrainingData) -> dict[str, Config]:
-    recipe = f"netrunner.recipes.{config.data_options.type}"
+    recipe = f"netrunner.recipes.{config.data_options.kind}"
     propose = getattr(import_module(recipe), "alternatives", None) if find_spec(recipe) else None
     return propose(config, data) if propose else {}
 

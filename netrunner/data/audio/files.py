@@ -1,4 +1,4 @@
-"""Sound files of any rate, depth and number of channels, as one channel of floats."""
+"""Sound files of any rate, depth and number of channels, as floats."""
 
 import os
 import re
@@ -24,14 +24,23 @@ _UNKNOWN_SIZE = 0x7FFF0000  # a recorder that writes to a pipe gives this size, 
 
 @contextmanager
 def opened(path: Path) -> Iterator[soundfile.SoundFile]:
-    with reading_errors(path, DataError), path.open("rb") as raw:
-        try:
-            with soundfile.SoundFile(os.dup(raw.fileno())) as file:
-                _check_header(file, path)
-                yield file
-        except soundfile.LibsndfileError as error:
-            cause = f"this is no sound file, or is damaged: {error.error_string.rstrip('.')}"
-            raise DataError(cause, _FIX, path) from None
+    with (
+        reading_errors(path, DataError),
+        path.open("rb") as raw,
+        sound_errors(path),
+        soundfile.SoundFile(os.dup(raw.fileno())) as file,
+    ):
+        _check_header(file, path)
+        yield file
+
+
+@contextmanager
+def sound_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except soundfile.LibsndfileError as error:
+        cause = f"this is no sound file, or is damaged: {error.error_string.rstrip('.')}"
+        raise DataError(cause, _FIX, path) from None
 
 
 def _check_header(file: soundfile.SoundFile, path: Path) -> None:
@@ -46,12 +55,18 @@ def _check_header(file: soundfile.SoundFile, path: Path) -> None:
         raise DataError(f"a sample rate of {file.samplerate} Hz is too low for sound", _FIX, path)
 
 
-def read_mono(file: soundfile.SoundFile, path: Path, frames: int = -1) -> np.ndarray:
-    """The mean of the channels, from where the file now stands."""
+def read_channels(file: soundfile.SoundFile, path: Path, frames: int = -1) -> np.ndarray:
+    """[samples, channels], from where the file now stands."""
     channels = file.read(frames, "float32", always_2d=True)
     if not np.abs(channels).max(initial=0) <= _LOUDEST:
         cause = "this file holds samples that are not numbers, or are far outside -1 to 1"
         raise DataError(cause, "scale it to that range, or leave it out", path)
+    return channels
+
+
+def read_mono(file: soundfile.SoundFile, path: Path, frames: int = -1) -> np.ndarray:
+    """The mean of the channels."""
+    channels = read_channels(file, path, frames)
     return channels[:, 0] if file.channels == 1 else channels.mean(1)
 
 

@@ -1,0 +1,1 @@
+"""`type=audio` with sound as the target too: an amplifier or a pedal, sample by sample."""
