@@ -56,5 +56,5 @@ void reset(void) {
     ask_host(0x18, 0x20026);
 }
 
-__attribute__((section(".vectors"), used)) static void (*const vectors[])(void) = {
+__attribute__((section(".vectors"), used)) static void (*const handlers[])(void) = {
     (void (*)(void))STACK_TOP, reset, fault, fault};

@@ -89,7 +89,7 @@ def main():
             if kind == "before":
                 export_with(given.before, given.weights, folder / "model.h")
             else:
-                export(saved, folder / "model.h", **{"int8": True} if kind == "int8" else {})
+                export(saved, folder / "model.h", int8=kind == "int8")
                 right = choices(folder, saved.network, examples) == truth
                 figures.append(f"accuracy {right[~np.isnan(truth)].mean():.2%}")
             for chip in CHIPS:

@@ -1,14 +1,18 @@
 """`netrunner export`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from netrunner.cli import options
 from netrunner.cli.outputs import refuse_overwriting
 from netrunner.interop.exporting import TARGETS, export
+from netrunner.support.errors import NetrunnerError
 from netrunner.support.terminal import note
+
+if TYPE_CHECKING:
+    from netrunner.model.saved import SavedModel
 
 
 @click.command("export")
@@ -21,6 +25,14 @@ from netrunner.support.terminal import note
 )
 @click.option("--raw", is_flag=True, help="onnx and c: no scalers, and symbols one-hot.")
 @click.option("--int8", is_flag=True, help="c: 8-bit weights and integer products.")
+@click.option("--data", type=options.DATA, help="With --int8: score this before and after.")
+@click.option(
+    "--window",
+    type=click.IntRange(1, 1 << 20),
+    metavar="ROWS",
+    help="c: the rows of a recording. [default: those of the longest in training]",
+)
+@click.option("--self-test", is_flag=True, help="c: add a recorded input and output to check.")
 @click.option(
     "--explicit-state", is_flag=True, help="onnx: state and lengths are inputs with no default."
 )
@@ -31,6 +43,7 @@ def command(
     output: Path,
     to: str | None,
     raw: bool,
+    data: Path | None,
     config: Path | None,
     dialect: str | None,
     **choices: Any,
@@ -39,13 +52,32 @@ def command(
 
     \b
       netrunner export runs/towns/best.weights -o towns.onnx
-      netrunner export runs/towns/best.weights -o towns.h --to c
+      netrunner export runs/words/best.weights -o words.h --int8 --data test.csv
     """
     from netrunner.config import read_config
     from netrunner.weights import read_weights
 
-    refuse_overwriting(output, [weights, config])
+    if data and not choices["int8"]:
+        raise NetrunnerError("--data scores what --int8 changes", "add --int8, or use eval")
+    refuse_overwriting(output, [weights, config, data])
     saved = read_weights(weights, read_config(config) if config else None, dialect)
     for each in saved.network.config.notes:
         note(each)
-    note(f"wrote {', '.join(map(str, export(saved, output, to, raw, **choices)))}")
+    scores = _before_and_after(saved, data) if data else None
+    written = export(saved, output, to, raw, **choices)
+    if scores:
+        click.echo(scores)
+    note(f"wrote {', '.join(map(str, written))}")
+
+
+def _before_and_after(saved: "SavedModel", data: Path) -> str:
+    from netrunner.api.model import Model
+    from netrunner.evaluation.report import format_figure
+    from netrunner.interop.quantizing import with_rounded_weights
+
+    model = Model(saved, "cpu")
+    before = model.evaluate(data)
+    after = Model(with_rounded_weights(saved, model.symbols), "cpu").evaluate(data)
+    metric = before["metric"]
+    figures = (format_figure(metric, report[metric]) for report in (before, after))
+    return "{}: {} in float32, {} in int8".format(metric.replace("_", " "), *figures)

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from itertools import cycle
+from itertools import cycle, zip_longest
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from netrunner.support.errors import WeightsError
 from netrunner.support.wording import shortened
 
 _ROUNDING = 100 * 2.0**-24  # float32's may be a hundredth of how a column varies
+_TO_C = "export to C; --raw exports the network alone"
 
 
 @dataclass(frozen=True)
@@ -24,19 +25,24 @@ class Exportable:
     saved: SavedModel
     symbols: bool  # the export takes ids
     scalings: list[Scaling]  # to build in: several if one network serves several target columns
-    needs_doubles: bool = False
+    needs_doubles: bool  # for the inputs, the outputs and the scalers
 
     @classmethod
-    def of(cls, saved: SavedModel, raw: bool = False) -> Self:
-        """With `raw`, the network alone: rows of numbers in and out, with no scalers."""
+    def of(cls, saved: SavedModel, raw: bool = False, on_device: bool = False) -> Self:
+        """With `raw`, the network alone: rows of numbers in and out, with no scalers.
+
+        `on_device` is for a target that has doubles, and a front end that sees to glitches.
+        """
         for name, values in saved.arrays.items():
             if not np.isfinite(values).all():
                 fix = "export an earlier file from the run; inspect shows the damage"
                 raise WeightsError(f"'{name}' holds NaN or infinite values", fix)
-        if not raw:
-            _refuse_what_would_differ(saved)
+        if not (raw or on_device):
+            refuse_outliers(saved, f"train without it, or {_TO_C}")
+        doubles = not raw and _needs_doubles(saved, on_device)
         symbols = takes_symbols(saved.network, saved.codec)
-        return cls(fold_batch_norm(saved), symbols and not raw, [] if raw else _scalings(saved))
+        scalings = [] if raw else _scalings(saved)
+        return cls(fold_batch_norm(saved), symbols and not raw, scalings, doubles)
 
     @property
     def static_inputs(self) -> int:
@@ -76,27 +82,33 @@ def metadata(saved: SavedModel) -> dict[str, str]:
     return {"config": portable(saved.network.config).to_cfg()} | texts
 
 
-def _refuse_what_would_differ(saved: SavedModel) -> None:
-    """From `predict`, which reads more digits than float32 has, and can see a glitch."""
-    codec, fix = saved.codec, "or export the network alone with --raw"
+def refuse_outliers(saved: SavedModel, fix: str) -> None:
+    """For an export that is given no earlier rows to judge a glitch by."""
+    codec = saved.codec
+    forecast = getattr(getattr(codec, "window", None), "horizon", 0)
+    inputs = [*getattr(codec, "features", ()), *getattr(codec, "statics", ())]
+    for column in [*(getattr(codec, "targets", ()) if forecast else ()), *inputs]:
+        if column.limits:
+            name = shortened(column.name)
+            cause = f"outliers= reads far values of '{name}' as missing, which this export can't"
+            raise WeightsError(cause, fix)
+
+
+def _needs_doubles(saved: SavedModel, has_doubles: bool) -> bool:
+    """Whether `predict`, which reads more digits than float32 has, would otherwise differ."""
+    codec, needed = saved.codec, False
     columns = [*getattr(codec, "targets", ()), *getattr(codec, "features", ())]
-    window = getattr(codec, "window", None)
-    floors, first = (
-        getattr(window, "floors", None),
-        0 if getattr(window, "horizon", 0) else len(getattr(codec, "targets", ())),
-    )
-    for at, column in enumerate(columns):
-        name = shortened(column.name)
-        if column.limits and at >= first:
-            cause = f"outliers= reads far values of '{name}' as missing, which an export can't"
-            raise WeightsError(cause, f"train without it, {fix}")
-        swing = floors[at] * column.scale if floors and not column.log else column.deviation
-        if (
-            _ROUNDING * abs(column.mean) > column.deviation
-            or _ROUNDING * abs(column.offset) > swing
-        ):
+    floors = getattr(getattr(codec, "window", None), "floors", None) or ()
+    for column, floor in zip_longest([*columns, *getattr(codec, "statics", ())], floors):
+        swing = floor * column.scale if floor and not column.log else column.deviation
+        if _ROUNDING * max(abs(column.mean) / column.deviation, abs(column.offset) / swing) <= 1:
+            continue
+        if column.log or not has_doubles:
+            name, other = shortened(column.name), "without log=" if column.log else _TO_C
             cause = f"'{name}' varies too little beside its level of {column.mean:g} for float32"
-            raise WeightsError(cause, f"train on the values less a round level, {fix}")
+            raise WeightsError(cause, f"train on the values less a round level, or {other}")
+        needed = True
+    return needed
 
 
 def _output_names(saved: SavedModel, scaling: Scaling, loss: Loss, outputs: int) -> list[str]:

@@ -102,8 +102,8 @@ def test_exports_give_the_quantiles_and_the_mean_that_predict_does(keys, tmp_pat
         (0, {"outliers": "y"}, "outliers= reads far values of 'y'"),
     ],
 )
-@pytest.mark.parametrize("name", ["model.h", "model.onnx"])
-def test_an_export_that_would_differ_from_predict_is_refused(level, keys, cause, name, tmp_path):
+def test_onnx_that_would_differ_from_predict_is_refused(level, keys, cause, tmp_path):
+    name = "model.onnx"
     values = level + np.cumsum(np.random.default_rng(0).integers(1, 4, 100))
     (tmp_path / "meter.csv").write_text("y\n" + "\n".join(f"{each:.0f}" for each in values))
     keys = keys | {"type": "series", "target": "y"}

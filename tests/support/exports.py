@@ -94,9 +94,12 @@ def compile_c(source, target, *flags):
 def run_c(folder, program, *flags, given=b""):
     """What a program that includes the folder's model.h writes, under the sanitizers."""
     (folder / "main.c").write_text(f'#include <stdio.h>\n#include "model.h"\n{program}\n')
-    compile_c(folder / "main.c", folder / "main", *SANITIZERS, *flags)
+    texts = [(folder / name).read_text() for name in ("main.c", "model.h")]
+    built = folder / f"main{hash((*texts, *flags))}"
+    if not built.exists():
+        compile_c(folder / "main.c", built, "-O0", "-DMODEL_NO_DISPATCH", *SANITIZERS, *flags)
     done = subprocess.run(
-        [folder / "main"], input=given, capture_output=True, env={"ASAN_OPTIONS": "detect_leaks=0"}
+        [built], input=given, capture_output=True, env={"ASAN_OPTIONS": "detect_leaks=0"}
     )
     assert (done.returncode, done.stderr) == (0, b""), done.stderr.decode()
     return done.stdout

@@ -10,12 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from netrunner.data.audio.clips import Span
 from netrunner.data.audio.files import is_silent, opened, read_mono
 
-_FRAME = 0.02  # seconds with one level; the next four are in frames
+FRAME = 0.02  # seconds with one level; the next four are in frames
 _BACKGROUND_FRAMES = 500  # the background is judged anew this often
-_SHORTEST_PAUSE, _SHORTEST_SOUND, _MARGIN = 10, 3, 3
+SHORTEST_PAUSE, SHORTEST_SOUND, MARGIN = 10, 3, 3
 _BACKGROUND_PERCENTILE = 10
-_SHORTEST_BACKGROUND = 50  # frames
-_ONSET_DB, _PEAK_DB = 5, 10  # above the background: all of a sound, and its loudest frame
+SHORTEST_BACKGROUND = 50  # frames
+ONSET_DB, PEAK_DB = 5, 10  # above the background: all of a sound, and its loudest frame
 _SILENCE_DB = -120
 
 
@@ -27,7 +27,7 @@ def levels_of(frames: np.ndarray) -> np.ndarray:
 def is_steady(frames: np.ndarray) -> bool:
     """Whether a clip keeps its level, as a motor does and a word does not."""
     levels = levels_of(frames[:-1] if len(frames) > 1 else frames)  # the last is partly padding
-    return bool(levels.max() - np.percentile(levels, _BACKGROUND_PERCENTILE) < _PEAK_DB)
+    return bool(levels.max() - np.percentile(levels, _BACKGROUND_PERCENTILE) < PEAK_DB)
 
 
 def find_sounds(path: Path, longest: float, steady: bool) -> list[Span]:
@@ -35,10 +35,10 @@ def find_sounds(path: Path, longest: float, steady: bool) -> list[Span]:
     levels, frame, duration = _levels(path)
     most = max(int(longest / frame), 4)
     above = levels - (_SILENCE_DB if steady else _background(levels, most))
-    loud, spans = np.flatnonzero(above > _ONSET_DB), []
-    for run in np.split(loud, np.flatnonzero(np.diff(loud) > _SHORTEST_PAUSE) + 1):
-        if len(run) >= _SHORTEST_SOUND and above[run].max() > _PEAK_DB:
-            first, last = max(run[0] - _MARGIN, 0), min(run[-1] + 1 + _MARGIN, len(levels))
+    loud, spans = np.flatnonzero(above > ONSET_DB), []
+    for run in np.split(loud, np.flatnonzero(np.diff(loud) > SHORTEST_PAUSE) + 1):
+        if len(run) >= SHORTEST_SOUND and above[run].max() > PEAK_DB:
+            first, last = max(run[0] - MARGIN, 0), min(run[-1] + 1 + MARGIN, len(levels))
             cuts = (
                 _even_cuts(first, last, most) if steady else _quiet_cuts(levels, first, last, most)
             )
@@ -55,7 +55,7 @@ def _background(levels: np.ndarray, longest_sound: int) -> np.ndarray:
     blocks = np.array_split(levels, max(len(levels) // _BACKGROUND_FRAMES, 1))
     quiet = [np.percentile(each, _BACKGROUND_PERCENTILE) for each in blocks]
     background = np.repeat(quiet, list(map(len, blocks)))
-    width = max(2 * longest_sound, _SHORTEST_BACKGROUND)
+    width = max(2 * longest_sound, SHORTEST_BACKGROUND)
     if len(levels) < width:
         return background
     held = np.pad(sliding_window_view(levels, width).min(1), width - 1, "edge")
@@ -65,8 +65,8 @@ def _background(levels: np.ndarray, longest_sound: int) -> np.ndarray:
 def _levels(path: Path) -> tuple[np.ndarray, float, float]:
     """Each frame's; and the seconds in a frame and in the file. It reads a second at a time."""
     with opened(path) as file:
-        size, levels = round(_FRAME * file.samplerate), []
-        while len(samples := read_mono(file, path, size * round(1 / _FRAME))):
+        size, levels = round(FRAME * file.samplerate), []
+        while len(samples := read_mono(file, path, size * round(1 / FRAME))):
             frames = np.pad(samples, (0, -len(samples) % size), "edge").reshape(-1, size)
             levels.append(levels_of(frames * (not is_silent(samples))))
         return np.concatenate(levels), size / file.samplerate, file.tell() / file.samplerate

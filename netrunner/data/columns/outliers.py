@@ -5,7 +5,7 @@ import numpy as np
 _SAMPLE = 200_000
 _RARE = 0.02  # the most that may be far, at either end
 _FAR = 20  # in widths of the bulk of the values
-_REAL_RUN = 8
+REAL_RUN = 8
 
 
 def plausible_range(values: np.ndarray) -> tuple[float, float] | None:
@@ -31,5 +31,5 @@ def glitches(values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.nda
     opens_run = (np.diff(rows, prepend=-2) > 1) | np.isin(rows, starts)
     first = np.maximum.accumulate(np.where(opens_run, np.arange(len(rows)), 0))
     changes = np.cumsum(values[rows] != values[rows[first]])
-    real = (np.arange(len(rows)) - first >= _REAL_RUN - 1) & (changes > changes[first])
+    real = (np.arange(len(rows)) - first >= REAL_RUN - 1) & (changes > changes[first])
     return rows[~real]

@@ -41,6 +41,7 @@ class SequenceCodec(ColumnCodec):
     per_step: bool = False
     rows_per_step: int = Field(1, ge=1, le=100_000)
     max_steps: int | None = Field(None, ge=1)
+    longest_rows: int | None = Field(None, ge=1)  # of a training recording: an export's window
     stretches: int = Field(1, ge=1, le=1000)  # that a split cuts each log into, if they are few
     text: str | None = None
     vocabulary: Vocabulary | None = None
@@ -125,6 +126,7 @@ class SequenceCodec(ColumnCodec):
             symbols = options.symbols or "words"
             most = options.max_words if symbols == "words" else None
             vocabulary = Vocabulary.fit(texts, symbols, options.min_count, options.lowercase, most)
+        longest = int(np.diff(grouped.edges)[training].max(initial=1))
         return self.updated(
             targets=self.fitted(
                 config, "targets", grouped.targets, rows if self.per_step else training
@@ -134,6 +136,7 @@ class SequenceCodec(ColumnCodec):
                 config, "statics", self.static_frame(frame, grouped.edges), training
             ),
             vocabulary=vocabulary,
+            longest_rows=None if self.text or self.per_step else longest,
         )
 
     def encode(self, data: Grouped, config: Config) -> SequenceExamples:

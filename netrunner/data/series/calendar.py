@@ -16,10 +16,10 @@ class Calendar:
         self.names = [
             f"{wave}({turns}/{cycle})" for cycle, turns in waves for wave in ("sin", "cos")
         ]
-        self._rates = np.repeat([turns / CYCLES[cycle] for cycle, turns in waves], 2)
+        self.rates = np.repeat([turns / CYCLES[cycle] for cycle, turns in waves], 2)
         self._leads = np.tile(np.array([0, np.pi / 2], np.float32), len(waves))
 
     def __call__(self, seconds: np.ndarray) -> np.ndarray:
-        turns = seconds[..., None] * self._rates
+        turns = seconds[..., None] * self.rates
         turns -= np.floor(turns)
         return np.sin(turns.astype(np.float32) * np.float32(2 * np.pi) + self._leads)

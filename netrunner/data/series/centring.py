@@ -28,7 +28,7 @@ class Centring:
         floors, targets = series.shape.floors, series.columns[: series.target_count]
         self._floors = None if floors is None else np.array(floors, series.values.dtype)
         self._forecasts_numbers = bool(series.shape.horizon) and not targets[0].labels
-        self._familiar = _familiar_levels(targets)
+        self._familiar = familiar_levels(targets)
         self._transform = scaler_of(targets).transform()
         self._limits = limits_of(series.bounds) if series.bounds else None
 
@@ -83,7 +83,7 @@ class Centring:
         return limits.unless((history < low).any(2), (history > high).any(2))
 
 
-def _familiar_levels(targets: Sequence[Column]) -> np.ndarray:
+def familiar_levels(targets: Sequence[Column]) -> np.ndarray:
     """[lowest and highest, targets], scaled. Without a stored range, any level is familiar."""
     ranges = np.array([each.training_range or each.limits or (-1e30, 1e30) for each in targets])
     low, high = scaler_of(targets).transform().apply(ranges.T)

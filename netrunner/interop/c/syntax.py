@@ -11,7 +11,7 @@ _FORMATS = {
     "float32": ("float", " % .8ef,", 5),
     "float64": ("double", " % .16e,", 3),
     "uint32": ("uint32_t", " 0x%08X,", 8),
-    "int32": ("int32_t", " %d,", 8),
+    "int32": ("int", " %d,", 8),
     "uint16": ("uint16_t", " %5d,", 12),
     "int8": ("int8_t", " %4d,", 16),
 }
@@ -39,6 +39,12 @@ def define(name: str, value: object, meaning: str) -> str:
 def identifier(name: str) -> str:
     """0.input.weights becomes layer0_input_weights."""
     return re.sub(r"^(?=\d)", "layer", name).replace(".", "_")
+
+
+def literal(value: float, kind: str) -> str:
+    """Of the kind float or double, and finite."""
+    value = float(np.clip(value, -3e38, 3e38))
+    return repr(value) if kind == "double" else f"{np.float32(value)!s}f"
 
 
 def array(name: str, values: np.ndarray) -> Iterator[str]:

@@ -26,21 +26,21 @@ MODEL_INLINE void model_tile(float *out, size_t vectors, const float *x, size_t 
 MODEL_INLINE void model_product(float *out, size_t units, const float *x, size_t inputs,
                                 const float *weights, int adding) {
     const size_t tile = 8 * MODEL_LANES, rest = units % 32, full = units - rest;
+    const size_t tiled = full - full % tile, alone = units % (MODEL_LANES > 1 ? MODEL_LANES : 8);
     const float *const last = weights + full * inputs;
-    size_t j = 0;
-    for (; j + tile <= full; j += tile)
+    for (size_t j = 0; j < tiled; j += tile)
         model_tile(out + j, 8, x, inputs, weights + (j - j % 32) * inputs + j % 32, 32, adding);
 #if MODEL_LANES > 1
-    if (j < full)
-        model_tile(out + j, (full - j) / MODEL_LANES, x, inputs, weights + j * inputs, 32, adding);
-    if (rest >= MODEL_LANES)
-        model_tile(out + full, rest / MODEL_LANES, x, inputs, last, rest, adding);
-    j = units - units % MODEL_LANES;
+    if (tiled < full)
+        model_tile(out + tiled, (full - tiled) / MODEL_LANES, x, inputs, weights + tiled * inputs,
+                   32, adding);
+    if (rest > alone) model_tile(out + full, rest / MODEL_LANES, x, inputs, last, rest, adding);
 #else
-    for (; j + tile <= units; j += tile)
-        model_tile(out + j, 8, x, inputs, last + j % 32, rest, adding);
+    for (size_t k = 0; k < rest - alone; k += 8)
+        model_tile(out + full + k, 8, x, inputs, last + k, rest, adding);
 #endif
-    for (; j < units; j++) {
+    for (size_t k = 0; k < alone; k++) {
+        const size_t j = units - alone + k;
         float sum = adding ? out[j] : 0.0f;
         for (size_t i = 0; i < inputs; i++) sum = model_mul_add(x[i], last[i * rest + j % 32], sum);
         out[j] = sum;
