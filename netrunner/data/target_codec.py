@@ -215,6 +215,10 @@ class TargetCodec(Codec):
             fix = "add a recurrent layer, [route] from `static`, or list those columns as features"
             where = network.config.where("data", "static")
             raise ConfigError("no layer reads the static columns", fix, where)
+        trains_mean = any(loss.trains_mean for loss in network.topology.losses)
+        if trains_mean and any(each.log for each in self.targets):
+            cause = "with log, mean=1 in [cost] would give the mean of the logarithms"
+            raise ConfigError(cause, "remove one of the two", network.config.where("data", "log"))
 
 
 def wants_classes(config: Config) -> bool:

@@ -234,8 +234,11 @@ def test_a_trained_mean_is_refused_beside_logarithms(tmp_path):
     table = shop_table()
     table["sales"] += 1
     config = config_for(tmp_path, table, layers=WITH_MEAN, log="sales")
-    with pytest.raises(ConfigError, match="mean of the logarithms"):
-        netrunner.train(config, out=tmp_path / "run", plot=False)
+    keys = {"target": "sales", "features": "heat", "log": "sales"}
+    plain = described(tmp_path / "shops.csv", [LINEAR, WITH_MEAN[-1]], type="table", **keys)
+    for each in (config, plain):
+        with pytest.raises(ConfigError, match="mean of the logarithms"):
+            netrunner.train(each, out=tmp_path / "run", plot=False)
 
 
 def test_holidays_are_read_for_the_days_being_forecast(tmp_path):

@@ -93,17 +93,13 @@ class WindowCodec(ColumnCodec):
         return self.updated(stretch=other.stretch)
 
     def check(self, network: Network) -> None:
-        loss, config = network.topology.losses[0], network.config
-        levels = loss.levels
+        levels, config = network.topology.losses[0].levels, network.config
         super().check(network)
         check_strides(network, self.window.rows_per_step)
         if not all(levels and levels[0] <= each <= levels[-1] for each in self.quantiles):
             fix = "end the network in [cost] with type=quantile, and quantiles that span these"
             cause = "the network doesn't forecast these quantiles"
             raise ConfigError(cause, fix, config.where("data", "quantiles"))
-        if loss.trains_mean and any(each.log for each in self.targets):
-            cause = "with log, mean=1 in [cost] would give the mean of the logarithms"
-            raise ConfigError(cause, "remove one of the two", config.where("data", "log"))
 
     def describe_windows(self) -> dict[str, str]:
         window = self.window
