@@ -3,8 +3,10 @@
     python -m benchmarks.forecast_peers SETS NAME ... --python PEERS/bin/python [--cores 2]
 
 PEERS is an environment with statsforecast and neuralforecast. Each contestant is a fresh process,
-or for netrunner the three of `init`, `train` and `predict`. The peers are told the season, keep
-their default settings, and give the same nine quantiles. The networks get the known columns.
+or for netrunner the three of `init`, `train` and `predict`. The peers are told the season, and give
+the same nine quantiles, which are not held at 0 or above as netrunner's are. The networks get the
+known columns, and a standardised window of two horizons or one season, whichever is longer. All
+other settings are the peers' defaults.
 """
 
 import argparse
