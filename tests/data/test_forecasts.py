@@ -241,6 +241,17 @@ def test_a_trained_mean_is_refused_beside_logarithms(tmp_path):
             netrunner.train(each, out=tmp_path / "run", plot=False)
 
 
+def test_items_that_stopped_selling_are_noted_but_not_those_that_seldom_sell(tmp_path):
+    days = np.arange(100)
+    sales = [days < 80, days % 25 == 0, days < 50, days < 95, days < 0, days < 75]
+    table = {"shop": np.array(list("abcdef")).repeat(100), "sales": np.ravel(sales) * 9}
+    table["date"] = np.tile(START + days, len(sales))
+    config = config_for(tmp_path, table, {"time_steps": 28}, known="none")
+    model = netrunner.build(config, device="reference")
+    notes = "\n".join(model.prediction_inputs(tmp_path / "shops.csv")[1].notes)
+    assert "shops.csv:81: the first of 2 series where 'sales' has long been 0" in notes
+
+
 def test_holidays_are_read_for_the_days_being_forecast(tmp_path):
     table = rows_of(shop_table(), slice(55))  # to the first of July
     keys = {"known": "none", "holidays": "US", "known_history": 0, "center": "last"}

@@ -60,6 +60,7 @@ def feeds(table, names, statics, shop, stacked):
         | {"static": "shop", "features": "heat", "rows_per_step": 7, "calendar": "year"},
         {"target": "sales,heat", "separate": 1, "known": "none"},
         {"target": "sales,heat", "differences": 1, "rows_per_step": 2, "layers": WITH_MEAN},
+        {"target": "sales,heat", "separate": 1, "differences": 1, "layers": WITH_MEAN},
         {"target": "sales,heat", "known": "price", "known_history": 0, "center": "mean"},
     ],
 )

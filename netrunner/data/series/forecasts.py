@@ -20,6 +20,7 @@ from netrunner.tables.times.values import Times
 
 _MOST_ROWS = 200_000_000
 _FEWEST_ROWS_FOR_A_BAND = 4
+_FEWEST_MISSED_SALES = 14  # chance gives such a run of zeros about once in a million times
 
 
 @dataclass
@@ -46,6 +47,8 @@ class ForecastRows:
         timeline, known = self.timeline, [self.features[place] for place in self.window.known]
         others = [column for column in self.features if column not in known]
         self._note_short_histories()
+        for target in self.targets:
+            self._note_stopped_series(target)
         waiting = np.flatnonzero(~timeline.before(self._ends))
         timeline.notes.extend(ignored_plans(timeline.frame, waiting, others))
         live = np.flatnonzero(self.lengths)
@@ -158,3 +161,27 @@ class ForecastRows:
         if short := int(np.sum((lengths > 0) & (lengths < least))):
             series = f"{counted(short, 'series')} with fewer than {least:,} rows"
             timeline.notes.append(f"{series}: {effect}")
+
+    def _note_stopped_series(self, target: Column) -> None:
+        """A network may expect them to come back, for as long as its window shows their past."""
+        if target.kind != "number":
+            return
+        timeline, window = self.timeline, self.window
+        values = timeline.frame.numbers(target.name)
+        live = np.flatnonzero((self.lengths > 0) & (values[self._ends - 1] == 0))
+        if not len(live):
+            return
+        starts, ends = timeline.starts[live], self._ends[live]
+        sold = np.append(-1, np.flatnonzero(np.abs(values) > 0))
+        before, up_to = np.searchsorted(sold, [starts, ends])
+        after_last = sold[up_to - 1] + 1
+        share, zeros = (up_to - before) / np.maximum(after_last - starts, 1), ends - after_last
+        stopped = (share * zeros >= _FEWEST_MISSED_SALES) & (zeros < window.look_back)
+        stopped &= zeros > (window.season or 0)  # or it may be a night, or the closed season
+        if stopped.any():
+            place = timeline.frame.where(after_last[stopped][0] - 1)
+            series = f"the first of {counted(int(stopped.sum()), 'series')}"
+            timeline.notes.append(
+                f"{place}: {series} where {listed([target.name])} has long been 0 after this row; "
+                "a forecast may still be well above 0, so leave out items that have ended"
+            )
