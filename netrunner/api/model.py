@@ -269,11 +269,13 @@ class Model:
         """Write a weight file that holds the network too."""
         write_weights(Path(path), self._saved())
 
-    def export(self, path: FilePath, to: str | None = None, raw: bool = False) -> list[Path]:
+    def export(
+        self, path: FilePath, to: str | None = None, raw: bool = False, **options: Any
+    ) -> list[Path]:
         """Do what `netrunner export` does, and give the files written."""
         from netrunner.interop.exporting import export
 
-        return export(self._saved(), Path(path), to, raw)
+        return export(self._saved(), Path(path), to, raw, **options)
 
     def _saved(self) -> SavedModel:
         unchanged = self._arena is None or self._arena.version == 1

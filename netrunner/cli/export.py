@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @click.option(
     "--explicit-state", is_flag=True, help="onnx: state and lengths are inputs with no default."
 )
+@options.knobs
 @options.config
 @options.dialect
 def command(
@@ -48,11 +49,12 @@ def command(
     dialect: str | None,
     **choices: Any,
 ) -> None:
-    """Write a model for ONNX, C, PyTorch or darknet.
+    """Write a model for ONNX, C, PyTorch, darknet or a guitar plug-in.
 
     \b
       netrunner export runs/towns/best.weights -o towns.onnx
       netrunner export runs/words/best.weights -o words.h --int8 --data test.csv
+      netrunner export runs/amp/best.weights -o amp.nam
     """
     from netrunner.config import read_config
     from netrunner.weights import read_weights

@@ -1,4 +1,4 @@
-"""A model in other systems' formats. Each target's folder has an `export.write`."""
+"""A model in other systems' formats. Each target's module has a `write`."""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from netrunner.model.saved import SavedModel
 
 TARGETS = {
-    "onnx": "onnx",
-    "c": "c",
-    "safetensors": "pytorch",
-    "darknet": "darknet",
+    "onnx": "onnx.export",
+    "c": "c.export",
+    "safetensors": "pytorch.export",
+    "darknet": "darknet.export",
+    "nam": "plugins.nam",
+    "rtneural": "plugins.rtneural",
 }
 _SUFFIXES = {
     ".onnx": "onnx",
@@ -22,8 +24,12 @@ _SUFFIXES = {
     ".safetensors": "safetensors",
     ".weights": "darknet",
     ".cfg": "darknet",
+    ".nam": "nam",
+    ".aidax": "rtneural",
+    ".json": "rtneural",
 }
 _TARGET_OF_OPTION = {"int8": "c", "window": "c", "self_test": "c", "explicit_state": "onnx"}
+_TARGET_OF_OPTION |= {"knobs": "nam or rtneural"}
 
 
 def export(
@@ -47,8 +53,8 @@ def export(
     for name in options:
         if name not in _TARGET_OF_OPTION:
             raise NetrunnerError(f"there is no option '{name}'", suggest(name, _TARGET_OF_OPTION))
-        if (target := _TARGET_OF_OPTION[name]) != to:
-            flag = name.replace("_", "-")
+        if to not in (target := _TARGET_OF_OPTION[name]).split(" or "):
+            flag = "knob" if name == "knobs" else name.replace("_", "-")
             raise NetrunnerError(f"--{flag} is for {target}, not {to}", "leave it out", path)
-    writer = import_module(f"netrunner.interop.{TARGETS[to]}.export")
+    writer = import_module(f"netrunner.interop.{TARGETS[to]}")
     return writer.write(saved, path, raw, **options)

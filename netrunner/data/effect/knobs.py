@@ -33,6 +33,9 @@ class Knob(Stored):
     def reach(self) -> float:
         return (self.high - self.low) / 2
 
+    def scaled(self, setting: float) -> float:
+        return (setting - self.middle) / self.reach
+
 
 def scaled_knobs(knobs: Sequence[Knob], settings: Mapping[str, float]) -> np.ndarray:
     """One static row. Every knob needs a setting."""
@@ -42,7 +45,7 @@ def scaled_knobs(knobs: Sequence[Knob], settings: Mapping[str, float]) -> np.nda
         raise NetrunnerError(
             f"no setting is given for {', '.join(map(str, unset))}", f"add {example}"
         )
-    return np.array([(settings[x.name] - x.middle) / x.reach for x in knobs], np.float32)
+    return np.array([knob.scaled(settings[knob.name]) for knob in knobs], np.float32)
 
 
 def check_settings(knobs: Sequence[Knob], settings: Mapping[str, float]) -> None:

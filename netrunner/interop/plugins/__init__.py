@@ -1,0 +1,1 @@
+"""The model files that guitar plug-ins load."""
