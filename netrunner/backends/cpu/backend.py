@@ -8,6 +8,7 @@ from netrunner.backends.chunks import Chunking, in_chunks
 from netrunner.backends.cpu import sharing
 from netrunner.backends.cpu.calls import Call, CallMaker
 from netrunner.backends.cpu.layouts import SLICES, Split
+from netrunner.backends.cpu.narrow import streams_kept_apart
 from netrunner.backends.cpu.relay import relay_of
 from netrunner.backends.cpu.schedule import CallTable
 from netrunner.backends.cpu.small_tables import with_small_tables_multiplied
@@ -15,7 +16,7 @@ from netrunner.backends.cpu.target import choose_target
 from netrunner.backends.cpu.team import MAX_THREADS
 from netrunner.backends.cpu.toolbox import toolbox_for
 from netrunner.backends.host import HostBackend
-from netrunner.graph.ops import Loop, Op, primitives
+from netrunner.graph.ops import Loop, Op, Pointwise, primitives
 from netrunner.graph.passes import without_copies
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.support.errors import DeviceError
@@ -65,14 +66,16 @@ class _Compiled(Executable):
         tools, threads = toolbox_for(backend.target), backend.threads
         program = without_copies(with_small_tables_multiplied(program))
         program = sharing.with_gathers_joined(program, threads)
+        program, self._by_streams, private = streams_kept_apart(program, threads)
         relay = relay_of(program, threads)
         if not relay and sharing.is_mostly_serial(program, threads):
             threads = 1
         self._threads, self._capacity = threads, sharing.capacity_of(program)
         chunking = Chunking(relay.program, [], set()) if relay else in_chunks(program)
         self._stretches = chunking.stretches
-        self._maker = CallMaker(chunking, tools, threads, backend.array)
-        self._main, self._packing = CallTable(tools.team, threads), CallTable(tools.team, threads)
+        self._maker = CallMaker(chunking, tools, threads, backend.array, private)
+        self._main = CallTable(tools.team, threads, balanced=not self._by_streams)
+        self._packing = CallTable(tools.team, threads)
         if relay:
             self._add(relay.before)
             self._add_legs(relay.legs)
@@ -100,6 +103,8 @@ class _Compiled(Executable):
             else:
                 rows = sharing.most_rows(op, self._capacity)
                 split = sharing.split_of(op, rows, self._threads)
+                if op in self._by_streams and isinstance(op, Pointwise):
+                    split = Split.STREAMS
                 self._main.add(self._maker.call(op), split, op.rows, rows)
 
     def _add_legs(self, legs: list[list[Op]]) -> None:

@@ -9,11 +9,12 @@ import numpy as np
 from netrunner.backends.chunks import Chunking
 from netrunner.backends.cpu.blocking import Blocking
 from netrunner.backends.cpu.layouts import JOB, LINE
+from netrunner.backends.cpu.narrow import StreamOuter
 from netrunner.backends.cpu.toolbox import Toolbox, without_constants
 from netrunner.backends.host import aligned_zeros
 from netrunner.backends.scratch import plan_scratch
 from netrunner.graph.kernel import kernel_of
-from netrunner.graph.ops import Gather, Outer, Pointwise, Primitive, Product
+from netrunner.graph.ops import Gather, Outer, Pointwise, Primitive, Product, tensors
 from netrunner.graph.tensor import NumberType, Rows, Tensor, View
 
 
@@ -23,6 +24,7 @@ class Call(NamedTuple):
     columns: int
     granule: int  # threads divide columns in multiples of this
     sums: bool = False  # whether it adds rows up in partial sums
+    job_stride: int = 0  # if each thread has a job of its own
 
 
 def _stride(tensor: Tensor) -> int:
@@ -42,23 +44,35 @@ class CallMaker:
         tools: Toolbox,
         threads: int,
         kept: Callable[[Tensor], np.ndarray],
+        private: set[Tensor],
     ) -> None:
+        """Each thread has a copy of the `private` tensors, of which it uses its streams' rows."""
         self._tools, self._threads, self._kept, self._chunked = tools, threads, kept, chunking.short
-        self._held: list[np.ndarray] = []
+        self._held: dict[int, np.ndarray] = {}  # by address
         self._offsets, size = plan_scratch(
             chunking.program, lambda each: chunking.height(each) * _stride(each), chunking.stretches
         )
-        self._scratch = self._allocate(size)
+        self._scratch, self._private = self._allocate(size), private
+        self._copies = [self._allocate(size) for _ in range(threads if private else 0)]
+        self._copy = self._scratch  # that of the thread whose job is being made
         self._operands = self._per_thread(Blocking(tools.target, NumberType.INT16).scratch_bytes)
         self._packed: dict[tuple[View, bool, Blocking], dict[str, int]] = {}
         self.packing: list[tuple[Call, int]] = []  # with the weights that each one moves
 
     def _hold(self, array: np.ndarray) -> int:
-        self._held.append(array)
+        self._held[array.ctypes.data] = array
         return array.ctypes.data
 
     def call(self, op: Primitive, ahead: View | None = None) -> Call:
         """A product in a loop can fetch the next step's rows of `ahead` as it goes."""
+        if self._private.isdisjoint(tensors([op])):
+            return self._call(op, ahead)
+        calls = [self._call(op, ahead, copy) for copy in self._copies]
+        jobs = np.stack([self._held[each.job] for each in calls])
+        return calls[0]._replace(job=self._hold(jobs), job_stride=jobs.strides[0])
+
+    def _call(self, op: Primitive, ahead: View | None, copy: int = 0) -> Call:
+        self._copy = copy or self._scratch
         tools, target = self._tools, self._tools.target
         if isinstance(op, Pointwise):
             return self._pointwise(op)
@@ -78,7 +92,8 @@ class CallMaker:
         if isinstance(op, Outer):
             shape = {"height": op.left.width, "width": op.right.width}
             job = self._job(fields | shape, tiles=tools.tiles(blocking))
-            return Call(tools.driver("outer", blocking), job, op.out.width, target.panel)
+            name = "stream_outer" if isinstance(op, StreamOuter) else "outer"
+            return Call(tools.driver(name, blocking), job, op.out.width, target.panel)
         stored = NumberType.BF16 if op.right.tensor.half else NumberType.FLOAT32
         function = tools.driver("scatter", Blocking(target, stored))
         return Call(function, self._job(fields), op.out.width, LINE // 2)
@@ -133,9 +148,8 @@ class CallMaker:
     def _place(self, view: View) -> tuple[int, int]:
         """The address of the view's first value, and the bytes from row to row."""
         tensor = view.tensor
-        base = (
-            self._hold(self._kept(tensor)) if tensor.kept else self._scratch + self._offsets[tensor]
-        )
+        block = self._copy if tensor in self._private else self._scratch
+        base = self._hold(self._kept(tensor)) if tensor.kept else block + self._offsets[tensor]
         return base + view.start * tensor.item_bytes, _stride(tensor)
 
     def _allocate(self, size: int) -> int:

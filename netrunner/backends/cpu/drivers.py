@@ -8,7 +8,7 @@ from netrunner.backends.cpu.emitter import Value, function
 from netrunner.backends.cpu.ir_types import FLOAT, INDEX, SHORT, WORD, vector
 from netrunner.backends.cpu.jobs import Driver
 from netrunner.backends.cpu.layouts import CALL_ARGUMENTS
-from netrunner.backends.cpu.outer import OuterDriver
+from netrunner.backends.cpu.outer import OuterDriver, StreamOuterDriver
 from netrunner.backends.cpu.packing import Strided
 from netrunner.backends.cpu.product import ProductDriver
 
@@ -66,6 +66,7 @@ class _Scatter(_Gather):
 _DRIVERS = {
     "product": ProductDriver,
     "outer": OuterDriver,
+    "stream_outer": StreamOuterDriver,
     "pack": _Pack,
     "pack_transposed": _PackTransposed,
     "gather": _Gather,

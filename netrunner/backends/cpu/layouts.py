@@ -23,7 +23,7 @@ class Split(IntEnum):
 
     NONE = 0  # one thread does it all
     ROWS = 1
-    STREAMS = 2  # in a loop: each thread keeps its streams, so no step waits for another
+    STREAMS = 2  # each thread keeps its streams, so no step of a loop waits for another
     COLUMNS = 3
     RECTANGLES = 4  # of a weight gradient, which the function works out itself
 
@@ -38,7 +38,7 @@ class RowCount(IntEnum):
 # Work is cut into this many slices a thread, and a faster thread takes more of them. A call that
 # `sums` over rows keeps a partial sum for each slice, so its result doesn't depend on who ran what.
 SLICES = 4
-CALL = _record("function job columns granule sums split wait")
+CALL = _record("function job columns granule sums job_stride split wait")
 # A stage runs its calls once a time step if it is a `loop`, and otherwise on `chunk` rows at a
 # time. In a relay it has an `owner`, the one thread that runs it, and covers a stretch of steps.
 STAGE = _record("calls count rows chunk loop reverse wait owner stretch timed")

@@ -8,6 +8,8 @@ from netrunner.backends.cpu.layouts import RUN, SLICES
 from netrunner.backends.cpu.packing import Strided
 from netrunner.backends.cpu.tiles import Left
 
+_STREAM_WORDS = 96
+
 
 class OuterDriver(Driver):
     """Each thread has a rectangle of the result, so the order of sums never depends on them."""
@@ -62,7 +64,7 @@ class OuterDriver(Driver):
         lefts: Strided,
         rights: Strided,
         shape: tuple[Value, Value, Value],
-        following: Value,
+        following: Value | None,
     ) -> None:
         """Meanwhile the rows that are packed next, from `following` down, come into cache."""
         (height, depth, width), job, size = shape, self.job, self.target.panel
@@ -71,7 +73,10 @@ class OuterDriver(Driver):
         advance = height.like(size * self.item).parts(height.parts(tallest))
         nothing = Fetch(self.scratch, height.like(0), height.like(0))
         with self.emit.loop(0, width, size) as x, self.emit.loop(0, height, size) as y:
-            fetch = following + x * self.item + y // tallest * advance
+            fetch = nothing
+            if following is not None:
+                address = following + x * self.item + y // tallest * advance
+                fetch = Fetch(address, job.right_stride, advance, second_half)
             self.multiply_panel(
                 Strided(out + y * job.out_stride + 4 * x, job.out_stride),
                 Left(lefts.at(y // size), y.like(4), y.like(self.blocking.word_row_bytes)),
@@ -82,5 +87,38 @@ class OuterDriver(Driver):
                     (width - x).at_most(size),
                 ),
                 y.like(1),
-                [Fetch(fetch, job.right_stride, advance, second_half), nothing],
+                [fetch, nothing],
             )
+
+
+class StreamOuterDriver(OuterDriver):
+    """Each thread sums over its even share of the streams, into a result of its own."""
+
+    def body(self) -> None:
+        emit, job, run, thread = self.emit, self.job, self.part.run.record(RUN), self.part.thread
+        low, high = (run.stream_edges.entry((thread + at) * SLICES) for at in (0, 1))
+        high = (run.threads > 1).choose(high, run.streams)
+        lefts = Strided(self.scratch, low.like(self.blocking.outer_panel_bytes))
+        rights = Strided(lefts.at(job.height.parts(self.target.panel)), lefts.stride)
+        step, start = Variable(low.like(0)), Variable(low.like(0))
+        with emit.repeat() as stop_if:
+            stop_if(step.get() >= run.steps)
+            depth = Variable(low.like(0))
+            with emit.repeat() as full_if:
+                full_if(step.get() >= run.steps)
+                count = run.counts.entry(step.get())
+                rows = (count.at_most(high) - low).at_least(0)
+                full_if((depth.get() > 0) & (depth.get() + rows > _STREAM_WORDS))
+                filled = depth.get() * self.blocking.word_row_bytes
+                for panels, name, size in [
+                    (lefts, "left", job.height),
+                    (rights, "right", job.width),
+                ]:
+                    room = Strided(panels.address + filled, panels.stride)
+                    packing.pack(
+                        self.blocking, room, self.operand(name, start.get() + low), (rows, size), 4
+                    )
+                for variable, advance in [(depth, rows), (start, count), (step, 1)]:
+                    variable.set(variable.get() + advance)
+            out = job.out + thread * job.height * job.out_stride
+            self.block(out, lefts, rights, (job.height, depth.get(), job.width), None)

@@ -28,8 +28,9 @@ class CallTable:
     Threads meet after every call, unless the next keeps to the same thread's data.
     """
 
-    def __init__(self, team: Team, threads: int) -> None:
-        self._team, self._most_threads = team, threads
+    def __init__(self, team: Team, threads: int, balanced: bool = True) -> None:
+        """Unless `balanced`, every thread keeps an even share."""
+        self._team, self._most_threads, self._balanced = team, threads, balanced
         self._tables: list[np.ndarray] = []
         self._stages = np.zeros(0, STAGE)
         self._costs = dict.fromkeys(Rows, 0)  # of one row of each kind
@@ -83,7 +84,7 @@ class CallTable:
 
     def _divides_finely(self, rows: int) -> bool:
         """Whether a thread's time on so many rows tells the speed of its core."""
-        return rows >= 2 * SLICES * self._most_threads
+        return self._balanced and rows >= 2 * SLICES * self._most_threads
 
     def _append(self, calls: list[tuple[Call, Split, bool]], **fields: int) -> None:
         table = np.array([(*call, split, wait) for call, split, wait in calls], CALL)
@@ -110,6 +111,8 @@ class CallTable:
         self._edges = (
             stream_edges(extent, self._threads * SLICES) if self._threads > 1 else balance.cuts
         )
+        if self._threads > 1:
+            self._edges[-1] = extent.streams  # those without steps still have a state
         shares = (each.ctypes.data for each in (balance.cuts, self._edges, balance.busy))
         self._orders[0] = (
             stages.ctypes.data,

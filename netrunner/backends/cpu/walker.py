@@ -125,7 +125,7 @@ class _Walker:
         def make(row_span: list[Value], column_span: list[Value], slice_: Value = zero) -> None:
             with emit.when((row_span[0] < row_span[1]) & (column_span[0] < column_span[1])):
                 where = (*row_span, *starts, *column_span, self.thread, slice_, self.orders)
-                call.function.invoke(call.job, *where)
+                call.function.invoke(call.job + self.thread * call.job_stride, *where)
 
         def splits(kind: Split) -> Value:
             return split.compare("==", kind)
