@@ -22,6 +22,7 @@ from netrunner.interop.source import Exportable
 from netrunner.weights import read_weights
 
 MOST_COUNTED_STEPS = 512
+MOST_BYTES = 4_000_000  # of float32 weights that fit the board's flash
 CALLER = """#include "model.h"
 static model_state state;
 static void classify(const void *inputs, size_t steps, float *outputs, float *work) {
@@ -83,7 +84,8 @@ def main():
     truth, first = np.concatenate([x for _, x in examples]), examples[0][0][:MOST_COUNTED_STEPS]
     print(f"{given.weights}: int8 takes {weight_bytes(saved):.1%} of the weights' bytes")
     program, baseline = CALLER + ON_CHIP % (len(first), len(first)), {}
-    for kind in ["before"] * bool(given.before) + ["float32", "int8"]:
+    fits = sum(each.nbytes for each in saved.arrays.values()) < MOST_BYTES
+    for kind in ["before"] * bool(given.before and fits) + ["float32", "int8"]:
         with TemporaryDirectory() as name:
             folder, figures = Path(name), []
             if kind == "before":
@@ -92,7 +94,7 @@ def main():
                 export(saved, folder / "model.h", int8=kind == "int8")
                 right = choices(folder, saved.network, examples) == truth
                 figures.append(f"accuracy {right[~np.isnan(truth)].mean():.2%}")
-            for chip in CHIPS:
+            for chip in CHIPS if fits else ():
                 run = run_on(chip, folder, program, first.tobytes(), libraries=["-lm", "-lc"])
                 share = run.instructions / baseline.setdefault(chip, run.instructions)
                 figures.append(f"{chip} {run.instructions // len(first):,} a step ({share:.3f})")

@@ -159,7 +159,7 @@ def test_export_gives_its_needs_and_the_score_before_and_after(words, run, tmp_p
     assert run("export", words, "-o", tmp_path / "a.safetensors", "--int8").status == 2
 
 
-@pytest.mark.parametrize("seed", [*range(130, 137), None])
+@pytest.mark.parametrize("seed", [*range(130, 136), 213, None])
 def test_any_network_passes_its_self_test(seed, tmp_path):
     if seed:
         saved = random_saved(seed)

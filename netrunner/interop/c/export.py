@@ -36,6 +36,8 @@ def write(
         refuse_outliers(saved, f"train without it; there is no front end, because {reason}")
         note(f"the header has the network and its scalers but no front end, because {reason}")
         front = None
+    if not (front or raw):
+        refuse_outliers(saved, "train without it, or export the network alone with --raw")
     header = _Header(network, front, self_test)
     with replacing(path) as file:
         for line in header.lines(f"NETRUNNER_{prefix.upper()}_H"):
@@ -58,7 +60,7 @@ class _Header:
         network, declarations = self._network, self._declarations
         flash = declarations.constant_bytes + sum(x.nbytes for x in network.memory.arrays.values())
         struct = "model_stream" if self._front else "model_state"
-        ram = f"RAM: {declarations.size_of(struct):,} bytes for a {struct}"
+        ram = f"RAM: {declarations.size_of(struct):,} bytes for each {struct}"
         if not (self._front or network.plan.streams):
             size = network.work_size(1) * declarations.size_of(network.number)
             ram += f", and up to {size:,} of workspace for each step"

@@ -31,6 +31,10 @@ def self_test_for(code: NetworkCode) -> list[str]:
         given["static"] = _plausible(
             random, (1, feeds["static"].width), scaling.static, code.number
         )
+    for column in () if source.symbols else network.shape.label_columns:
+        values = given.get("inputs" if column.feed == "input" else "static", np.zeros((0, 0)))
+        ids = values[:, column.position : column.position + 1]
+        ids[:] = random.integers(column.labels, size=ids.shape)
     if code.int8:
         source = replace(source, saved=with_rounded_weights(source.saved, source.symbols))
     expected = interpret(trace_program(source), given)[-1]
@@ -62,6 +66,6 @@ def _plausible(
     """Values like those of training, in the data's own units."""
     values = random.uniform(-1, 1, shape)
     if scaler:
-        is_flag = (scaler.offset == 0) & (scaler.scale == 1)  # or an id, for which 0 and 1 will do
+        is_flag = (scaler.offset == 0) & (scaler.scale == 1)
         values = np.where(is_flag, values > -0.5, scaler.transform().undo(values))
     return values.astype(number[0])

@@ -51,6 +51,10 @@ def add_readings(front: FrontEnd, codec: ColumnCodec, row: Sequence[Column]) -> 
         front.description.append("model_start takes these, which hold for every row:")
         front.description += _listing(codec.statics, len(row))
     front.description.append("Give MODEL_MISSING, or any NaN, for a reading that you lack.")
+    if "OUTLIERS" in front.features:
+        front.description.append(
+            "model_push passes over glitches as `predict` does; model_run can't."
+        )
 
 
 def static_parameter(front: FrontEnd) -> str:

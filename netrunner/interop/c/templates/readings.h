@@ -22,7 +22,8 @@ $labels
 static inline $number model_category(size_t column, const char *label) {
     if (column >= MODEL_ALL_COLUMNS) return -1;
     for (int32_t at = 0; at < model_columns[column].labels; at++) {
-        const char *name = model_label_names[model_columns[column].first_label + at], *given = label;
+        const char *name = model_label_names[model_columns[column].first_label + at];
+        const char *given = label;
         while (*name && *name == *given) name++, given++;
         if (*name == *given) return ($number)at;
     }
@@ -82,7 +83,8 @@ static inline $number *model_spell($number *out, size_t column, $number value) {
         value += 1;
     } else if (model_columns[column].labels) {
         const int32_t label = (int32_t)value;
-        for (int32_t at = 0; at < model_columns[column].labels; at++) *out++ = ($number)(at == label);
+        for (int32_t at = 0; at < model_columns[column].labels; at++)
+            *out++ = ($number)(at == label);
         return out;
     }
 //else

@@ -38,7 +38,7 @@ static inline void model_add_row(model_stream *stream) {
 }
 
 //if WINDOW
-/* Ends a window early. Gives 1 and its result, unless it has no rows. The next row begins another. */
+/* Ends a window early. Gives 1 and its result, unless it has no rows. More rows start anew. */
 static inline int model_end(model_stream *stream) {
     if (!stream->rows) return 0;
     while (stream->rows % MODEL_ROWS_PER_STEP) model_add_row(stream);

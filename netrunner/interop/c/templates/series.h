@@ -62,7 +62,8 @@ static inline int model_record(model_stream *stream, const $number *row$time_par
 //if FIXED or TIMETABLE or MONTHLY
     if (stream->count) {
         const double last = model_past(stream, 0)->time, apart = model_rows_between(last, time);
-        const int32_t rows = apart < 1 ? 1 : apart > $longest_gap ? $longest_gap : (int32_t)(apart + 0.5);
+        const int32_t rows =
+            apart < 1 ? 1 : apart > $longest_gap ? $longest_gap : (int32_t)(apart + 0.5);
         for (int32_t at = rows > $longest_fill ? rows - $longest_fill : 1; at < rows; at++)
             model_add_row(stream, NULL, model_time_after(last, at));
     }
@@ -148,7 +149,8 @@ static inline void model_spell_known(model_stream *stream$plan_parameter) {
 static inline void model_run_window(model_stream *stream, const int *columns, $number *output) {
 //if NEW_LEVELS
     $number levels[$run_targets][2];
-    for (size_t k = 0; k < $run_targets; k++) model_find_level(stream, (size_t)columns[k], levels[k]);
+    for (size_t k = 0; k < $run_targets; k++)
+        model_find_level(stream, (size_t)columns[k], levels[k]);
 //end
     model_begin(&stream->sequence);
     for (size_t end = MODEL_WINDOW; end; end -= MODEL_ROWS_PER_STEP) {

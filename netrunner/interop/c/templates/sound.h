@@ -54,7 +54,9 @@ static inline float model_level(const int16_t *frame) {
     int64_t squares = 0;
     for (size_t i = 0; i < $frame; i++) sum += frame[i], squares += (int32_t)frame[i] * frame[i];
     const int64_t scaled = squares * $frame - (int64_t)sum * sum;
-    const float level = (float)(uint32_t)(scaled >> 24) * 16777216.0f + (float)(uint32_t)(scaled & 0xFFFFFF);
+    /* In two parts, since converting 64 bits would bring in the routines for doubles. */
+    const float high = (float)(uint32_t)(scaled >> 24), low = (float)(uint32_t)(scaled & 0xFFFFFF);
+    const float level = high * 16777216.0f + low;
     return level > $frame_squared ? level / $frame_squared : 1.0f;
 }
 
@@ -86,8 +88,10 @@ static inline int model_follow(model_stream *stream) {
 //if STEADY
         stream->start = stream->heard - $frame;
 //else
-        for (size_t age = stream->known; --age; stream->length++)
-            model_feed(stream, stream->frames[(stream->newest + $kept_frames - age) % $kept_frames], $frame);
+        for (size_t age = stream->known; --age; stream->length++) {
+            const size_t earlier = (stream->newest + $kept_frames - age) % $kept_frames;
+            model_feed(stream, stream->frames[earlier], $frame);
+        }
 //end
     }
     model_feed(stream, stream->frames[stream->newest], $frame);
@@ -104,7 +108,7 @@ static inline int model_follow(model_stream *stream) {
     stream->length = 0;
 //if STEADY
 //else
-    if (is_cut && stream->peak < $prominence * stream->lowest) { /* such as a fan that has started */
+    if (is_cut && stream->peak < $prominence * stream->lowest) { /* a fan has started, say */
         stream->quietest[0] = stream->quietest[1] = stream->lowest;
         return 0;
     }

@@ -6,7 +6,7 @@ static inline void model_butterfly(float *a, float *b, float c_real, float c_ima
 }
 
 /* All stages of a Fourier transform but the first, on `size` floats in bit-reversed order.
- * `turns` are the powers of exp(-2 pi i / size). Each serves two butterflies, a right angle apart. */
+ * `turns` are the powers of exp(-2 pi i / size). Each serves two butterflies. */
 static inline void model_fourier(float *z, size_t size, const float *turns) {
     for (size_t apart = 2, skip = size / 2; skip > 2; apart *= 2, skip /= 2) {
         for (float *a = z; a < z + size; a += 4 * apart) {
@@ -15,9 +15,11 @@ static inline void model_fourier(float *z, size_t size, const float *turns) {
             model_butterfly(b, d, d[1], -d[0]);
             for (size_t k = 2; k < apart; k += 2) {
                 const float cosine = turns[k / 2 * skip], sine = turns[k / 2 * skip + 1];
-                model_butterfly(a + k, c + k, model_mul_add(c[k], cosine, -model_mul(c[k + 1], sine)),
+                model_butterfly(a + k, c + k,
+                                model_mul_add(c[k], cosine, -model_mul(c[k + 1], sine)),
                                 model_mul_add(c[k], sine, model_mul(c[k + 1], cosine)));
-                model_butterfly(b + k, d + k, model_mul_add(d[k], sine, model_mul(d[k + 1], cosine)),
+                model_butterfly(b + k, d + k,
+                                model_mul_add(d[k], sine, model_mul(d[k + 1], cosine)),
                                 model_mul_add(d[k + 1], sine, -model_mul(d[k], cosine)));
             }
         }

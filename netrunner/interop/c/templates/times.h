@@ -26,7 +26,8 @@ $slots
 static inline int64_t model_slot_of(double time) {
     const int64_t week = model_whole((time - 345600) / 604800);
     int32_t slots = 0;
-    while (slots < $slot_count && model_slots[slots] <= time - 345600 - (double)week * 604800) slots++;
+    while (slots < $slot_count && model_slots[slots] <= time - 345600 - (double)week * 604800)
+        slots++;
     return week * $slot_count + slots - 1;
 }
 
