@@ -26,7 +26,7 @@ _TAGS = {"prefixes", "suffixes", "word_dropout"}
 KEYS = {
     "text": _COMMON | _WORDS,
     "table": _COMMON | _COLUMNS | {"noise"},
-    "series": _COMMON | _ORDERED | _WINDOWS | {"noise"},
+    "series": _COMMON | _ORDERED | _WINDOWS | {"noise", "warm_up"},
     "sequences": _COMMON | _ORDERED | _WORDS | AUGMENTATION | _LENGTHS | {"text"},
     "audio": _COMMON | _COLUMNS | _SOUND | _PAIRS | AUGMENTATION - {"shift"},
     "tags": _COMMON | _COLUMNS | _TAGS | {"text", "min_count", "max_words", "max_steps"},
@@ -111,7 +111,7 @@ class DataOptions(ReadingOptions):
     target_channel: int | None = Field(None, ge=1, le=1024)
     """The same for the target."""
     warm_up: int | None = Field(None, ge=0, le=1 << 24)
-    """Train on streams that carry their state, and score none for this many steps after it jumps.
+    """Train on streams that carry their state, and score none for this many steps after they jump.
     For an amplifier it is 1024 by default."""
     max_seconds: float = Field(10.0, ge=0.1, le=3600)
     """Longer sound trains and is scored in pieces, and `predict` searches it for sounds."""

@@ -18,13 +18,14 @@ from netrunner.data.batching.splitting import (
     split_examples,
     trained_examples,
 )
+from netrunner.data.batching.stream_data import Segments, StreamData
 from netrunner.data.codec import Codec, DataSplit
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import ColumnEncoder
 from netrunner.data.sources import DataSource
 from netrunner.data.split_record import SplitRecord
 from netrunner.data.target_checks import check_losses
-from netrunner.data.training_data import Share
+from netrunner.data.training_data import Share, TrainingData
 from netrunner.layers.loss import Loss
 from netrunner.network.objective import Objective
 from netrunner.network.wiring import Network
@@ -104,16 +105,26 @@ class TargetCodec(Codec):
             targets.append(old.updated(counts=counts) if old.labels else new)
         return self.updated(targets=targets)
 
-    def training_data(self, config: Config, split: DataSplit, share: Share) -> ExampleData:
+    def training_data(self, config: Config, split: DataSplit, share: Share) -> TrainingData:
         encoded, notes = self.encode(split.data, config), split.data.notes
         training, part = self.training_examples(encoded, split.training), split.held_back
+        segments = self.stream_segments(config, encoded, split.training)
         if split.validation is not None:
             encoded, part = self.encode(split.validation, config), None
             notes = notes + split.validation.notes
         encoded.blocks = split.blocks
         held = self.validation_examples(encoded, part)
         sizes = self.describe_sizes(config, training.count, held.count)
-        return ExampleData(config, share, self, (training, held), notes, sizes)
+        data = ExampleData(config, share, self, (training, held), notes, sizes)
+        if segments is None:
+            return data
+        return StreamData(
+            config, share, self, segments, data.held_back, data.validation, data.notes
+        )
+
+    def stream_segments(self, config: Config, encoded: Any, part: Any) -> Segments | None:
+        """The training part, if it trains as streams rather than as shuffled examples."""
+        return None
 
     def describe_sizes(self, config: Config, training: int, held: int) -> str:
         return f"{counted(training, self.noun)} to train on, {held:,} to validate"

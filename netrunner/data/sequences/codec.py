@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from netrunner.config import Config
-from netrunner.data.batching.example_data import ExampleData
 from netrunner.data.batching.examples import Examples, SequenceExamples, Subset
 from netrunner.data.batching.facts import Classes, ExampleFacts
 from netrunner.data.batching.hashing import row_hashes, sequence_hashes
@@ -22,7 +21,7 @@ from netrunner.data.sequences.grouped import Grouped
 from netrunner.data.sources import DataSource
 from netrunner.data.target_checks import refuse_window_layers
 from netrunner.data.text.vocabulary import NOUNS, Vocabulary, name_symbols
-from netrunner.data.training_data import Share
+from netrunner.data.training_data import Share, TrainingData
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
@@ -161,7 +160,7 @@ class SequenceCodec(ColumnCodec):
             config.data_options.stride if config.data else None,
         )
 
-    def training_data(self, config: Config, split: DataSplit, share: Share) -> ExampleData:
+    def training_data(self, config: Config, split: DataSplit, share: Share) -> TrainingData:
         if split.data.places is not None:  # the cuts were for the split: windows may cross them
             data, firsts = split.data.rejoined(split.training)
             blocks = split.blocks

@@ -9,13 +9,14 @@ from pydantic import Field
 from netrunner.config import Config
 from netrunner.data.batching.examples import Examples, Subset
 from netrunner.data.batching.splitting import held_fraction
+from netrunner.data.batching.stream_data import Segments, check_streamable
 from netrunner.data.codec import DataSplit
 from netrunner.data.columns.codec import PredictionInputs, note_missing_targets
 from netrunner.data.columns.grouping import group_rows
 from netrunner.data.columns.later_files import LaterFiles
 from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.series.bands import TargetBounds
-from netrunner.data.series.encoded import encode_values
+from netrunner.data.series.encoded import Series, encode_values
 from netrunner.data.series.forecasts import ForecastRows
 from netrunner.data.series.frequencies import decide_timeline
 from netrunner.data.series.gaps import open_gaps
@@ -24,11 +25,13 @@ from netrunner.data.series.panels import Panels
 from netrunner.data.series.public_holidays import holiday_counts
 from netrunner.data.series.selection import Bounds, WindowedSeries
 from netrunner.data.series.splitting import SeriesSplitter
+from netrunner.data.series.streams import SeriesRows
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_codec import WindowCodec
 from netrunner.data.series.window_fitting import fit_windows, window_shape
 from netrunner.data.series.windows import Windows
 from netrunner.data.sources import DataSource
+from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError, DataError
 from netrunner.support.wording import listed, shortened
 from netrunner.tables.frame import Frame
@@ -88,12 +91,24 @@ class SeriesCodec(WindowCodec):
         stored = window.model_dump(exclude={"look_back", "floors", "season", "known", *free})
         stored |= {"season": window.season} if window.center == "season" else {}
         self.refuse_changes(config, stored | {"rescale": window.floors is not None}, self.known)
-        if "time_steps" in net.model_fields_set and net.time_steps != window.look_back:
+        steps = window.look_back - (options.warm_up or 0)
+        if "time_steps" in net.model_fields_set and net.time_steps != steps:
             raise ConfigError(
-                f"the weights were trained with time_steps={window.look_back}",
+                f"the weights were trained with time_steps={steps}",
                 "set it to that, or train without those weights",
                 config.where("net", "time_steps"),
             )
+        if options.warm_up is not None and (
+            window.center != "none"
+            or window.reads_ahead
+            or window.separate
+            or window.rows_per_step > 1
+        ):
+            cause, where = (
+                "these weights read windows, which streams lack",
+                config.where("data", "warm_up"),
+            )
+            raise ConfigError(cause, "remove warm_up", where)
         return self.updated(
             window=window.updated(**free),
             duplicates=options.duplicates or self.duplicates,
@@ -159,6 +174,15 @@ class SeriesCodec(WindowCodec):
 
     def training_examples(self, encoded: WindowedSeries, part: Bounds | None) -> Examples:
         return encoded.to_train_on(part)
+
+    def stream_segments(self, config: Config, encoded: Series, part: Bounds) -> Segments | None:
+        warm_up = config.data_options.warm_up
+        return None if warm_up is None else SeriesRows(encoded, *part).segments(warm_up)
+
+    def check(self, network: Network) -> None:
+        if network.config.data and network.config.data.warm_up is not None:
+            check_streamable(network)
+        super().check(network)
 
     def validation_examples(self, encoded: WindowedSeries, part: Bounds | None) -> Examples:
         return encoded.select(part)

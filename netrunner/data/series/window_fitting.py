@@ -12,6 +12,7 @@ from netrunner.data.columns.encoding import scaler_of
 from netrunner.data.columns.roles import KeyConflict
 from netrunner.data.series.public_holidays import holiday_dates
 from netrunner.data.series.shape import WindowShape
+from netrunner.data.series.streams import check_stream_keys
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_codec import WindowCodec
 from netrunner.support.errors import DataError
@@ -38,6 +39,10 @@ def window_shape(
     """`known` are places among the features. `regular` times follow a rule, and so can go on."""
     options, look_back = config.data_options, config.net.time_steps
     forecasts_numbers = options.horizon and not classes
+    if options.warm_up is not None:
+        check_stream_keys(options)
+        look_back += options.warm_up
+        options = options.model_copy(update={"center": "none"})
     if look_back % options.rows_per_step:
         whole = -(-look_back // options.rows_per_step) * options.rows_per_step
         cause = f"a look-back of {look_back} rows is not whole steps of {options.rows_per_step}"
