@@ -46,6 +46,7 @@ def clip_roles(source: DataSource, options: DataOptions, classes: bool | None) -
     if isinstance(source, Path) and holds_sound(source):
         if source.is_file():
             fix = "name a folder with a subfolder for each class, or a table of paths and classes"
+            fix += "; or for an amplifier, add --target with its recording of this file"
             raise DataError("one sound file has no classes to learn", fix, source)
         settled["target"] = targets = options.target or (LABEL_COLUMN,)
         source = SoundFolder(source, options.audio or PATH_COLUMN, targets[0])
