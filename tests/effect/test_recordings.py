@@ -187,6 +187,21 @@ def test_a_validation_pair_is_lined_up_with_the_training_pair(opened, tmp_path):
         opened(valid=valid[0])
 
 
+@pytest.mark.parametrize("name", ["deluxe", "jcm", "fuzz", "stack"])
+def test_other_playing_through_one_amplifier_gets_the_same_latency(name, shared, opened, tmp_path):
+    def pair(part):
+        def read(what):
+            return soundfile.read(shared / f"datasets/audio/amp/{part}-{what}.flac", 1 << 21)[0]
+
+        return read("input"), AMPLIFIERS[name](read("input")) if name in AMPLIFIERS else read(name)
+
+    dry, wet = pair("valid")
+    files = {"valid": dry, "valid_target": recorded(wet, 100)}
+    files = {key: write(tmp_path / f"{key}.wav", each, 48_000) for key, each in files.items()}
+    data = opened(*pair("train"), rates=(48_000, 48_000), **files)
+    assert data.held_back.takes[0].latency == data.codec.latency + 100
+
+
 def test_keys_for_clips_and_for_pairs_are_not_mixed(opened):
     with pytest.raises(ConfigError, match="no use for 'pitch'"):
         opened(pitch=0.1)

@@ -163,3 +163,9 @@ def test_sparse_updates_conform(device):
     layers = [{"embedding": {"output": 5}}, "softmax"]
     net = {"inputs": 40, "sparse_updates": 1, "decay": 0.1, "average": 0.5}
     check(make_case({"net": net, "layers": layers}, [4, 2], symbols=True), device, "float32")
+
+
+def test_the_error_to_signal_ratio_conforms(device):
+    layers = [{"lstm": {"output": 8}}, {"connected": {"output": 1, "activation": "linear"}}]
+    layers.append({"cost": {"type": "esr", "pre_emphasis": 0.85}})
+    check(make_case({"net": {"inputs": 1}, "layers": layers}, [9, 9, 4]), device, "float32")

@@ -27,7 +27,7 @@ _SHORTEST_PART = 1 << 16
 
 
 class Response(NamedTuple):
-    """An impulse response, whose first value belongs to a delay of `first` samples."""
+    """`values` have an impulse response's phases, and begin at a delay of `first` samples."""
 
     values: np.ndarray
     first: int
@@ -41,7 +41,7 @@ def measure_response(dry: np.ndarray, wet: np.ndarray) -> Response:
     correlation = _whitened_correlation(*(x[start : start + _EXCERPT] for x in (dry, wet)))
     delay, strength = int(correlation.argmax()) - len(correlation) // 2, correlation.max()
     if strength > _RELATED:
-        values, coherence = _impulse_response(*overlap(dry, wet, delay))
+        values, _, coherence = _impulse_response(*overlap(dry, wet, delay))
     # Two pieces in one tempo correlate a little, as their notes begin together.
     if strength <= _RELATED or (strength < _CLEARLY_RELATED and coherence < _COHERENT):
         raise DataError(
@@ -51,8 +51,8 @@ def measure_response(dry: np.ndarray, wet: np.ndarray) -> Response:
         )
     _refuse_slipping(*overlap(dry, wet, delay))
     first = delay + int(np.abs(values).argmax()) - _FRAME  # of the response centred on its peak
-    values, _ = _impulse_response(*overlap(dry, wet, first + _FRAME // 2))
-    return Response(values, first, first + _onset(values))
+    values, phases, _ = _impulse_response(*overlap(dry, wet, first + _FRAME // 2))
+    return Response(phases, first, first + _onset(values))
 
 
 def overlap(dry: np.ndarray, wet: np.ndarray, latency: int) -> tuple[np.ndarray, np.ndarray]:
@@ -118,16 +118,17 @@ def _refuse_slipping(dry: np.ndarray, wet: np.ndarray) -> None:
         raise DataError(cause, fix)
 
 
-def _impulse_response(dry: np.ndarray, wet: np.ndarray) -> tuple[np.ndarray, float]:
+def _impulse_response(dry: np.ndarray, wet: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """By weighted least squares at each frequency, with no delay in the middle.
 
-    Also the share of the target that it explains, in the band where that is greatest.
+    Then the same with its phases alone, which compare between recordings; and the share of
+    the target that it explains, in the band where that is greatest.
     """
     starts = np.flatnonzero(sounding(dry)) * BLOCK
     starts = starts[starts <= len(dry) - _FRAME]
     starts, window = starts[:: len(starts) // _MOST_FRAMES + 1], np.hanning(_FRAME) ** 2
     if not len(starts):
-        return np.zeros(_FRAME), 0.0
+        return np.zeros(_FRAME), np.zeros(_FRAME), 0.0
     x, y = (
         rfft(sliding_window_view(each, _FRAME)[starts] * window.astype(np.float32))[:, 1:]
         for each in (dry, wet)
@@ -145,7 +146,8 @@ def _impulse_response(dry: np.ndarray, wet: np.ndarray) -> tuple[np.ndarray, flo
     evening = _minimum_phase(np.log(given / heard / np.maximum(1 - coherence, 1e-3)) / 2)
     evening *= rfft([1, 2, 1], _FRAME)
     response = np.roll(irfft(np.append(0, cross / given) * evening), _FRAME // 2)
-    return response, float(coherence.reshape(-1, _SMOOTHING).mean(1).max())
+    phases = np.roll(irfft(np.append(0, cross / np.sqrt(given * heard))), _FRAME // 2)
+    return response, phases, float(coherence.reshape(-1, _SMOOTHING).mean(1).max())
 
 
 def _minimum_phase(log_gains: np.ndarray) -> np.ndarray:
