@@ -87,6 +87,9 @@ def as_a_peer(data, name, cores, output):
     names = [*(f"lo-{x}" for x in BANDS[::-1]), "median", *(f"hi-{x}" for x in BANDS)]
     ours = {f"peer-{x}": f"{data.target}_q{y}" for x, y in zip(names, DECILES, strict=True)}
     forecast = PEERS[name](data, cores).rename(columns=ours | {"peer": data.target})
+    if data.train[data.target].min() >= 0:  # as netrunner's are
+        numbers = [data.target, *ours.values()]
+        forecast[numbers] = forecast[numbers].clip(lower=0)
     keys = data.test[[name for name in (data.id, data.time) if name]]
     keys = keys.assign(unique_id=data.test[data.id] if data.id else "all")
     keys, forecast = (x.assign(at=x.groupby("unique_id").cumcount()) for x in (keys, forecast))

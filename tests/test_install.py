@@ -14,12 +14,12 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 def check(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     return done
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_trains_and_predicts(source, tmp_path):
+def test_an_installed_copy_runs_every_kind_of_job(source, tmp_path):
     project, site = tmp_path / "project", tmp_path / "site"
     shutil.copytree(
         ROOT / "netrunner", project / "netrunner", ignore=shutil.ignore_patterns("__py*")
@@ -42,8 +42,10 @@ def test_an_installed_copy_trains_and_predicts(source, tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = check(sys.executable, "-c", "import netrunner; print(netrunner.__file__)", **options)
     assert where.stdout.startswith(str(site))
-    command, config = site / "bin/netrunner", ROOT / "configs/towns.cfg"
-    check(command, "train", config, "--set", "net.max_batches=20", **options)
-    made = check(command, "predict", "runs/towns/best.weights", "--prompt", "San ", **options)
-    assert made.stdout.startswith("San ") and len(made.stdout) > 100
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    (tmp_path / "tests").mkdir()
+    for name in ("conftest.py", "test_jobs.py"):
+        shutil.copy(ROOT / "tests" / name, tmp_path / "tests")
+    check(sys.executable, "-m", "pytest", "tests", "-k", "init_train", **options)
+    assert check(site / "bin/netrunner", "--version", **options).stdout.startswith("netrunner")
     assert {path for path in site.rglob("*") if "__pycache__" not in path.parts} <= installed

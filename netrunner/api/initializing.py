@@ -1,7 +1,6 @@
 """`init`: from data to a config that suits it."""
 
 import os
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,8 @@ from netrunner.recipes.choosing import tried_draft
 from netrunner.recipes.draft import Draft
 from netrunner.recipes.request import InitRequest
 from netrunner.support.errors import ConfigError, DataError, NetrunnerError
-from netrunner.support.files import FilePath, replacing
+from netrunner.support.files import FilePath, relative_path, replacing
+from netrunner.support.processes import command_line
 from netrunner.support.terminal import note, plain
 from netrunner.tables.sources.opening import is_pattern
 from netrunner.tables.sources.sound_folder import is_named_like_sound
@@ -85,7 +85,7 @@ def default_name(data: Any, target: Any = None) -> str:
 
 
 def train_command(config: Path) -> str:
-    return plain(shlex.join(["netrunner", "train", str(config)]))
+    return plain(command_line(["netrunner", "train", config]))
 
 
 def _is_given(value: Any) -> bool:
@@ -137,7 +137,5 @@ def _text(draft: Draft, request: InitRequest, output: Path) -> str:
 
 def _path_from(config: Path, file: Path) -> str:
     """Relative if the two are near each other, so that they can move together."""
-    relative = Path(os.path.relpath(file.absolute().parent.resolve(), config.resolve().parent))
-    return str(
-        relative / file.absolute().name if relative.parts.count("..") < 3 else file.absolute()
-    )
+    relative = relative_path(file, config.resolve().parent)
+    return relative if relative.split("/").count("..") < 3 else file.absolute().as_posix()

@@ -1,7 +1,5 @@
 """`train`: from a config to a finished run folder."""
 
-import os
-import shlex
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +14,8 @@ from netrunner.config.overrides import Overrides, parse_overrides
 from netrunner.config.reading import ConfigSource, as_config
 from netrunner.data.sources import data_sources
 from netrunner.support.errors import NetrunnerError
-from netrunner.support.files import FilePath
+from netrunner.support.files import FilePath, relative_path
+from netrunner.support.processes import command_line
 from netrunner.support.resources import usable_cores
 from netrunner.training.checkpoint import Setup
 from netrunner.training.checks import check_memory
@@ -163,7 +162,7 @@ def _claim(folder: RunFolder | None, name: str, world: World, held: ExitStack) -
 def _result(job: Job, folder: RunFolder, world: World, report: dict[str, Any]) -> Run:
     progress, kind = job.state.progress, job.data.codec.kind
     source = data_sources(job.data.config)[0]
-    table = os.path.relpath(source) if isinstance(source, Path) else "INPUT.csv"
+    table = relative_path(source, Path()) if isinstance(source, Path) else "INPUT.csv"
     knobs = [f"--knob={x.name}={x.middle:g}" for x in getattr(job.data.codec, "knobs", ())]
     sound = ["INPUT.wav", *knobs, "-o", "OUTPUT.wav"]
     example = {"text": [], "arrays": ["INPUT.npy"], "effect": sound}.get(kind, [table])
@@ -176,6 +175,6 @@ def _result(job: Job, folder: RunFolder, world: World, report: dict[str, Any]) -
         progress.loss,
         progress.best_loss,
         report,
-        shlex.join(["netrunner", "predict", str(folder.best), *example]),
+        command_line(["netrunner", "predict", folder.best, *example]),
         world.leads,
     )

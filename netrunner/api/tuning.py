@@ -1,7 +1,6 @@
 """`tune`: from a config and a budget of time to a better model."""
 
 import json
-import shlex
 import shutil
 from contextlib import ExitStack
 from dataclasses import replace
@@ -18,6 +17,7 @@ from netrunner.config.sections import Section
 from netrunner.data.digests import data_digests
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import FilePath
+from netrunner.support.processes import command_line
 from netrunner.support.resources import usable_cores
 from netrunner.training.checks import check_config
 from netrunner.training.joining import join_world
@@ -94,5 +94,5 @@ def _train_final(config: Config, context: SearchContext, quiet: bool) -> Run:
     if run.leads:
         folder.keep_weights(run.best)
         shutil.rmtree(folder.trial_weights, ignore_errors=True)
-    command = run.predict_command.replace(shlex.quote(str(run.best)), shlex.quote(str(folder.best)))
+    command = run.predict_command.replace(command_line([run.best]), command_line([folder.best]))
     return replace(run, folder=folder.path, best=folder.best, predict_command=command)

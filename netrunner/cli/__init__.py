@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when that command is wanted."""
 
+import io
 import os
 import signal
 import sys
@@ -43,6 +44,10 @@ def main(arguments: list[str] | None = None) -> None:
     for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
         if getattr(sys, name) is None:  # closed, as by some job launchers
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows gives a pipe or a file its old code page, which lacks most letters.
+        encoding = "utf-8" if sys.platform == "win32" else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         with _terminating_as_ctrl_c():
             status = cli.main(arguments, "netrunner", standalone_mode=False)

@@ -102,9 +102,7 @@ def _json(facts: dict[str, Any]) -> str:
 
 
 def _print(text: str) -> None:
-    encoding = sys.stdout.encoding
-    if not encoding.lower().startswith("utf"):
+    if not sys.stdout.encoding.lower().startswith("utf"):
         text = text.translate(_ASCII_BARS)
     colourless = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    printable = text.encode(encoding, "backslashreplace").decode(encoding)
-    click.echo(printable, color=False if colourless else None)
+    click.echo(text, color=False if colourless else None)

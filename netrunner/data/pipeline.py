@@ -1,6 +1,7 @@
 """The one way from a config to training data: read, split, fit and encode."""
 
 import pickle
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -49,6 +50,7 @@ def _room_for(sources: list[DataSource], barrier: Callable[[], object]) -> Itera
     """Data that might not fit in memory is kept on the disk."""
     size, ranks = sum(map(bytes_of, sources)), local_ranks()
     on_disk = size >= _SMALL_BYTES and size * _MOST_GROWTH >= available_memory() // ranks
+    on_disk &= sys.platform != "win32"  # where only the system's paging file can help
     sharing = on_disk and ranks > 1
     if on_disk:
         from netrunner.backends.cpu.disk_arrays import arrays_on_disk  # it loads the compiler

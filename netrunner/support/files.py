@@ -1,6 +1,8 @@
 """Reading and writing files, so that nothing is lost and failures say what to do."""
 
 import os
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +11,8 @@ from typing import BinaryIO
 from netrunner.support.errors import NetrunnerError
 
 FilePath = str | os.PathLike[str]
+
+_MOVE_ATTEMPTS, _MOVE_PAUSE_SECONDS = 40, 0.05
 
 
 @contextmanager
@@ -29,10 +33,26 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            temporary.replace(target)
+            _move_over(temporary, target)
         finally:
             if temporary.exists():
                 temporary.unlink()
+
+
+def _move_over(source: Path, target: Path) -> None:
+    """Windows refuses while the target is open, as it briefly is for a reader or a virus scan."""
+    for _ in range(_MOVE_ATTEMPTS if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(_MOVE_PAUSE_SECONDS)
+    source.replace(target)
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """With forward slashes, which every system reads. On another drive, it stays absolute."""
+    path, folder = path.absolute().parent.resolve() / path.name, folder.resolve()
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
 
 
 @contextmanager
@@ -41,6 +61,8 @@ def writing_errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         fix = "check that the folder exists, can be written and has room"
+        if isinstance(error, PermissionError) and sys.platform == "win32":
+            fix = f"close the file in other programs, such as Excel, or {fix}"
         raise NetrunnerError(f"can't write it: {error.strerror}", fix, path) from None
 
 

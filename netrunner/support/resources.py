@@ -13,6 +13,7 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 _RANKS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _LOCAL_RANKS = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE")
 _LOCAL_RANK = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
+_THREADS_IN_A_CORE = 2
 
 
 def launched_ranks() -> int:
@@ -37,6 +38,14 @@ def usable_cores() -> int:
         with suppress(OSError):
             shared.append(_allowed_cores(os.getppid()))
     return max(1, min([_allowed_cores(0), *(cores // ranks for cores in shared)]))
+
+
+def binding_notes() -> list[str]:
+    """Open MPI's default, when it starts one or two ranks."""
+    is_bound = "OMPI_COMM_WORLD_SIZE" in os.environ and _allowed_cores(0) <= _THREADS_IN_A_CORE
+    if not is_bound or (os.cpu_count() or 1) < 2 * _allowed_cores(0) * local_ranks():
+        return []
+    return ["Open MPI has bound each rank to one core; to use them all, add --bind-to none"]
 
 
 def available_memory() -> int:

@@ -1,6 +1,5 @@
 """A process that runs trials on one core. One that runs out of memory takes only itself down."""
 
-import os
 import pickle
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 from netrunner.support.errors import NetrunnerError
+from netrunner.support.processes import start_python
 from netrunner.tuning.trial import Abandoned, FoldScore, PreparedFolds, Task, run_trial
 
 
@@ -44,14 +44,7 @@ class Worker:
 
     @staticmethod
     def _start() -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # out of reach of Ctrl-C
-        )
+        return start_python("-c", f"from {__name__} import serve; serve()")
 
 
 def serve() -> None:

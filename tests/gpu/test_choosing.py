@@ -32,6 +32,8 @@ def config(tmp_path):
 def two_gpus(monkeypatch):
     monkeypatch.setattr(driver, "library", lambda: "a driver")
     monkeypatch.setattr(driver, "gpu_count", lambda: 2)
+    monkeypatch.setattr(driver, "cuda_version", lambda: 13)
+    monkeypatch.setattr(driver, "capability", lambda index: (9, 0))
     monkeypatch.setattr(opening, "find_spec", lambda name: "installed")
 
 
@@ -56,6 +58,20 @@ def test_a_gpu_that_was_asked_for_is_never_replaced(
     outcome = run("train", config, "--device", device, "--out", config.parent / "run")
     assert outcome.status == 2
     assert cause in outcome.stderr and "fix:" in outcome.stderr
+
+
+@pytest.mark.parametrize("installed", [None, "cupy-cuda13x"])
+@pytest.mark.parametrize(("version", "capability"), [(13, (7, 0)), (12, (8, 6))])
+def test_an_older_card_or_driver_is_sent_to_cuda_12(
+    run, config, two_gpus, monkeypatch, installed, version, capability
+):
+    assert opening.libraries.suitable_cupy(0) == "cupy-cuda13x"
+    monkeypatch.setattr(driver, "cuda_version", lambda: version)
+    monkeypatch.setattr(driver, "capability", lambda index: capability)
+    monkeypatch.setattr(opening, "find_spec", lambda name: installed)
+    monkeypatch.setattr(opening.libraries, "is_installed", lambda name: name == installed)
+    outcome = run("train", config, "--device", "gpu", "--out", config.parent / "run")
+    assert 'pip install "cupy-cuda12x[ctk]"' in outcome.stderr
 
 
 def test_auto_takes_the_gpu_for_large_jobs_only(two_gpus, monkeypatch, emulated):

@@ -10,6 +10,7 @@ from netrunner.backends.cpu.emitter import Emitter, Value
 from netrunner.backends.cpu.ir_types import INDEX, VOID, WORD
 
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
+_WINDOWS, _WINDOWS_TICK_NANOSECONDS = sys.platform == "win32", 100
 _FLUSH_DENORMALS = 0x8040
 
 
@@ -32,15 +33,21 @@ def relax(emit: Emitter) -> None:
 
 
 def give_way(emit: Emitter) -> None:
-    emit.call("sched_yield", WORD)
+    emit.call("SwitchToThread" if _WINDOWS else "sched_yield", WORD)
 
 
 def nap(emit: Emitter, microseconds: int) -> None:
-    emit.call("usleep", WORD, emit.constant(WORD, microseconds))
+    if _WINDOWS:  # its shortest sleep lasts up to 16 ms, which is longer than most updates
+        give_way(emit)
+    else:
+        emit.call("usleep", WORD, emit.constant(WORD, microseconds))
 
 
 def nanoseconds(emit: Emitter) -> Value:
     slot = emit.stack_bytes(16)
+    if sys.platform == "win32":
+        emit.call("QueryPerformanceCounter", WORD, slot.pointer())
+        return slot.load(INDEX) * _WINDOWS_TICK_NANOSECONDS
     emit.call("clock_gettime", WORD, emit.constant(WORD, time.CLOCK_MONOTONIC), slot.pointer())
     return slot.load(INDEX) * 10**9 + (slot + 8).load(INDEX)
 

@@ -7,6 +7,7 @@ from functools import cache
 
 _USE_NODE_PRIORITY = 8
 _CLUSTER_DIMENSION = 4
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 
 
 @cache
@@ -26,6 +27,21 @@ def gpu_count() -> int:
     if library() and _call("cuInit", 0) == 0:
         _call("cuDeviceGetCount", byref(count))
     return count.value
+
+
+def cuda_version() -> int:
+    """The newest major version that the driver runs."""
+    version = c_int(0)
+    _call("cuDriverGetVersion", byref(version))
+    return version.value // 1000
+
+
+def capability(index: int) -> tuple[int, int]:
+    device, major, minor = c_int(0), c_int(0), c_int(0)
+    _call("cuDeviceGet", byref(device), index)
+    _call("cuDeviceGetAttribute", byref(major), _CAPABILITY_MAJOR, device)
+    _call("cuDeviceGetAttribute", byref(minor), _CAPABILITY_MINOR, device)
+    return major.value, minor.value
 
 
 def instantiate(graph: int) -> tuple[int, int]:

@@ -5,17 +5,12 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from netrunner.backends.base import Backend
-from netrunner.backends.cuda import driver
+from netrunner.backends.cuda import driver, libraries
 from netrunner.support.errors import DeviceError
 from netrunner.support.resources import local_rank
 
 if TYPE_CHECKING:
     from netrunner.backends.cuda.device import Device
-
-_INSTALL = (
-    "pip install 'cupy-cuda13x[ctk]' (cupy-cuda12x if nvidia-smi shows CUDA 12), "
-    "or use --device cpu"
-)
 
 
 def gpu_is_at_hand() -> bool:
@@ -35,18 +30,23 @@ def open_gpu(index: int | None, precision: str) -> Backend:
     if index >= count:
         choices = "gpu:0" if count == 1 else f"gpu:0 to gpu:{count - 1}"
         raise DeviceError(f"there is no gpu:{index}", f"use {choices}")
+    cupy = libraries.suitable_cupy(index)
+    install = f'pip install "{cupy}[ctk]", or use --device cpu'
     if find_spec("cupy") is None:
-        raise DeviceError("CuPy is not installed", _INSTALL)
-
-    from netrunner.backends.cuda.backend import CudaBackend
-
+        raise DeviceError("CuPy is not installed", install)
+    if cupy != "cupy-cuda13x" and libraries.is_installed("cupy-cuda13x"):
+        cause = f"gpu:{index} or its driver is too old for CUDA 13"
+        raise DeviceError(cause, f"pip uninstall cupy-cuda13x, then {install}")
     try:
+        libraries.load_matching_libraries()
+        from netrunner.backends.cuda.backend import CudaBackend
+
         return CudaBackend(open_device(index), precision)
     except (ImportError, OSError, RuntimeError) as error:
         lines = [line for line in str(error).splitlines() if line.strip("= ")]
         cause = lines[0] if lines else type(error).__name__
         full = "MemoryAllocation" in cause or "OUT_OF_MEMORY" in cause
-        fix = "stop other programs that use it, or use --device cpu" if full else _INSTALL
+        fix = "stop other programs that use it, or use --device cpu" if full else install
         raise DeviceError(f"CuPy can't use gpu:{index}: {cause}", fix) from None
 
 

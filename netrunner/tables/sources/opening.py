@@ -65,7 +65,7 @@ def files_of(path: Path) -> list[Path]:
         raise DataError("CoNLL files are read one at a time", fix, path)
     if not paths:
         cause = "this folder holds no CSV, Parquet, Excel or JSON file"
-        fix = "check the path; name other files with a pattern in quotes, such as 'logs/*.txt'"
+        fix = 'check the path; name other files with a pattern in quotes, such as "logs/*.txt"'
         raise DataError(cause if path.is_dir() else "no file matches this pattern", fix, path)
     return sorted(paths, key=numbers_by_value)
 

@@ -46,7 +46,7 @@ class SoundFolder(ColumnsInMemory):
             cause = "there is no WAV, FLAC or Ogg file here"
             raise DataError(cause, "check the path, or convert the files", path)
         self.labels = labels = [each.absolute().parent.name for each in self._paths]
-        self.columns, self.rows = [list(map(str, self._paths)), labels], len(labels)
+        self.columns, self.rows = [list(map(Path.as_posix, self._paths)), labels], len(labels)
         self.notes, folders = [], {each.parent for each in self._paths}
         others = (each for each in _files(path) if not is_named_like_sound(each))
         if skipped := [each for each in others if each.parent in folders]:

@@ -2,6 +2,7 @@
 
 from netrunner.backends.base import Backend
 from netrunner.network.summary import format_layer_table
+from netrunner.support.resources import binding_notes
 from netrunner.support.wording import counted
 from netrunner.training.checkpoint import Progress
 from netrunner.training.fit import Callback, Fitting, fit
@@ -34,6 +35,7 @@ class _Announcer(Callback):
         return world.say(
             format_layer_table(job.network, job.data.codec.shape.symbols),
             *backend.notes,
+            *(binding_notes() if backend.kind == "cpu" else ()),
             f"device: {backend.description}, {backend.precision}{ranks}",
             f"training {whole}for {job.total:,} updates{checks}, into {self._folder.path}",
         )

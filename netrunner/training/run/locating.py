@@ -1,6 +1,5 @@
 """From what the user typed to a config, and to the run that `--resume` means."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from netrunner.config import Config
 from netrunner.config.overrides import PATH_KEYS, Override, is_frame, parse_overrides
 from netrunner.config.reading import ConfigSource
 from netrunner.support.errors import NetrunnerError
+from netrunner.support.files import relative_path
 from netrunner.training.run.folder import RESOLVED_CONFIG, RUNS, RunFolder
 
 
@@ -66,10 +66,6 @@ def cfg_for_folder(config: Config, folder: Path) -> str:
 
 def same_file(one: Path, other: Path) -> bool:
     return one.exists() and other.exists() and one.samefile(other)
-
-
-def relative_path(path: Path, folder: Path) -> str:
-    return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
 
 
 def _moving_paths(overrides: Iterable[Override], move: Callable[[str], str]) -> list[Override]:

@@ -6,26 +6,19 @@ and it serves every run until its parent ends.
 
 import json
 import os
-import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
+from netrunner.support.processes import start_python
+
 
 class Painter:
     def __init__(self) -> None:
         self._waiter = ThreadPoolExecutor(1)
-        self._started = self._waiter.submit(  # so that a failure costs only the picture
-            subprocess.Popen,
-            [sys.executable, "-P", __file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # out of reach of Ctrl-C
-        )
+        # In a thread, so that a failure costs only the picture.
+        self._started = self._waiter.submit(start_python, __file__)
 
     def draw(self, metrics: Path, picture: Path) -> Future[str]:
         """Returns at once. The result is what went wrong, if anything did."""
@@ -37,6 +30,7 @@ class Painter:
             process = self._started.result()
             assert process.stdin and process.stdout
             process.stdin.write(f"{request}\n".encode())
+            process.stdin.flush()
             return json.loads(process.stdout.readline())
         except (OSError, ValueError):
             return "the drawing process is not running"
