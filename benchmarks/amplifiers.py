@@ -3,7 +3,7 @@
     python -m benchmarks.amplifiers race DATASETS [--amplifier jcm] [--seconds 40]
     python -m benchmarks.amplifiers playing WEIGHTS
 
-DATASETS holds the files that docs/amplifiers.md lists. In the race, all train on the same aligned
+DATASETS holds audio/amp/{train,valid}-{input,jcm}.flac. In the race, all train on the same aligned
 and scaled samples, and the clock stops while the validation file is scored.
 """
 
@@ -29,7 +29,7 @@ from netrunner.network.wiring import Network
 from netrunner.training.schedule import held_rate
 from netrunner.weights import SavedModel
 
-GOAL, UPDATES = 0.02, 2500  # a run that is just long enough, along init's schedule
+GOAL, UPDATES = 0.02, 2500  # a short run along init's schedule
 LANES, WARM_UP = 16, 4096
 
 

@@ -1,6 +1,7 @@
 """The plug-ins' files play what `predict` writes."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,6 +91,12 @@ def test_what_a_format_cannot_hold_is_refused_by_name(to, layers, knobs, message
     with pytest.raises(NetrunnerError, match=message):
         model_of(layers, knobs).export(tmp_path / "amp", to)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_stored_model_still_plays_what_its_nam_file_does():
+    folder = Path(__file__).parents[1] / "fixtures/effect"
+    played = netrunner.load(folder / "pedal.weights").predict(SOUND, knobs={"gain": 3})
+    assert_close(play_nam(folder / "pedal.nam", SOUND), played)
 
 
 def test_other_models_and_other_formats_are_told_apart(tmp_path):
