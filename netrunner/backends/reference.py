@@ -59,6 +59,12 @@ class ReferenceBackend(HostBackend):
     def compile(self, program: list[Op]) -> Executable:
         return _Interpreter(self, program)
 
+    def product(self, op: Product, left: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return left @ (weights.T if op.transposed else weights)
+
+    def rows(self, op: Gather, table: np.ndarray) -> np.ndarray:
+        return table
+
 
 class _Interpreter(Executable):
     def __init__(self, backend: ReferenceBackend, program: list[Op]) -> None:
@@ -94,10 +100,11 @@ class _Interpreter(Executable):
         if isinstance(op, Pointwise):
             self._pointwise(op, rows, start, count)
         elif isinstance(op, Product):
-            result = rows(op.left) @ (whole(op.weights).T if op.transposed else whole(op.weights))
+            result = self._backend.product(op, rows(op.left), whole(op.weights))
             rows(op.out)[:] = rows(op.out) + result if op.accumulate else result
         elif isinstance(op, Gather):
-            rows(op.out)[:] = whole(op.table)[rows(op.ids)[:, 0].astype(int)]
+            table = self._backend.rows(op, whole(op.table))
+            rows(op.out)[:] = table[rows(op.ids)[:, 0].astype(int)]
         elif isinstance(op, Outer):
             whole(op.out)[:] += rows(op.left).T @ rows(op.right)
         else:

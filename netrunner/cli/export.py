@@ -74,12 +74,17 @@ def command(
 
 def _before_and_after(saved: "SavedModel", data: Path) -> str:
     from netrunner.api.model import Model
+    from netrunner.api.sources import scored_source
     from netrunner.evaluation.report import format_figure
-    from netrunner.interop.quantizing import with_rounded_weights
+    from netrunner.evaluation.scoring import evaluate
+    from netrunner.interop.int8_backend import int8_weights
 
     model = Model(saved, "cpu")
-    before = model.evaluate(data)
-    after = Model(with_rounded_weights(saved, model.symbols), "cpu").evaluate(data)
+    before, (codec, source) = (
+        model.evaluate(data),
+        scored_source(model.codec, data, None, None, None),
+    )
+    after = evaluate(int8_weights(saved), codec, source, None, None, None)
     metric = before["metric"]
     figures = (format_figure(metric, report[metric]) for report in (before, after))
     return "{}: {} in float32, {} in int8".format(metric.replace("_", " "), *figures)

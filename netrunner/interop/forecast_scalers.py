@@ -8,6 +8,7 @@ from netrunner.data.scaling import (
     NO_BOUND,
     Limits,
     Scaling,
+    Transform,
     level_input,
     proportion_gain,
     seasonal_differences,
@@ -17,7 +18,8 @@ from netrunner.data.scaling import (
 )
 from netrunner.graph import expr
 from netrunner.graph.expr import Expr, load, where
-from netrunner.graph.tensor import View
+from netrunner.graph.tensor import Rows, View
+from netrunner.interop.new_levels import NewLevels
 from netrunner.interop.scalers import PoolSteps, Scalers
 from netrunner.layers.cost import mean_weights, quantile_weights
 from netrunner.layers.loss import Loss
@@ -34,6 +36,7 @@ class ForecastScalers(Scalers):
         scalings: Sequence[Scaling],
         pool: PoolSteps,
         flatten: Callable[[View], Expr],
+        new_levels: NewLevels | None,
     ) -> None:
         """`flatten` lays a value's steps side by side, as one row."""
         super().__init__(trace, scalings, pool)
@@ -41,11 +44,15 @@ class ForecastScalers(Scalers):
         self._levels: list[Expr] = []
         self._differences: list[Expr] = []
         self._limits: Limits | None = None
+        self._new_levels = new_levels
+        self.ranked: View | None = None  # the feed that `new_levels` needs
 
     def inputs(self, x: Expr) -> Expr:
         if self._first.bands and self._first.bands.limits:
             self._limits = self._limits_for(x)
         x, window = self.scale("inputs", x), self._first.window
+        if self._new_levels:
+            return self._from_new_level(x, self._new_levels)
         return self._by_season(x) if window and window.center == "season" else self.scale_window(x)
 
     def static(self, given: View) -> Expr:
@@ -91,6 +98,30 @@ class ForecastScalers(Scalers):
     def part(self, x: Expr, rows: slice) -> Expr:
         chosen = range(x.width)[rows]
         return load(self._trace.graph.store(x).columns(chosen.start, len(chosen)))
+
+    def _from_new_level(self, x: Expr, levels: NewLevels) -> Expr:
+        graph, targets = self._trace.graph, slice(levels.targets)
+        self.ranked = graph.tensor("ranked", Rows.STREAM, 4 * levels.targets).view
+        *values, is_whole = map(load, self.ranked.split(4))
+        fields = (None if x is None else self.part(x, targets) for x in self._transform("outputs"))
+        transform = Transform(*fields)
+        last, lower, upper = (transform.apply(each, expr) for each in values)
+        low, high = (
+            self._row_of_target(f"familiar{end}", list(levels.familiar[:, end])) for end in (0, 1)
+        )
+
+        def if_far(value: Expr, result: Expr) -> Expr:
+            return where(value < low, result, where(value > high, result, 0))
+
+        median = (lower + upper) / 2
+        level = where(is_whole > 0, if_far(last, if_far(median, median)), 0)
+        self._window = load(graph.store(level, "level")), None
+        return x - self.for_each_value(self._window[0], 0)
+
+    def _members(self, side: str) -> np.ndarray:
+        if not (levels := self._new_levels):
+            return super()._members(side)
+        return getattr(levels, side)[:, None] == np.arange(levels.targets)
 
     def _by_season(self, x: Expr) -> Expr:
         graph, window = self._trace.graph, self._first.window

@@ -11,6 +11,7 @@ from netrunner.graph.ops import Gather, Loop, Pointwise, Product, downsampling_o
 from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, View
 from netrunner.interop.program import Flatten, TracedNetwork
+from netrunner.interop.quantizing import Int8Arithmetic
 
 _REDUCTIONS: dict[str, Any] = {"row_sum": np.sum, "row_max": np.max}
 
@@ -32,7 +33,9 @@ def evaluate(roots: Iterable[Expr], read: Callable[[View], np.ndarray], width: i
     return values
 
 
-def interpret(program: TracedNetwork, feeds: Mapping[str, np.ndarray]) -> np.ndarray:
+def interpret(
+    program: TracedNetwork, feeds: Mapping[str, np.ndarray], int8: Int8Arithmetic
+) -> np.ndarray:
     """The output's rows, from a zero state. `feeds` has [rows, width] for each of the program's."""
     steps, arrays = len(feeds["inputs"]), {}
     for tensor in tensors(program.ops):
@@ -55,10 +58,10 @@ def interpret(program: TracedNetwork, feeds: Mapping[str, np.ndarray]) -> np.nda
             for store in op.stores:
                 at(store.view)[:] = values[store.value]
         elif isinstance(op, Product):
-            product = at(op.left) @ (at(op.weights).T if op.transposed else at(op.weights))
+            product = int8.product(op, at(op.left), at(op.weights))
             at(op.out)[:] = at(op.out) + product if op.accumulate else product
         elif isinstance(op, Gather):
-            at(op.out)[:] = at(op.table)[at(op.ids)[:, 0].astype(int)]
+            at(op.out)[:] = int8.rows(op, at(op.table))[at(op.ids)[:, 0].astype(int)]
         elif isinstance(op, Flatten):
             at(op.out)[:] = at(op.steps).ravel()
         else:

@@ -40,7 +40,7 @@ class TracedNetwork:
     """The renderer gives each state its first value, and finds its last in the same tensor."""
 
     ops: list[Any]  # the graph's, Flatten, and whatever `forward` added
-    feeds: dict[str, Tensor]  # inputs and, as needed, static and target
+    feeds: dict[str, Tensor]  # inputs and, as needed, static, target and ranked
     lengths: dict[int, Tensor]  # to be given each sequence's rows, for each downsampling
     states: dict[str, Tensor]
     constants: dict[Tensor, np.ndarray]
@@ -65,7 +65,8 @@ def trace_program(source: Exportable, forward: Forward = layer_forward) -> Trace
         return load(row)
 
     # The network asks for its feeds, and is handed them ready scaled.
-    scalers, window = ForecastScalers(trace, source.scalings, pool, flatten), None
+    scalers = ForecastScalers(trace, source.scalings, pool, flatten, source.new_levels)
+    window = None
     given = trace.feed("inputs", Rows.STEP, 1 if source.symbols else network.inputs)
     if not source.symbols:
         steps = graph.store(scalers.inputs(load(given)), "scaled")
@@ -87,6 +88,7 @@ def trace_program(source: Exportable, forward: Forward = layer_forward) -> Trace
     for tensor, values in trace.constants.items():
         arrays[tensor.name] = (values[0] if tensor.rows is Rows.ONE else values).astype(np.float32)
     feeds = trace.feeds | {"inputs": given.tensor, "static": static}
+    feeds |= {"ranked": scalers.ranked.tensor} if scalers.ranked else {}
     return TracedNetwork(
         ops,
         {name: tensor for name, tensor in feeds.items() if tensor in used and tensor is not window},

@@ -5,15 +5,16 @@ fraction, so that a Cortex-M4 multiplies two at once without unpacking them. Eac
 with that fraction in mind, and so is still within half a step of its weight.
 """
 
-from dataclasses import replace
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
-from netrunner.interop.folding import fold_batch_norm
-from netrunner.model.saved import SavedModel
+from netrunner.graph.ops import Gather, Product
+from netrunner.graph.tensor import View
 
 FEWEST_INPUTS = 3  # with fewer, the scales would take as many bytes as the floats do
+BLOCK = 512  # inputs that are rounded together: with more, each would keep too few digits
 _LARGEST = 127
 _BYTE_ORDER = (0, 2, 1, 3)  # the input whose weight each byte of a word holds, from the lowest
 
@@ -43,18 +44,38 @@ def pack_table(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(rows / scales).astype(np.int8), scales
 
 
-def with_rounded_weights(saved: SavedModel, symbols: bool) -> SavedModel:
-    """What an int8 export computes, but for its far finer rounding of each product's inputs."""
-    saved = fold_batch_norm(saved)
-    arrays, network = dict(saved.arrays), saved.network
-    for name, parameter in network.parameters.items():
-        if parameter.kind == "matrix" and len(arrays[name]) >= FEWEST_INPUTS:
-            reads_ids = symbols and network.topology.sources[parameter.layer] == ("input",)
-            if parameter.table or (reads_ids and "recurrent" not in name):
-                arrays[name] = np.multiply(*pack_table(arrays[name]))
-            else:
-                arrays[name] = pack_matrix(arrays[name]).rounded
-    return replace(saved, arrays=arrays)
+class Int8Arithmetic:
+    """What an int8 header computes, in NumPy. It rounds the weights as it first meets them."""
+
+    def __init__(self, parameters: Container[str]) -> None:
+        self._parameters = parameters
+        self._rounded: dict[tuple[View, str], np.ndarray] = {}
+
+    def holds(self, weights: View) -> bool:
+        """Whether they are kept in 8 bits."""
+        return weights.tensor.name in self._parameters and weights.tensor.height >= FEWEST_INPUTS
+
+    def product(self, op: Product, left: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        if not self.holds(op.weights):
+            return left @ (weights.T if op.transposed else weights)
+        if (key := (op.weights, "transposed" * op.transposed)) not in self._rounded:
+            rounded = pack_matrix(weights.T if op.transposed else weights).rounded
+            self._rounded[key] = rounded.astype(weights.dtype)
+        blocks = np.split(left, range(BLOCK, left.shape[1], BLOCK), 1)
+        return np.hstack(list(map(_rounded_inputs, blocks))) @ self._rounded[key]
+
+    def rows(self, op: Gather, table: np.ndarray) -> np.ndarray:
+        if not self.holds(op.table):
+            return table
+        if (key := (op.table, "rows")) not in self._rounded:
+            self._rounded[key] = np.multiply(*pack_table(table))
+        return self._rounded[key]
+
+
+def _rounded_inputs(x: np.ndarray) -> np.ndarray:
+    """As `model_quantize` in c/templates/products.h."""
+    step = (np.abs(x).sum(1, keepdims=True) + 1e-30) / 32000
+    return np.rint(x / step) * step
 
 
 def _scales(weights: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from netrunner.data import codec_to_dict
 from netrunner.data.codec import takes_symbols
 from netrunner.data.scaling import Scaling
 from netrunner.interop.folding import fold_batch_norm
+from netrunner.interop.new_levels import NewLevels, new_levels_of
 from netrunner.layers.loss import Loss
 from netrunner.model.saved import SavedModel, portable
 from netrunner.support.errors import WeightsError
@@ -26,12 +27,13 @@ class Exportable:
     symbols: bool  # the export takes ids
     scalings: list[Scaling]  # to build in: several if one network serves several target columns
     needs_doubles: bool  # for the inputs, the outputs and the scalers
+    new_levels: NewLevels | None
 
     @classmethod
     def of(cls, saved: SavedModel, raw: bool = False, on_device: bool = False) -> Self:
         """With `raw`, the network alone: rows of numbers in and out, with no scalers.
 
-        `on_device` is for a target that has doubles, and a front end that sees to glitches.
+        `on_device` is for a target that has doubles, and sees to glitches.
         """
         for name, values in saved.arrays.items():
             if not np.isfinite(values).all():
@@ -42,7 +44,8 @@ class Exportable:
         doubles = not raw and _needs_doubles(saved, on_device)
         symbols = takes_symbols(saved.network, saved.codec)
         scalings = [] if raw else _scalings(saved)
-        return cls(fold_batch_norm(saved), symbols and not raw, scalings, doubles)
+        levels = None if raw else new_levels_of(saved.codec)
+        return cls(fold_batch_norm(saved), symbols and not raw, scalings, doubles, levels)
 
     @property
     def static_inputs(self) -> int:

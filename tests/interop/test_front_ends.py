@@ -9,7 +9,6 @@ import netrunner
 from netrunner.evaluation.quantiles import trained_levels
 from netrunner.interop.exporting import export
 from netrunner.interop.source import names
-from netrunner.support.errors import NetrunnerError
 from netrunner.weights import SavedModel
 from tests.support.devices import (
     SELF_TEST,
@@ -50,7 +49,7 @@ def sensors():
 
 def sensor_model(folder, layers, **keys):
     keys = {"type": "sequences", "id": "unit", "features": "heat,mode,load"} | keys
-    keys |= {"log": "load", "outliers": "heat", "missing": "load:-999", "valid_fraction": 0}
+    keys = {"log": "load", "outliers": "heat", "missing": "load:-999", "valid_fraction": 0} | keys
     table, later = sensors()
     path = saved(folder / "sensors.csv", table)
     model = with_random_weights(described(path, [*layers, LINEAR, "softmax"], **keys))
@@ -93,8 +92,8 @@ def test_a_stream_is_cut_into_windows_whose_length_can_be_chosen(tmp_path, capsy
     model, table, _ = sensor_model(tmp_path, [LAST], target="kind")
     assert "MODEL_WINDOW 61 " in (tmp_path / "model.h").read_text()
     older = SavedModel(model.network, model.weights(), model.codec.updated(longest_rows=None))
-    with pytest.raises(NetrunnerError, match="--window ROWS"):
-        export(older, tmp_path / "model.h")
+    export(older, tmp_path / "model.h")
+    assert "--window ROWS" in capsys.readouterr().err
     export(older, tmp_path / "model.h", window=25)
     assert "RAM: " in capsys.readouterr().err
     table["unit"] = np.arange(ROWS) // 25

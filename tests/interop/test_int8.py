@@ -1,20 +1,29 @@
-"""An int8 header computes the network with its weights rounded, and that is close to the whole."""
+"""An int8 header computes what `export --data` scores, and that is close to float32."""
 
 import numpy as np
 import pytest
 
+from netrunner.api.model import Model
 from netrunner.interop.exporting import export
-from netrunner.interop.quantizing import pack_matrix, with_rounded_weights
+from netrunner.interop.int8_backend import int8_weights
+from netrunner.interop.quantizing import pack_matrix
 from tests.support.exports import Header, calls, random_saved, saved_of, takes_ids
 from tests.support.random_networks import make_case
 
 
-def typical_error(header, saved, ids=False):
+def simulated(saved):
+    model = Model(saved)
+    model._arena = int8_weights(saved)
+    return model.predict
+
+
+def typical_error(header, saved, ids=False, predict=None):
     """The 90th percentile, since a kink or a layer norm can make much of a small change."""
-    errors = [
-        np.abs(header(inputs, **extras) - expected).ravel() / max(1, np.abs(expected).max())
-        for inputs, extras, expected in calls(saved, ids=ids)
-    ]
+    errors = []
+    for inputs, extras, expected in calls(saved, ids=ids):
+        expected = predict(inputs, **extras) if predict else expected
+        error = np.abs(header(inputs, **extras) - expected).ravel()
+        errors.append(error / max(1, np.abs(expected).max()))
     return np.percentile(np.concatenate(errors), 90)
 
 
@@ -26,12 +35,24 @@ def test_each_weight_is_within_half_a_step_of_its_own_units():
 
 
 @pytest.mark.parametrize("seed", range(100, 124))
-def test_any_network_matches_its_rounded_weights(seed, tmp_path):
+def test_any_network_matches_its_simulation(seed, tmp_path):
     saved = random_saved(seed)
     ids, flags = takes_ids(saved), ["-DMODEL_SOFT_FLOAT"] * (seed % 4 > 1)
     header = Header(export(saved, tmp_path / "model.h", raw=not ids, int8=True)[0], *flags)
-    assert typical_error(header, with_rounded_weights(saved, ids), ids) < 1e-3
+    assert typical_error(header, saved, ids, simulated(saved)) < (1e-3 if flags else 2e-4)
     assert typical_error(header, saved, ids) < 3e-2
+
+
+def test_the_simulation_rounds_the_inputs_too(tmp_path):
+    layers = [{"connected": {"output": 3, "activation": "linear"}}]
+    saved = saved_of(make_case({"net": {"inputs": 600}, "layers": layers}, [1]))
+    saved.arrays["0.weights"][:], saved.arrays["0.bias"][:] = 1, 0
+    saved.arrays["0.weights"][0] = 0
+    inputs = np.ones((1, 1, 600), np.float32)
+    inputs[..., 0] = 1e6  # beside which the other 511 of its block round to 0
+    header = Header(export(saved, tmp_path / "model.h", int8=True)[0])
+    for outputs in (header(inputs), simulated(saved)(inputs)):
+        np.testing.assert_allclose(outputs, 88, 1e-2)
 
 
 def test_no_sum_overflows_however_many_inputs_agree(tmp_path):

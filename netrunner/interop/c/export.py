@@ -33,10 +33,9 @@ def write(
     try:
         front = front_end_for(network, window)
     except NoFrontEnd as reason:
-        refuse_outliers(saved, f"train without it; there is no front end, because {reason}")
         note(f"the header has the network and its scalers but no front end, because {reason}")
         front = None
-    if not (front or raw):
+    if not (network.rules.mends or raw):
         refuse_outliers(saved, "train without it, or export the network alone with --raw")
     header = _Header(network, front, self_test)
     with replacing(path) as file:
@@ -51,7 +50,8 @@ class _Header:
     def __init__(self, network: NetworkCode, front: FrontEnd | None, self_test: bool) -> None:
         self._network, self._front, self._self_test = network, front, self_test
         self._macros = network.macros() + (front.macros if front else [])
-        self._body = [network.state(), *network.functions, *(front.code if front else ())]
+        self._body = [*network.rules.types(), network.state(), *network.functions]
+        self._body += front.code if front else []
         self._body += self_test_for(network) if self_test else []
         self._support = support_for("\n".join(self._body), network.int8)
         self._declarations = Declarations([*self._macros, *self._support, *self._body])

@@ -19,7 +19,7 @@ _DEFINITION = re.compile(
 )
 
 
-def template(name: str, features: Container[str], **values: str) -> str:
+def template(name: str, features: Container[str], **values: object) -> str:
     lines, chosen = [], []
     for line in (files(__package__) / "templates" / f"{name}.h").read_text().splitlines():
         if line.startswith("//if "):

@@ -7,7 +7,8 @@ from typing import Any
 
 from netrunner.graph.ops import Gather, Pointwise, Product, tensors
 from netrunner.graph.resampling import Resample
-from netrunner.graph.tensor import Tensor
+from netrunner.graph.tensor import Rows, Tensor
+from netrunner.interop.c.input_rules import InputRules
 from netrunner.interop.c.memory import MemoryMap
 from netrunner.interop.c.passes import SequencePass, plan_passes
 from netrunner.interop.c.pointwise import pointwise
@@ -33,8 +34,10 @@ class NetworkCode:
         quantized = self.network.parameters if int8 else ()
         self._products = ProductWriter(self.memory, program.constants, quantized)
         self._spectra = SpectrumWriter(self.memory)
+        self.rules = InputRules(source, program, self.number)
+        rules = self.rules.functions(self.memory)
         running = list(self._stepping() if self.plan.streams else self._whole_sequences())
-        self.functions = [self._reset(), *running]
+        self.functions = [*rules, *self._resetting(), *running]
 
     def work_size(self, steps: int) -> int:
         return sum(-(-steps // area.downsampling) * area.width for area in self._areas)
@@ -67,27 +70,43 @@ class NetworkCode:
             lines += ["size_t phase;", f"size_t oldest[{len(self._resamples)}];"]
         lines += [f"float scratch[{memory.scratch}];"] * bool(memory.scratch)
         lines += ["model_integers integers;"] * bool(self._products.block)
+        lines += self.rules.members()
         comment = "/* One sequence's state, and room to work in. Copy it to branch off. */\n"
         return comment + block("typedef struct", lines) + " model_state;"
 
-    def _reset(self) -> str:
-        feeds, parameters, body = self.program.feeds, [], []
+    def _resetting(self) -> Iterator[str]:
+        feeds, rules, given, body = self.program.feeds, self.rules, {}, []
         if "static" in feeds:
-            parameters.append(f"const {self.number} *statics")
+            given["statics"] = f"const {self.number} *statics"
             body.append(self._copy(feeds["static"], "statics[j]"))
         if "target" in feeds:
-            parameters.append("int target")
+            given["target"] = "int target"
             body.append(self._copy(feeds["target"], "(float)target"))
-        body += self._statements(self.plan.start)
-        zeroing = ["s->steps = 0;"]
+        body += [self._copy(feeds["ranked"], "0")] if rules.levels else []
+        yield _function("Go back to the sequence's first step.", "rewind", [], self._rewinding())
+        parameters, rewind = list(given.values()), "model_rewind(s);"
+        if rules.mends:
+            comment = "Start a sequence whose glitches have been passed over already."
+            mended = [*body, *["s->is_mended = 1;"] * bool(rules.step_guards), rewind]
+            yield _function(comment, "reset_mended", parameters, mended)
+        if rules.step_guards:
+            body += ["s->is_mended = 0;", "model_start_watches(s, NULL, 0);"]
+        if rules.static_guards:
+            body.append(f"model_mend_statics({self.memory.address(feeds['static'].view)});")
+        yield _function("Start a sequence.", "reset", parameters, [*body, rewind])
+
+    def _rewinding(self) -> list[str]:
+        start, zeroing = self._statements(self.plan.start), ["s->steps = 0;"]
         if self.plan.streams and self._resamples:
             zeroing += ["s->phase = 0;", for_each("j", len(self._resamples), ["s->oldest[j] = 0;"])]
         for name, tensor in self.memory.members.items():
+            if tensor.rows is Rows.STREAM and tensor in self.program.feeds.values():
+                continue
             if self.memory.kind(tensor) == "float":
                 zeroing.append(f"model_clear(s->{name}, {tensor.width});")
             else:
                 zeroing.append(self._copy(tensor, "0"))
-        return _function("Start a sequence.", "reset", parameters, zeroing + body)
+        return zeroing + start
 
     def _stepping(self) -> Iterator[str]:
         (only,), number = self.plan.passes, self.number
@@ -104,9 +123,21 @@ class NetworkCode:
         if not per_sequence:
             parameters.append(f"{number} *output")
             arguments.append("outputs + t * MODEL_OUTPUTS")
-        body = [counting, take, *self._statements(only.each_step)]
-        yield _function("Take one step.", "step", parameters, body)
-        run = [for_each("t", "steps", [f"model_step({', '.join(arguments)});"])]
+        inputs, body = self.program.feeds["inputs"], [counting, *self._statements(only.each_step)]
+        if levels := self.rules.levels:
+            yield _function(
+                "Run the network on the step that it holds.", "advance", parameters[1:], body
+            )
+            advance = f"model_advance(s{', output' * (not per_sequence)});"
+            again = [self._copy(inputs, "s->window[t * MODEL_INPUTS + j]"), advance]
+            moved = f"if (model_has_moved(s, s->steps, {self.memory.address(inputs.view)}))"
+            replay = ["model_rewind(s);", for_each("t", levels.steps, again), "return;"]
+            body = [block(moved, replay), advance]
+        yield _function("Take one step.", "step", parameters, [take, *self._mending(), *body])
+        run = [
+            *self._looking_ahead(),
+            for_each("t", "steps", [f"model_step({', '.join(arguments)});"]),
+        ]
         if per_sequence:
             body = [*self._lengths("s->steps"), *self._statements(only.afterwards)]
             yield _function(
@@ -122,8 +153,12 @@ class NetworkCode:
         for area in self._areas:
             body.append(f"{number} *const {area.name} = {start};")
             start = f"{area.name} + {self._rows('steps', area.downsampling)} * {area.width}"
+        taking = [self._copy(inputs, value), *self._mending()]
+        if self.rules.levels:
+            moved = f"model_has_moved(s, t, {self.memory.address(inputs.view)})"
+            taking.append(f"if ({moved}) model_rewind(s);")
+        body += [*self._looking_ahead(), self._along(SequencePass(), taking)]
         body += ["s->steps = steps;", *self._lengths("steps")]
-        body.append(self._along(SequencePass(), [self._copy(inputs, value)]))
         for each in self.plan.passes:
             if each.each_step:
                 body.append(self._along(each, self._statements(each.each_step)))
@@ -131,6 +166,14 @@ class NetworkCode:
         comment = f"A whole sequence. `work` has room for MODEL_WORK_FOR(steps) {number}s."
         parameters = [*self._run_parameters(), f"{number} *MODEL_RESTRICT work"]
         yield _function(comment, "run", parameters, body)
+
+    def _mending(self) -> list[str]:
+        inputs = self.memory.address(self.program.feeds["inputs"].view)
+        return [f"model_mend_step(s, {inputs});"] * bool(self.rules.step_guards)
+
+    def _looking_ahead(self) -> list[str]:
+        """A series' window has had rows before it, of which only its first rows can tell."""
+        return ["if (!s->steps) model_start_watches(s, inputs, steps);"] * self.rules.looks_ahead
 
     def _along(self, along: SequencePass, body: list[str]) -> str:
         pointers = [
@@ -191,7 +234,7 @@ class NetworkCode:
 
 def _function(comment: str, name: str, parameters: list[str], body: list[str]) -> str:
     listed = ", ".join(["model_state *s", *parameters])
-    computes = name == "step" or "work" in listed
+    computes = name in ("step", "advance") or "work" in listed
     return (
         f"/* {comment} */\n"
         + "MODEL_DISPATCH\n" * computes

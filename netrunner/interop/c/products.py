@@ -9,10 +9,9 @@ from netrunner.graph.ops import Gather, Product
 from netrunner.graph.tensor import Tensor, View
 from netrunner.interop.c.memory import MemoryMap
 from netrunner.interop.c.syntax import for_each
-from netrunner.interop.quantizing import FEWEST_INPUTS, pack_matrix, pack_table
+from netrunner.interop.quantizing import BLOCK, Int8Arithmetic, pack_matrix, pack_table
 
 _PANEL = 32  # units, as templates/products.h reads them
-_BLOCK = 512  # inputs that are rounded together: with more, each would keep too few digits
 
 
 class ProductWriter:
@@ -20,7 +19,8 @@ class ProductWriter:
         self, memory: MemoryMap, matrices: Mapping[Tensor, np.ndarray], quantized: Container[str]
     ) -> None:
         """`quantized` names the matrices to hold in int8."""
-        self._memory, self._matrices, self._quantized = memory, matrices, quantized
+        self._memory, self._matrices = memory, matrices
+        self._is_quantized = Int8Arithmetic(quantized).holds
         self._panels = cache(self._in_panels)
         self._packed, self._table = cache(self._pack), cache(self._pack_table)
         self.block = 0  # the most inputs that an integer product rounds
@@ -46,9 +46,6 @@ class ProductWriter:
         known = f"{symbol} >= 0 && {symbol} < {table.height}"
         return for_each("j", op.out.width, [f"{element(op.out, 'j')} = {known} ? {entry} : 0.0f;"])
 
-    def _is_quantized(self, weights: View) -> bool:
-        return weights.tensor.name in self._quantized and weights.tensor.height >= FEWEST_INPUTS
-
     def _plain_product(self, op: Product) -> str:
         """Reads a transposed matrix where it is, so that tied weights are stored once."""
         element, stride = self._memory.element, op.weights.tensor.width
@@ -63,8 +60,8 @@ class ProductWriter:
     def _integer_product(self, op: Product) -> str:
         address, calls = self._memory.address, []
         blocks, scales = self._packed(op.weights, op.transposed)
-        for first, words in zip(range(0, op.left.width, _BLOCK), blocks, strict=True):
-            left = op.left.columns(first, min(_BLOCK, op.left.width - first))
+        for first, words in zip(range(0, op.left.width, BLOCK), blocks, strict=True):
+            left = op.left.columns(first, min(BLOCK, op.left.width - first))
             self.block = max(self.block, left.width + -left.width % 4)
             sizes = f"{address(op.out)}, {op.out.width}, {address(left)}, {left.width}"
             rest = f"{words}, {scales}, {op.accumulate or first > 0:d}, &s->integers"
@@ -82,7 +79,7 @@ class ProductWriter:
         values = self._matrices[weights.tensor][:, weights.span]
         words, scales, _ = pack_matrix(values.T if transposed else values)
         words = np.pad(words, ((0, 0), (0, -len(scales) % 4))).reshape(len(words), -1, 4)
-        blocks = np.split(words, range(_BLOCK // 4, len(words), _BLOCK // 4))
+        blocks = np.split(words, range(BLOCK // 4, len(words), BLOCK // 4))
         names = [constant(name, each.swapaxes(0, 1)) for each in blocks]
         return names, constant(f"{name}.scales", scales)
 

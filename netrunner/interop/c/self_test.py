@@ -1,7 +1,5 @@
 """A recorded input and its output, with which a device checks its compiler, FPU and flash."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from netrunner.data.scaling import Scaler, Scaling
@@ -10,7 +8,7 @@ from netrunner.interop.c.network import NetworkCode
 from netrunner.interop.c.syntax import array, define, literal
 from netrunner.interop.interpreter import interpret
 from netrunner.interop.program import trace_program
-from netrunner.interop.quantizing import with_rounded_weights
+from netrunner.interop.quantizing import Int8Arithmetic
 
 _FEWEST_STEPS = 8
 _UNSCALED = Scaling(None, None, None, ())
@@ -22,7 +20,7 @@ def self_test_for(code: NetworkCode) -> list[str]:
     source, network, feeds = code.source, code.network, code.program.feeds
     steps = code.program.window_steps or max(_FEWEST_STEPS, 2 * network.period)
     random, scaling = np.random.default_rng(0), next(iter(source.scalings), _UNSCALED)
-    given = {"target": np.zeros((1, 1))}
+    given = {name: np.zeros((1, tensor.width)) for name, tensor in feeds.items()}
     if source.symbols:
         given["inputs"] = random.integers(network.inputs, size=(steps, 1)).astype(np.int32)
     else:
@@ -35,9 +33,8 @@ def self_test_for(code: NetworkCode) -> list[str]:
         values = given.get("inputs" if column.feed == "input" else "static", np.zeros((0, 0)))
         ids = values[:, column.position : column.position + 1]
         ids[:] = random.integers(column.labels, size=ids.shape)
-    if code.int8:
-        source = replace(source, saved=with_rounded_weights(source.saved, source.symbols))
-    expected = interpret(trace_program(source), given)[-1]
+    arithmetic = Int8Arithmetic(network.parameters if code.int8 else ())
+    expected = interpret(trace_program(source), given, arithmetic)[-1]
     size = max(
         np.ptp(expected), np.abs(expected).max() * (1e-9 if source.needs_doubles else 1), 1e-6
     )

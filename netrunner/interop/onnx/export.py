@@ -9,6 +9,7 @@ from onnx import ModelProto, checker, helper
 
 from netrunner.interop.onnx.graph import FLOAT, INT64, Builder
 from netrunner.interop.onnx.native import native_forward
+from netrunner.interop.onnx.new_levels import ranked_values
 from netrunner.interop.onnx.program import render_program
 from netrunner.interop.onnx.timing import CallTiming
 from netrunner.interop.program import trace_program
@@ -38,6 +39,7 @@ def to_onnx(source: Exportable, explicit_state: bool = False) -> ModelProto:
     network, graph = source.saved.network, Builder(defaults=not explicit_state)
     program = trace_program(source, partial(native_forward, source.saved.arrays))
     windowed = any(scaling.window or scaling.bands for scaling in source.scalings)
+    windowed |= bool(source.new_levels)
     sequential = network.recurrent or not network.causal or windowed or source.symbols
     axes: list[int | str] = ["batch", program.window_steps or "steps"] if sequential else ["batch"]
 
@@ -55,6 +57,8 @@ def to_onnx(source: Exportable, explicit_state: bool = False) -> ModelProto:
     if "target" in program.feeds:
         values["target"] = ids("target", ["batch"])
     timing, finals = CallTiming(graph, inputs) if sequential else None, {}
+    if timing and source.new_levels:
+        values["ranked"] = ranked_values(graph, source.new_levels, inputs, timing.sizes())
     if timing:
         for name, width in network.state_widths.items():
             zero = np.zeros((1, width), np.float32)

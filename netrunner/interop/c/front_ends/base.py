@@ -31,8 +31,7 @@ class FrontEnd:
 
     def add(self, name: str, **values: object) -> None:
         """A template."""
-        texts = {key: str(value) for key, value in values.items()}
-        self.code.append(template(name, self.features, number=self.network.number, **texts))
+        self.code.append(template(name, self.features, number=self.network.number, **values))
 
     def add_sequence(self, steps: int, one_class: bool) -> None:
         """What runs the network, on up to so many steps."""
@@ -44,7 +43,8 @@ class FrontEnd:
             self.define("MOST_STEPS", steps, "that the front end has room for")
         arguments = ["&q->state", *["q->statics"] * ("static" in feeds)]
         arguments += ["q->target"] * ("target" in feeds)
-        self.add("sequence", work=code.work_size(steps), reset_arguments=", ".join(arguments))
+        reset = f"model_reset{'_mended' * code.rules.mends}({', '.join(arguments)})"
+        self.add("sequence", work=code.work_size(steps), reset=reset)
 
     def show_use(self, start: str, handler: str, test: str) -> None:
         """An example: the arguments of `model_start`, and a function that makes the `test`."""

@@ -8,10 +8,9 @@ import numpy as np
 
 from netrunner.data.columns.codec import ColumnCodec
 from netrunner.data.columns.column import UNSEEN, Column
-from netrunner.data.columns.encoding import scaler_of
-from netrunner.data.columns.outliers import REAL_RUN
 from netrunner.interop.c.front_ends.base import FrontEnd
 from netrunner.interop.c.syntax import block, literal, string_literal, strings
+from netrunner.interop.columns import unscaled
 from netrunner.tables.options import entries_for
 
 _MOST_SHOWN = 12  # columns or labels, in the opening comment
@@ -27,7 +26,7 @@ def add_readings(front: FrontEnd, codec: ColumnCodec, row: Sequence[Column]) -> 
         for mark in _marks(codec, column)
     ]
     front.enable(labels=labels, marks=marks, static_columns=codec.statics)
-    front.enable(outliers=any(column.limits for column in columns))
+    front.enable(outliers=front.network.rules.mends)
     front.define("COLUMNS", len(row), "readings in each row")
     front.define("ALL_COLUMNS", len(columns), "with the static ones, which come last")
 
@@ -43,7 +42,6 @@ def add_readings(front: FrontEnd, codec: ColumnCodec, row: Sequence[Column]) -> 
         columns=block(f"static const model_column model_columns[{len(columns)}] =", entries) + ";",
         labels=strings("model_label_names", labels),
         is_mark="\n        || ".join(marks),
-        real_run=REAL_RUN,
     )
     front.description.append("A row has these readings, in the data's own units:")
     front.description += _listing(row, 0)
@@ -51,19 +49,10 @@ def add_readings(front: FrontEnd, codec: ColumnCodec, row: Sequence[Column]) -> 
         front.description.append("model_start takes these, which hold for every row:")
         front.description += _listing(codec.statics, len(row))
     front.description.append("Give MODEL_MISSING, or any NaN, for a reading that you lack.")
-    if "OUTLIERS" in front.features:
-        front.description.append(
-            "model_push passes over glitches as `predict` does; model_run can't."
-        )
 
 
 def static_parameter(front: FrontEnd) -> str:
     return f", const {front.network.number} *statics" * ("STATIC_COLUMNS" in front.features)
-
-
-def unscaled(column: Column, value: float) -> float:
-    with np.errstate(over="ignore"):
-        return float(scaler_of([column]).transform().undo(np.array([value]), exact=True)[0])
 
 
 def _marks(codec: ColumnCodec, column: Column) -> list[float]:

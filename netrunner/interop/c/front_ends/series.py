@@ -3,11 +3,10 @@
 import numpy as np
 
 from netrunner.data.series.calendar import Calendar
-from netrunner.data.series.centring import familiar_levels
 from netrunner.data.series.codec import SeriesCodec
 from netrunner.data.series.known import known_steps
 from netrunner.interop.c.front_ends.base import FrontEnd
-from netrunner.interop.c.front_ends.readings import add_readings, static_parameter, unscaled
+from netrunner.interop.c.front_ends.readings import add_readings, static_parameter
 from netrunner.interop.c.front_ends.times import add_times
 from netrunner.interop.c.syntax import array
 
@@ -22,8 +21,6 @@ def add_series(front: FrontEnd, codec: SeriesCodec) -> None:
     earliest, latest = add_times(front, codec) if timed else (0, 0)
     zero_gaps = codec.gaps == "zero" and targets
     front.enable(known=window.known, observed=window.center == "season", zero_gaps=zero_gaps)
-    uncentred = window.center == "none" and codec.forecasts_numbers
-    front.enable(new_levels=uncentred and window.look_back > 2)
 
     tables, runs = _tables(front, codec, targets), len(codec.scalings())
     kept = max(window.look_back, window.known_history)
@@ -49,6 +46,7 @@ def add_series(front: FrontEnd, codec: SeriesCodec) -> None:
         time_argument=", time" * timed,
         plan_parameter=plan,
         push_parameters=f"model_stream *stream, const {number} *row{time}{plan}",
+        utc_offset=codec.utc_offset,
         earliest=earliest,
         latest=latest,
         longest_gap=_LONGEST_GAP_OF_ZEROS if zero_gaps else skipped + 1,
@@ -76,11 +74,6 @@ def _tables(front: FrontEnd, codec: SeriesCodec, targets: int) -> dict[str, np.n
         "rates": Calendar(window.calendar).rates[::2],
         "future_rates": Calendar(window.future_calendar).rates[::2],
     }
-    if "NEW_LEVELS" in front.features:
-        ranges = zip(codec.targets, familiar_levels(codec.targets).T, strict=True)
-        ends = np.array([[unscaled(column, end) for end in pair] for column, pair in ranges])
-        tables["familiar"] = ends.clip(-3e38, 3e38).astype(front.network.number[0])
-        tables["in_logs"] = np.array([column.log for column in codec.targets], np.int8)
     return {name: values for name, values in tables.items() if values.size}
 
 

@@ -32,12 +32,24 @@ def add_times(front: FrontEnd, codec: SeriesCodec) -> tuple[float, float]:
     front.enable(time=True, dated=codec.dated, holidays=window.holidays)
     front.enable(calendar=window.calendar, future_calendar=window.future_calendar)
     front.add("times", **values)
-    unit = "seconds since 1970, on the local clock" if codec.dated else "the time column's units"
-    front.description.append(f"A row's time is in {unit}.")
+    front.description += _time_and_clock(front, codec)
     if codec.frequencies:
         fill = "as 0" if codec.gaps == "zero" else "as missing"
         front.description.append(f"Rows come {codec.frequencies[0]}. Skipped ones count {fill}.")
     return times
+
+
+def _time_and_clock(front: FrontEnd, codec: SeriesCodec) -> list[str]:
+    if not codec.dated:
+        return ["A row's time is in the time column's units."]
+    if codec.utc_offset is None:
+        return ["A row's time is in seconds since 1970, in UTC."]
+    by_duration = any(not rule.follows_the_clock for rule in codec.frequencies)
+    front.enable(utc_offset=True, ignores_the_clock=by_duration)
+    return [
+        "A row's time is in seconds since 1970. Adding stream.utc_offset, which model_start sets",
+        f"to {codec.utc_offset}, must give the local time. When the clocks change, change that.",
+    ]
 
 
 def _rule(front: FrontEnd, rule: Frequency, needs_dates: bool) -> dict[str, object]:

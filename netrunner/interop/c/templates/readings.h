@@ -35,15 +35,14 @@ static inline $number model_category(size_t column, const char *label) {
 typedef struct {
     $number value;
 //if OUTLIERS
-    $number first_far;
-    int32_t far_rows, has_moved;
+    model_far_run run;
 //end
 } model_reading;
 
 static inline void model_forget(model_reading *reading, size_t column) {
     reading->value = model_columns[column].fill;
 //if OUTLIERS
-    reading->first_far = 0, reading->far_rows = reading->has_moved = 0;
+    reading->run.first = 0, reading->run.rows = reading->run.has_moved = 0;
 //end
 }
 
@@ -61,15 +60,9 @@ static inline int model_read(model_reading *reading, size_t column, $number valu
     }
 //end
 //if OUTLIERS
-    /* A run of far values is real from its ${real_run}th row on, unless the sensor is stuck. */
-    if (is_real && (value < model_columns[column].low || value > model_columns[column].high)) {
-        if (!reading->far_rows) reading->first_far = value;
-        if (reading->far_rows < $real_run) reading->far_rows++;
-        if (value != reading->first_far) reading->has_moved = 1;
-        is_real = reading->far_rows == $real_run && reading->has_moved;
-    } else {
-        reading->far_rows = reading->has_moved = 0;
-    }
+    const model_column *const limits = &model_columns[column];
+    if (is_real) is_real = !model_is_glitch(&reading->run, value, limits->low, limits->high);
+    else reading->run.rows = reading->run.has_moved = 0;
 //end
     if (is_real) reading->value = value;
     (void)column;

@@ -25,7 +25,7 @@ typedef struct {
 static inline void model_begin(model_sequence *q) {
     q->steps = 0;
 //if STREAMS
-    model_reset($reset_arguments);
+    $reset;
 //end
 }
 
@@ -58,7 +58,7 @@ static inline void model_conclude(model_sequence *q, $number *output) {
     model_finish(&q->state, output);
 //end
 //else
-    model_reset($reset_arguments);
+    $reset;
 //if PER_STEP
     model_run(&q->state, q->inputs, q->steps, q->outputs, q->work);
     for (size_t j = 0; j < MODEL_OUTPUTS; j++)

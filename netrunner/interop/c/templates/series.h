@@ -14,6 +14,10 @@ typedef struct {
     model_reading readings[MODEL_COLUMNS];
     model_sequence sequence;
     size_t newest, count;
+//if UTC_OFFSET
+    int32_t utc_offset; /* seconds that the local clock is ahead of the times that you give */
+    int32_t last_offset;
+//end
 } model_stream;
 
 /* Forgets all earlier rows. */
@@ -24,6 +28,9 @@ static inline void model_start(model_stream *stream$static_parameter) {
     model_spell_statics(stream->sequence.statics, statics);
 //end
     stream->newest = stream->count = 0;
+//if UTC_OFFSET
+    stream->utc_offset = stream->last_offset = $utc_offset;
+//end
 }
 
 /* The row that came so many before the newest. The first stands for any before it. */
@@ -58,10 +65,19 @@ static inline void model_add_row(model_stream *stream, const $number *readings$t
 //end
 static inline int model_record(model_stream *stream, const $number *row$time_parameter) {
 //if TIME
+//if UTC_OFFSET
+    time += stream->utc_offset;
+//end
     if (!(time >= $earliest && time < $latest)) return 0;
 //if FIXED or TIMETABLE or MONTHLY
     if (stream->count) {
-        const double last = model_past(stream, 0)->time, apart = model_rows_between(last, time);
+        const double last = model_past(stream, 0)->time;
+//if IGNORES_THE_CLOCK
+        const double change = (double)stream->utc_offset - stream->last_offset;
+        const double apart = model_rows_between(last + change, time);
+//else
+        const double apart = model_rows_between(last, time);
+//end
         const int32_t rows =
             apart < 1 ? 1 : apart > $longest_gap ? $longest_gap : (int32_t)(apart + 0.5);
         for (int32_t at = rows > $longest_fill ? rows - $longest_fill : 1; at < rows; at++)
@@ -69,41 +85,14 @@ static inline int model_record(model_stream *stream, const $number *row$time_par
     }
 //end
     model_add_row(stream, row, time);
+//if UTC_OFFSET
+    stream->last_offset = stream->utc_offset;
+//end
 //else
     model_add_row(stream, row);
 //end
     return 1;
 }
-//if NEW_LEVELS
-
-static inline $number model_ranked(const model_stream *stream, size_t column, size_t rank) {
-    for (size_t age = 0;; age++) {
-        const $number value = model_past(stream, age)->values[column];
-        size_t below = 0, equal = 0;
-        for (size_t other = 0; other < MODEL_WINDOW; other++) {
-            below += model_past(stream, other)->values[column] < value;
-            equal += model_past(stream, other)->values[column] == value;
-        }
-        if (below <= rank && rank < below + equal) return value;
-    }
-}
-
-/* A target that has moved far from all of training is forecast around its median. So the network
- * reads (value - level[0]) / level[1], which is otherwise the value itself. */
-static inline void model_find_level(const model_stream *stream, size_t column, $number *level) {
-    const $number low = model_familiar[2 * column], high = model_familiar[2 * column + 1];
-    const $number last = model_past(stream, 0)->values[column], usual = model_columns[column].fill;
-    level[0] = 0, level[1] = 1;
-    if (low <= last && last <= high) return;
-    const $number a = model_ranked(stream, column, (MODEL_WINDOW - 1) / 2);
-    const $number b = model_ranked(stream, column, MODEL_WINDOW / 2);
-    const int in_logs = model_in_logs[column] && a > 0;
-    const $number median = in_logs ? a * model_sqrt((float)(b / a)) : a / 2 + b / 2;
-    if (low <= median && median <= high) return;
-    if (in_logs) level[1] = median / usual;
-    else level[0] = median - usual;
-}
-//end
 //if KNOWN or HOLIDAYS or FUTURE_CALENDAR
 
 /* What is known of the rows being forecast, and of some before them. */
@@ -118,8 +107,8 @@ static inline void model_spell_known(model_stream *stream$plan_parameter) {
         const model_reading *const latest = &stream->readings[model_known[k]];
         known[k].value = latest->value;
 //if OUTLIERS
-        known[k].first_far = latest->first_far, known[k].far_rows = latest->far_rows;
-        known[k].has_moved = latest->has_moved;
+        known[k].run.first = latest->run.first, known[k].run.rows = latest->run.rows;
+        known[k].run.has_moved = latest->run.has_moved;
 //end
     }
 //end
@@ -147,21 +136,13 @@ static inline void model_spell_known(model_stream *stream$plan_parameter) {
 
 /* Runs the network on the window, which holds these columns, the targets first. */
 static inline void model_run_window(model_stream *stream, const int *columns, $number *output) {
-//if NEW_LEVELS
-    $number levels[$run_targets][2];
-    for (size_t k = 0; k < $run_targets; k++)
-        model_find_level(stream, (size_t)columns[k], levels[k]);
-//end
     model_begin(&stream->sequence);
     for (size_t end = MODEL_WINDOW; end; end -= MODEL_ROWS_PER_STEP) {
         const size_t newest = end - MODEL_ROWS_PER_STEP;
         $number *out = model_next_inputs(&stream->sequence);
         for (size_t age = end; age-- > newest;) {
             for (size_t k = 0; k < $window_columns; k++) {
-                $number value = model_past(stream, age)->values[columns[k]];
-//if NEW_LEVELS
-                if (k < $run_targets) value = (value - levels[k][0]) / levels[k][1];
-//end
+                const $number value = model_past(stream, age)->values[columns[k]];
                 out = model_spell(out, (size_t)columns[k], value);
             }
         }
@@ -178,10 +159,6 @@ static inline void model_run_window(model_stream *stream, const int *columns, $n
         model_take_step(&stream->sequence);
     }
     model_conclude(&stream->sequence, output);
-//if NEW_LEVELS
-    for (size_t j = 0; j < MODEL_OUTPUTS; j++)
-        output[j] = output[j] * levels[j % $run_targets][1] + levels[j % $run_targets][0];
-//end
 }
 
 /* Takes MODEL_COLUMNS readings. Gives 1 when stream->output holds a new result. */
