@@ -8,8 +8,9 @@ import click
 from netrunner.cli import options
 from netrunner.cli.outputs import refuse_overwriting
 from netrunner.interop.exporting import TARGETS, export
-from netrunner.support.errors import NetrunnerError
-from netrunner.support.terminal import note
+from netrunner.support.errors import DataError, NetrunnerError
+from netrunner.support.files import reading_errors
+from netrunner.support.terminal import note, note_once_each
 
 if TYPE_CHECKING:
     from netrunner.model.saved import SavedModel
@@ -75,16 +76,21 @@ def command(
 def _before_and_after(saved: "SavedModel", data: Path) -> str:
     from netrunner.api.model import Model
     from netrunner.api.sources import scored_source
+    from netrunner.engine.predictor import Predictor
     from netrunner.evaluation.report import format_figure
-    from netrunner.evaluation.scoring import evaluate
+    from netrunner.evaluation.scoring import score
     from netrunner.interop.int8_backend import int8_weights
 
     model = Model(saved, "cpu")
-    before, (codec, source) = (
-        model.evaluate(data),
-        scored_source(model.codec, data, None, None, None),
-    )
-    after = evaluate(int8_weights(saved), codec, source, None, None, None)
+    codec, source = scored_source(model.codec, data, None, None, None)
+    codec.check(saved.network)
+    with reading_errors(data, DataError):
+        scored, notes = codec.scored_data(source, saved.network.config, None)
+        note_once_each(notes)
+        before, after = (
+            score(Predictor(weights), codec, scored, data).report()
+            for weights in (model.arena(), int8_weights(saved))
+        )
     metric = before["metric"]
     figures = (format_figure(metric, report[metric]) for report in (before, after))
     return "{}: {} in float32, {} in int8".format(metric.replace("_", " "), *figures)

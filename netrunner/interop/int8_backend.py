@@ -9,7 +9,7 @@ from netrunner.model.saved import SavedModel
 
 class _Int8Backend(Int8Arithmetic, ReferenceBackend):
     def __init__(self, saved: SavedModel) -> None:
-        Int8Arithmetic.__init__(self, saved.network.parameters)
+        Int8Arithmetic.__init__(self, saved.network)
         ReferenceBackend.__init__(self)
 
 

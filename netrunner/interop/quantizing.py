@@ -5,13 +5,13 @@ fraction, so that a Cortex-M4 multiplies two at once without unpacking them. Eac
 with that fraction in mind, and so is still within half a step of its weight.
 """
 
-from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
 from netrunner.graph.ops import Gather, Product
 from netrunner.graph.tensor import View
+from netrunner.network.wiring import Network
 
 FEWEST_INPUTS = 3  # with fewer, the scales would take as many bytes as the floats do
 BLOCK = 512  # inputs that are rounded together: with more, each would keep too few digits
@@ -47,13 +47,19 @@ def pack_table(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Int8Arithmetic:
     """What an int8 header computes, in NumPy. It rounds the weights as it first meets them."""
 
-    def __init__(self, parameters: Container[str]) -> None:
-        self._parameters = parameters
+    def __init__(self, network: Network | None) -> None:
+        """Without a network, nothing is rounded."""
+        self._parameters = network.parameters if network else {}
+        self._tied = set(network.topology.tied.values()) if network else set()
         self._rounded: dict[tuple[View, str], np.ndarray] = {}
 
     def holds(self, weights: View) -> bool:
         """Whether they are kept in 8 bits."""
         return weights.tensor.name in self._parameters and weights.tensor.height >= FEWEST_INPUTS
+
+    def is_tied(self, table: View) -> bool:
+        """Then its rows are read from the matrix that is packed for the transposed product."""
+        return self._parameters[table.tensor.name].layer in self._tied
 
     def product(self, op: Product, left: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if not self.holds(op.weights):
@@ -68,7 +74,9 @@ class Int8Arithmetic:
         if not self.holds(op.table):
             return table
         if (key := (op.table, "rows")) not in self._rounded:
-            self._rounded[key] = np.multiply(*pack_table(table))
+            is_tied = self.is_tied(op.table)
+            rows = pack_matrix(table.T).rounded.T if is_tied else np.multiply(*pack_table(table))
+            self._rounded[key] = rows
         return self._rounded[key]
 
 

@@ -53,7 +53,7 @@ def sensor_model(folder, layers, **keys):
     table, later = sensors()
     path = saved(folder / "sensors.csv", table)
     model = with_random_weights(described(path, [*layers, LINEAR, "softmax"], **keys))
-    model.export(folder / "model.h")
+    model.export(folder / "model.h", self_test=True)
     return model, later, probabilities(model, model.predict(saved(folder / "later.csv", later)))
 
 
@@ -62,6 +62,7 @@ def test_each_row_of_a_table_gives_a_result(tmp_path):
     results = on_host(tmp_path, *pushing([readings(table, model.codec.features)]))
     np.testing.assert_allclose(results.reshape(expected.shape), expected, atol=1e-5)
     assert_states_its_needs_and_shows_a_use(tmp_path)
+    assert run_c(tmp_path, SELF_TEST) == b"1"
     lookups = 'model_category(1, "*/"), model_category(1, "*"), model_category(9, "")'
     printed = run_c(tmp_path, f'int main(void) {{ printf("%g %g %g", {lookups}); }}')
     assert printed.decode() == f"{model.codec.features[1].labels.index('*/')} -1 -1"
@@ -86,6 +87,10 @@ def test_logs_and_recordings_of_any_length(layers, keys, tmp_path):
     results = on_host(tmp_path, *pushing(rows, statics, ends=not codec.per_step))
     np.testing.assert_allclose(results.reshape(expected.shape), expected, atol=1e-5)
     assert_states_its_needs_and_shows_a_use(tmp_path)
+    assert run_c(tmp_path, SELF_TEST) == b"1"
+    header = tmp_path / "model.h"  # as if the compiler took no number for missing
+    header.write_text(header.read_text().replace("<< 1 < 0xFF000000u;", "!= 1;"))
+    assert run_c(tmp_path, SELF_TEST) == b"0"
 
 
 def test_a_stream_is_cut_into_windows_whose_length_can_be_chosen(tmp_path, capsys):

@@ -5,10 +5,11 @@ import pytest
 
 from netrunner.interop.exporting import export
 from netrunner.interop.source import names
+from tests.interop.test_forecasts import feeds
 from tests.interop.test_front_ends import GRU, sensor_model
 from tests.support.devices import SELF_TEST, on_host, pushing, readings, with_random_weights
 from tests.support.exports import Header, Onnx, run_c
-from tests.support.forecasts import rows_of, saved
+from tests.support.forecasts import config_for, rows_of, saved, shop_table
 from tests.support.tables import LAST, LINEAR, described
 
 ROWS, WINDOW = 120, 12
@@ -99,6 +100,17 @@ def test_a_run_of_raw_rows_has_its_glitches_passed_over(kind, tmp_path):
     np.testing.assert_allclose(
         actual[:, 0], predicted[f"P({model.codec.targets[0].labels[0]})"], 1e-5
     )
+
+
+def test_a_plan_has_its_glitches_passed_over(tmp_path):
+    table = shop_table(days=60, plan=True)
+    model = with_random_weights(config_for(tmp_path, table, outliers="price", static="shop"))
+    header = Header(model.export(tmp_path / "model.h")[0])
+    rows = np.flatnonzero(table["shop"] == "large")
+    table["price"][rows[[-2, -6]]] = 1e5
+    inputs, others = feeds(table, header.names("input"), header.names("static"), "large", 1)
+    expected = model.predict(rows_of(table, rows))["sales"]
+    np.testing.assert_allclose(header(inputs, **others)[0, -3:], expected, 1e-4)
 
 
 @pytest.mark.parametrize("offsets", [(1, 2), (2, 1)])

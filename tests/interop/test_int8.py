@@ -55,6 +55,16 @@ def test_the_simulation_rounds_the_inputs_too(tmp_path):
         np.testing.assert_allclose(outputs, 88, 1e-2)
 
 
+@pytest.mark.parametrize("width", [10, 518])
+def test_a_tied_table_is_stored_once(width, tmp_path):
+    layers = [{"embedding": {"output": width}}, {"connected": {"tied": 0, "activation": "linear"}}]
+    saved = saved_of(make_case({"net": {"inputs": 39}, "layers": layers}, [1]))
+    header = Header(export(saved, tmp_path / "model.h", int8=True)[0])
+    assert "static const int8_t" not in header.text
+    assert typical_error(header, saved, True, simulated(saved)) < 1e-5
+    assert typical_error(header, saved, True) < 1e-2
+
+
 def test_no_sum_overflows_however_many_inputs_agree(tmp_path):
     layers = [{"connected": {"output": 3, "activation": "linear"}}]
     saved = saved_of(make_case({"net": {"inputs": 1101}, "layers": layers}, [1]))

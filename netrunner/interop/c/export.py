@@ -52,7 +52,7 @@ class _Header:
         self._macros = network.macros() + (front.macros if front else [])
         self._body = [*network.rules.types(), network.state(), *network.functions]
         self._body += front.code if front else []
-        self._body += self_test_for(network) if self_test else []
+        self._body += self_test_for(network, front) if self_test else []
         self._support = support_for("\n".join(self._body), network.int8)
         self._declarations = Declarations([*self._macros, *self._support, *self._body])
 

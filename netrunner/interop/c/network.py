@@ -18,6 +18,7 @@ from netrunner.interop.c.spectrum import MelBands, SpectrumWriter, forward_with_
 from netrunner.interop.c.syntax import block, define, for_each, on_every
 from netrunner.interop.c.taps import from_ring, from_workspace
 from netrunner.interop.program import trace_program
+from netrunner.interop.quantizing import Int8Arithmetic
 from netrunner.interop.source import Exportable
 
 
@@ -31,8 +32,8 @@ class NetworkCode:
         self.number = "double" if source.needs_doubles else "float"
         self._areas = list(dict.fromkeys(self.memory.areas.values()))
         self._resamples = [op for op in program.ops if isinstance(op, Resample)]
-        quantized = self.network.parameters if int8 else ()
-        self._products = ProductWriter(self.memory, program.constants, quantized)
+        self.arithmetic = Int8Arithmetic(self.network if int8 else None)
+        self._products = ProductWriter(self.memory, program.constants, self.arithmetic)
         self._spectra = SpectrumWriter(self.memory)
         self.rules = InputRules(source, program, self.number)
         rules = self.rules.functions(self.memory)

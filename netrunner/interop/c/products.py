@@ -1,6 +1,6 @@
 """Products with weights, and rows looked up in them, in float32 or in int8."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -16,18 +16,16 @@ _PANEL = 32  # units, as templates/products.h reads them
 
 class ProductWriter:
     def __init__(
-        self, memory: MemoryMap, matrices: Mapping[Tensor, np.ndarray], quantized: Container[str]
+        self, memory: MemoryMap, matrices: Mapping[Tensor, np.ndarray], int8: Int8Arithmetic
     ) -> None:
-        """`quantized` names the matrices to hold in int8."""
-        self._memory, self._matrices = memory, matrices
-        self._is_quantized = Int8Arithmetic(quantized).holds
+        self._memory, self._matrices, self._int8 = memory, matrices, int8
         self._panels = cache(self._in_panels)
         self._packed, self._table = cache(self._pack), cache(self._pack_table)
         self.block = 0  # the most inputs that an integer product rounds
 
     def product(self, op: Product) -> str:
         memory = self._memory
-        if self._is_quantized(op.weights):
+        if self._int8.holds(op.weights):
             return self._integer_product(op)
         if op.transposed or any(memory.kind(x.tensor) == "double" for x in op.reads + op.writes):
             return self._plain_product(op)
@@ -38,13 +36,24 @@ class ProductWriter:
     def gather(self, op: Gather) -> str:
         element, table = self._memory.element, op.table.tensor
         symbol = element(op.ids, "0")
-        if self._is_quantized(op.table):
+        known = f"{symbol} >= 0 && {symbol} < {table.height}"
+        if self._int8.holds(op.table) and self._int8.is_tied(op.table):
+            return self._tied_row(op, symbol, known)
+        if self._int8.holds(op.table):
             rows, scales = self._table(op.table)
             entry = f"model_mul((float){rows}[(size_t){symbol} * {op.out.width} + j], {scales}[j])"
         else:
             entry = element(op.table, f"(size_t){symbol} * {table.width} + j")
-        known = f"{symbol} >= 0 && {symbol} < {table.height}"
         return for_each("j", op.out.width, [f"{element(op.out, 'j')} = {known} ? {entry} : 0.0f;"])
+
+    def _tied_row(self, op: Gather, symbol: str, known: str) -> str:
+        (blocks, scales), unit, loops = self._packed(op.table, True), f"(size_t){symbol}", []
+        for first, words in zip(range(0, op.out.width, BLOCK), blocks, strict=True):
+            out = op.out.columns(first, min(BLOCK, op.out.width - first))
+            entry = f"model_mul(model_weight({words}, {out.width}, j, {unit}), {scales}[{unit}])"
+            store = f"{self._memory.element(out, 'j')} = {known} ? {entry} : 0.0f;"
+            loops.append(for_each("j", out.width, [store]))
+        return "\n".join(loops)
 
     def _plain_product(self, op: Product) -> str:
         """Reads a transposed matrix where it is, so that tied weights are stored once."""

@@ -22,6 +22,7 @@ class FrontEnd:
     description: list[str] = field(default_factory=list)  # lines of the opening comment
     example: list[str] = field(default_factory=list)
     steps: int = 1  # that the network takes for each result
+    window: int | None = None  # the rows of a table's or a recording's result
 
     def define(self, name: str, value: int, meaning: str) -> None:
         self.macros.append(define(name, value, meaning))

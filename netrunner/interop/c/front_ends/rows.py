@@ -21,7 +21,8 @@ def add_rows(front: FrontEnd, codec: TableCodec | SequenceCodec, window: int | N
     else:
         raise NoFrontEnd("each row's result needs the rows after it")
     add_readings(front, codec, codec.features)
-    front.enable(window=window)
+    front.window = window
+    front.enable(rows=True, window=window)
     if window:
         front.define("WINDOW", window, "rows for each result")
         front.define("ROWS_PER_STEP", stacked, "that the network reads side by side")

@@ -111,6 +111,13 @@ static inline const uint32_t *model_dot(uint32_t *sums, const int16_t *x, size_t
 }
 #endif
 
+/* One weight of a matrix with so many inputs, as model_dot reads it. */
+static inline float model_weight(const uint32_t *words, size_t inputs, size_t input, size_t unit) {
+    const uint32_t word = words[(unit / 4 * ((inputs + 3) / 4) + input / 4) * 4 + unit % 4];
+    const size_t k = input % 4;
+    return (float)(int16_t)(k == 0 ? word << 8 : k == 1 ? word >> 8 : k == 2 ? word : word >> 16);
+}
+
 /* out = x * weights, or out += that. */
 static void model_product8(float *out, size_t units, const float *x, size_t inputs,
                            const uint32_t *words, const float *scales, int adding,
