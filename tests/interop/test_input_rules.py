@@ -107,7 +107,7 @@ def test_a_plan_has_its_glitches_passed_over(tmp_path):
     model = with_random_weights(config_for(tmp_path, table, outliers="price", static="shop"))
     header = Header(model.export(tmp_path / "model.h")[0])
     rows = np.flatnonzero(table["shop"] == "large")
-    table["price"][rows[[-2, -6]]] = 1e5
+    table["price"][rows[[-2, -5]]] = 1e5
     inputs, others = feeds(table, header.names("input"), header.names("static"), "large", 1)
     expected = model.predict(rows_of(table, rows))["sales"]
     np.testing.assert_allclose(header(inputs, **others)[0, -3:], expected, 1e-4)
