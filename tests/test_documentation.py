@@ -1,4 +1,4 @@
-"""The manual's `sh` and `python` blocks run, page by page, and its links lead somewhere."""
+"""The manual's `sh` and `python` blocks run, page by page, draw its pictures, and its links work."""
 
 import os
 import re
@@ -12,6 +12,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# A picture's title is the file that the page's examples draw it in.
+PICTURE = re.compile(r'!\[[^]]*\]\((\S+) "(.+?)"\)')
 
 
 def scripts(page):
@@ -25,18 +27,20 @@ def scripts(page):
     return joined
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if scripts(page)], ids=lambda page: page.name
-)
-def test_examples_run(page, tmp_path):
-    for folder in ("configs", "data"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+def pictures(page):
+    """Each picture that the page shows, with the path at which its examples leave it."""
+    return {page.parent / shown: drawn for shown, drawn in PICTURE.findall(page.read_text("utf-8"))}
+
+
+def run_examples(page, folder):
+    for name in ("configs", "data"):
+        shutil.copytree(ROOT / name, folder / name)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, code in scripts(page):
         command = ["bash", "-euo", "pipefail"] if language == "sh" else [sys.executable]
         done = subprocess.run(
             [*command, "-c", code],
-            cwd=tmp_path,
+            cwd=folder,
             env=os.environ | {"PATH": path},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -44,10 +48,19 @@ def test_examples_run(page, tmp_path):
         assert done.returncode == 0, f"{code}\n{done.stderr.decode(errors='replace')}"
 
 
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if scripts(page)], ids=lambda page: page.name
+)
+def test_examples_run(page, tmp_path):
+    run_examples(page, tmp_path)
+    for drawn in pictures(page).values():
+        assert (tmp_path / drawn).read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(
-        r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")
+        r"\]\((?!http)([^)#\s]*)#?([^)\s]*)[ )]", page.read_text("utf-8")
     ):
         linked = page.parent / target if target else page
         assert linked.exists(), target
