@@ -1,4 +1,4 @@
-"""The manual's `sh` and `python` blocks run, page by page, draw its pictures, and its links work."""
+"""The manual's `sh` and `python` blocks run and draw its pictures, and its links work."""
 
 import os
 import re

@@ -11,7 +11,7 @@ from netrunner.cli import options
 )
 @click.option("--plot", type=options.OUTPUT_FILE, metavar="FILE", help="Draw their loss curves.")
 def command(runs: tuple[Path, ...], plot: Path | None) -> None:
-    """Set the folders of finished runs side by side: scores, times and the keys that differ.
+    """Compare the folders of finished runs: their scores, times and the keys that differ.
 
     \b
     netrunner compare runs/model runs/model-2

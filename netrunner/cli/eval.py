@@ -15,7 +15,7 @@ from netrunner.cli import options
     "--from",
     "start",
     metavar="ROW|TIME",
-    help="Score from here on, with what is before as history.",
+    help="Score from here on; earlier data serves only as history.",
 )
 @click.option(
     "--window", type=click.IntRange(1), metavar="N", help="Text: reset the state every N symbols."

@@ -20,13 +20,13 @@ from netrunner.support.terminal import note
     "--target",
     multiple=True,
     metavar="COL",
-    help="What to predict: one or several. For a sound file, an amplifier's recording of it.",
+    help="The columns to predict. For a sound file, an amplifier's recording of it.",
 )
-@click.option("--id", multiple=True, metavar="COL", help="What tells series or sequences apart.")
-@click.option("--time", metavar="COL", help="What orders the rows.")
-@click.option("--group", metavar="COL", help="Subjects or machines, to validate on new ones.")
+@click.option("--id", multiple=True, metavar="COL", help="The column of series or sequence ids.")
+@click.option("--time", metavar="COL", help="The column of dates or times that orders the rows.")
+@click.option("--group", metavar="COL", help="Split validation by this column, such as subject.")
 @click.option(
-    "--known", multiple=True, metavar="COL", help="Inputs known ahead, such as planned prices."
+    "--known", multiple=True, metavar="COL", help="Future covariates, such as planned prices."
 )
 @click.option("--text", metavar="COL", help="A column of text to predict from.")
 @click.option("--audio", metavar="COL", help="A column with the paths of sound files.")
@@ -38,7 +38,7 @@ from netrunner.support.terminal import note
     "overrides",
     multiple=True,
     metavar="data.KEY=VALUE",
-    help="Settle a key of [data], such as data.date_order=dmy.",
+    help="Set a key of [data], such as data.date_order=dmy.",
 )
 def command(data: tuple[Path, ...], output: Path | None, **given: Any) -> None:
     """Look at a file, a folder or a pattern of files, and write a config that suits it.

@@ -30,9 +30,9 @@ _DEFAULT_LENGTH = 500
 @click.argument("source", metavar="[INPUT]", required=False, type=options.DATA)
 @click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write here, not to the screen.")
 @click.option("--plot", type=options.OUTPUT_FILE, help="Series: draw history and forecast here.")
-@click.option("--series", multiple=True, metavar="ID", help="Series: plot this one. Repeats.")
+@click.option("--series", multiple=True, metavar="ID", help="Series: plot this id. Repeatable.")
 @click.option(
-    "--future", type=options.DATA, metavar="FILE", help="Series: the known columns' coming values."
+    "--future", type=options.DATA, metavar="FILE", help="Series: the values of future covariates."
 )
 @click.option(
     "--from", "start", metavar="ROW|TIME", help="Series: backtest from here on, beside the actuals."
@@ -43,7 +43,7 @@ _DEFAULT_LENGTH = 500
     metavar="N",
     help="Series: rows between a backtest's forecasts. [default: the horizon]",
 )
-@click.option("--quantiles", metavar="LIST", help="Those to write, such as 0.05,0.95, or none.")
+@click.option("--quantiles", metavar="LIST", help="Prediction interval, as in 0.05,0.95; or none.")
 @click.option("--labels-only", is_flag=True, help="Classes: leave out the probabilities.")
 @click.option("--events", is_flag=True, help="Logs and sound: list each stretch of one class.")
 @click.option(
@@ -58,12 +58,12 @@ _DEFAULT_LENGTH = 500
 @click.option(
     "--temperature",
     type=click.FloatRange(0),
-    help="Text: lower is safer, and 0 takes the likeliest symbol. [default: the softmax's, 1]",
+    help="Text: lower is less random; 0 takes the likeliest symbol. [default: the softmax's, 1]",
 )
 @click.option(
-    "--top-k", type=click.IntRange(1), help="Text: draw from this many likeliest symbols."
+    "--top-k", type=click.IntRange(1), help="Text: sample from this many likeliest symbols."
 )
-@click.option("--seed", type=click.IntRange(0), help="Text: repeat a draw. [default: a new one]")
+@click.option("--seed", type=click.IntRange(0), help="Text: random seed. [default: a new one]")
 @options.knobs
 @options.loading
 def command(

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     "--forecast",
     type=options.OUTPUT_FILE,
     metavar="FILE",
-    help="Series: then write here what predict gives for the training file.",
+    help="Series: after training, forecast from the end of the data into this file.",
 )
 @click.option("--future", type=options.DATA, metavar="FILE", help="With --forecast, as in predict.")
 @options.training

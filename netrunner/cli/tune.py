@@ -23,10 +23,10 @@ from netrunner.cli.train import print_result
     metavar="DIR",
     help="The search's folder. [default: runs/<config name>-tuned]",
 )
-@click.option("--metric", metavar="NAME", help="What to judge by. [default: as train's verdict]")
+@click.option("--metric", metavar="NAME", help="The score to optimise. [default: train's main one]")
 @options.training
 def command(config: Path, budget: float, **settings: Any) -> None:
-    """Search for a better config than CONFIG, and train an ensemble of it.
+    """Search for better hyperparameters than CONFIG's, and train an ensemble with them.
 
     The same command goes on with a search that was stopped.
 

@@ -55,15 +55,15 @@ class DataOptions(ReadingOptions):
     valid_fraction: Probability = 0.1
     """The share of `train` held back for validation. 0 holds none."""
     group: Name | None = None
-    """The column, or array, of subjects or machines that validation holds back whole; or `none`."""
+    """A column or array of subjects or machines to keep on one side of the split; or `none`."""
     folds: int | None = Field(None, ge=2, le=100)
     """Cross-validate in this many folds. Data in time order uses as many rolling origins."""
     split_seed: int = Field(0, ge=0, le=1 << 53)
-    """Another number holds back other examples. `seed` never changes which."""
+    """The seed of the validation split, which `seed` never changes."""
     max_validation: int = Field(50_000, ge=1)
     """At most this many of the validation examples, evenly spaced, are scored."""
     symbols: Annotated[Literal["chars", "bytes", "words", "ids"], AnyCase] | None = None
-    """How text is cut up: by default `chars`, `bytes` with `inputs=256`, `words` in a column."""
+    """How text is tokenised: by default `chars`, `bytes` with `inputs=256`, `words` in a column."""
     min_count: int = Field(2, ge=1)
     """Words seen less often in training are read as one unknown word."""
     max_words: int = Field(50_000, ge=1, lt=1 << 20)
@@ -79,17 +79,17 @@ class DataOptions(ReadingOptions):
     task: Annotated[Literal["classify", "regress"], AnyCase] | None = None
     """Whether numeric targets are classes. By default they are if the network ends in [softmax]."""
     log: Names = ()
-    """Positive columns that the network sees as logarithms."""
+    """Positive columns to log-transform, as for multiplicative seasonality."""
     asinh: Names = ()
-    """Inputs whose few far values are drawn in, so that they don't drown the others."""
+    """Inputs whose outliers are compressed, so that they don't drown out the other values."""
     outliers: Names = ()
-    """Columns in which brief values far from all the others count as missing."""
+    """Columns in which brief outliers, such as a sensor's glitches, are treated as missing."""
     id: Names = ()
     """The columns that tell series or sequences apart. A table's are copied to its predictions."""
     time: Name | None = None
-    """The column that orders the rows, several as `year+month`, or `none`. The latest validate."""
+    """The column that orders the rows, several as `year+month`, or `none`. The end is held back."""
     static: Names = ()
-    """Columns that a series or sequence has once. For pairs of recordings, the knobs."""
+    """Static covariates, with one value for a series or sequence. For an amplifier, the knobs."""
     text: Name | None = None
     """The column whose text is each row's sequence; for tags, the column of words."""
     prefixes: int = Field(3, ge=0, le=16)
@@ -103,7 +103,7 @@ class DataOptions(ReadingOptions):
     target_audio: Name | None = None
     """The column with the paths of an amplifier's or a pedal's recordings of those files."""
     sample_rate: int | None = Field(None, ge=1000, le=384_000)
-    """Of a model of an amplifier. By default the input's, up to 48,000."""
+    """The sample rate of an amplifier's model. By default the input's, up to 48,000."""
     latency: int | None = Field(None, ge=-(1 << 30), le=1 << 30)
     """Move each target this many samples earlier, rather than measuring how late it is."""
     channel: int | None = Field(None, ge=1, le=1024)
@@ -111,7 +111,7 @@ class DataOptions(ReadingOptions):
     target_channel: int | None = Field(None, ge=1, le=1024)
     """The same for the target."""
     warm_up: int | None = Field(None, ge=0, le=1 << 24)
-    """Train on streams that carry their state, and score none for this many steps after they jump.
+    """Train on stateful streams, and leave this many steps unscored after each jump.
     For an amplifier it is 1024 by default."""
     max_seconds: float = Field(10.0, ge=0.1, le=3600)
     """Longer sound trains and is scored in pieces, and `predict` searches it for sounds."""
@@ -122,25 +122,25 @@ class DataOptions(ReadingOptions):
     center: Annotated[Literal["last", "mean", "season", "none"], AnyCase] | None = None
     """What to subtract from each window. The default is `last` when forecasting numbers."""
     rescale: Flag = True
-    """Also divide a centred window by its deviation."""
+    """Also divide a centred window by its standard deviation."""
     separate: Flag = False
     """Treat each target as a series of its own, all through the same weights."""
     calendar: _Cycles = ()
-    """Cycles whose phase is an input: any of `day`, `week` and `year`, or `none`."""
+    """Calendar inputs, for the time of any of `day`, `week` and `year`; or `none`."""
     future_calendar: _Cycles = ()
     """The same for the times being forecast."""
     known: Names = ()
-    """Inputs whose values are known for the rows being forecast, such as planned prices."""
+    """Future covariates: inputs that are known for the rows being forecast, such as prices."""
     known_history: int | None = Field(None, ge=0, le=100_000)
-    """Rows of them, and of holidays, that are read before a forecast. By default the horizon."""
+    """Past rows of `known` and `holidays` that a forecast reads. By default the horizon."""
     holidays: Annotated[str, Field(max_length=40)] | None = None
     """The country whose public holidays are known inputs, as in `US`, or `DE-BY` for a region."""
     bounded: Names = ()
     """Targets that are never forecast below 0, nor shares above 1 or 100."""
     quantiles: Annotated[tuple[_Level, ...], _NONE, CommaList] = ()
-    """Those that `predict` writes by default, if not all of `[cost]`'s."""
+    """The quantiles that `predict` writes by default, if not all of `[cost]`'s."""
     balance: Flag = False
-    """Series count alike in training: drawn equally often, with errors weighted as in MASE."""
+    """Series count equally in training: sampled equally often, with errors weighted as in MASE."""
     recency: float = Field(1.0, ge=1, le=100)
     """Draw later windows more often: with 2, half of them from the last quarter of each series."""
     truncate: Probability = 0.0
@@ -148,33 +148,33 @@ class DataOptions(ReadingOptions):
     differences: Flag = False
     """With `center=season`, the network also reads each target's changes over a season."""
     season: int | None = Field(None, ge=1, le=1_000_000)
-    """Rows in a season, for `center`, MASE and the baseline. By default the times suggest it."""
+    """The seasonal period in rows, for `center`, MASE and the baseline. By default detected."""
     duplicates: Annotated[Literal["first", "last", "mean", "sum"], AnyCase] | None = None
     """How to merge rows with the same id and time, which are otherwise refused."""
     frequency: Annotated[Literal["auto", "mixed", "none"], AnyCase] = "auto"
-    """`mixed` lets each series keep its own frequency; with `none`, rows count as even steps."""
+    """`mixed` lets each series keep its own frequency; `none` treats rows as evenly spaced."""
     gaps: Annotated[Literal["missing", "zero"], AnyCase] | None = None
     """What a time without a row means: that its targets are unknown, or that they are 0."""
     max_steps: int | None = Field(None, ge=1)
-    """Longer sequences are thinned, texts are cut, and those with step targets train in pieces."""
+    """Longer sequences are subsampled, or split if each step has a target. Texts are truncated."""
     window: int | None = Field(None, ge=1)
-    """With a target at each step, train on stretches of this many rows. All else reads whole."""
+    """With a target at each step, train on sliding windows of this many rows."""
     stride: int | None = Field(None, ge=1)
     """Rows from the start of one `window` to the next. By default an eighth of it."""
     noise: float = Field(0.0, ge=0, le=100)
-    """In training, the deviation of noise added to each input."""
+    """Augmentation: the standard deviation of noise added to each input."""
     shift: float = Field(0.0, ge=0, le=100)
-    """In training, the deviation of an offset added to each input for a whole sequence."""
+    """Augmentation: the standard deviation of an offset added to each input of a sequence."""
     gain: float = Field(0.0, ge=0, le=1)
-    """In training, the deviation of a factor near 1 that scales each input for a whole sequence."""
+    """Augmentation: the standard deviation of a factor that scales each input of a sequence."""
     warp: float = Field(0.0, ge=0, le=1)
-    """In training, how far a sequence's speed varies along it: the deviation of its logarithm."""
+    """Augmentation by time warping: the standard deviation of the logarithm of the speed."""
     pitch: float = Field(0.0, ge=0, le=0.5)
-    """In training, sound is played higher or lower: the deviation of its speed's logarithm."""
+    """Augmentation by resampling sound: the standard deviation of the logarithm of the speed."""
     time_shift: float = Field(0.0, ge=0, le=10)
-    """In training, each end of a clip of sound moves by up to this many seconds."""
+    """Augmentation: each end of a clip of sound moves by up to this many seconds."""
     time_mask: Probability = 0.0
-    """In training, a stretch of up to this share of a clip of sound is silenced."""
+    """Augmentation: a stretch of up to this share of a clip of sound is silenced."""
 
     @property
     def has_columns(self) -> bool:

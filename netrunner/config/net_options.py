@@ -15,13 +15,13 @@ class NetOptions(Options):
     """Sizes of a batch, and how to train."""
 
     inputs: Width | None = None
-    """Features a step, or the number of symbols. The data supplies it."""
+    """Features in each step, or the number of symbols. By default taken from the data."""
     static_inputs: int | None = Field(None, ge=0, le=1 << 24)
-    """Features that a sequence has once. The data supplies it."""
+    """Features with one value for a whole sequence. By default taken from the data."""
     batch: Positive = 1
     """Sequences in one update."""
     subdivisions: Positive = 1
-    """Cuts a batch into this many calls, to save memory."""
+    """Gradient accumulation: splits a batch into this many parts, to save memory."""
     time_steps: Positive = 1
     """Steps that gradients flow back through; for a series, the look-back."""
     max_batches: Count = 0
@@ -33,27 +33,27 @@ class NetOptions(Options):
     adam: Flag = False
     """darknet's way to say `optimizer=adam`."""
     learning_rate: float = Field(0.001, ge=0, le=1e38)
-    """The rate before the policy shapes it."""
+    """The base learning rate, which `policy` varies over the run."""
     momentum: Probability = 0.9
     """For `sgd`."""
     decay: float = Field(0.0001, ge=0)
     """Weight decay: on matrices for `sgd` and `adamw`, on everything for `adam`."""
     b1: Probability = 0.9
-    """Adam's memory of gradients."""
+    """Adam's beta1: the decay of its mean of the gradients."""
     b2: Probability = 0.999
-    """Adam's memory of their squares."""
+    """Adam's beta2: the decay of its mean of their squares."""
     eps: float = Field(1e-7, ge=1e-30)
     """Added to Adam's denominator."""
     max_grad_norm: float = Field(0.0, ge=0)
-    """Scale the gradient down to this length if it is longer. 0 never does."""
+    """Gradient clipping: the largest norm that a gradient may have. 0 turns it off."""
     average: Probability = 0.0
-    """Validate and save a moving average of the weights, with this memory (say 0.99)."""
+    """Validate and save a moving average of the weights, with this decay (say 0.99)."""
     sparse_updates: Flag = False
     """Update only the [embedding] rows that have a gradient. The rest skip decay and momentum."""
     policy: Annotated[Policy, AnyCase] = "constant"
-    """How the rate changes."""
+    """The learning-rate schedule."""
     burn_in: Count = 0
-    """Updates over which the rate rises as (n / burn_in) ^ power."""
+    """Warm-up: updates over which the rate rises as (n / burn_in) ^ power."""
     cooldown: float = Field(0.0, ge=0, le=1)
     """The last share of the run, over which the policy's rate is faded linearly to 0."""
     power: float = Field(4.0, ge=0)
@@ -77,7 +77,7 @@ class NetOptions(Options):
     eval_every: Positive | None = None
     """Updates between validations. By default as few as keep them to 2.5% of the work."""
     patience: Count = 0
-    """Stop after this many validations without a new best. 0 never does."""
+    """Early stopping: stop after this many validations without a new best. 0 turns it off."""
     refit: Flag = False
     """End by training again on all rows, held-back ones too, up to the best step."""
     ensemble: int = Field(1, ge=1, le=100)
@@ -85,9 +85,9 @@ class NetOptions(Options):
     checkpoint_seconds: float = Field(60.0, gt=0)
     """Time between checkpoints."""
     seed: Count = 1
-    """Fixes fresh weights, the order of the data and dropout."""
+    """The random seed for the initial weights, the order of the data and dropout."""
     precision: Annotated[Literal["float32", "int16", "bf16", "tf32"], AnyCase] = "float32"
-    """Of the operands of products in training. Weights and state stay float32."""
+    """The number format of matrix products in training. Weights and state stay float32."""
     batch_norm: Annotated[Literal["pjreddie", "alexeyab"], AnyCase] = "pjreddie"
     """Which darknet fork's batch-norm constants to use."""
     debug: Flag = False

@@ -31,7 +31,7 @@ class ReadingOptions(Options):
     """What settles a table that could be read in more than one way."""
 
     separator: Annotated[Separator, AnyCase] | None = None
-    """What stands between cells, if the guess is wrong."""
+    """The delimiter between cells, if it is detected wrongly."""
     header: int | None = Field(None, ge=0, le=1000)
     """The line that holds the column names, if the guess is wrong. 0 means none."""
     sheet: Name | None = None
@@ -45,15 +45,15 @@ class ReadingOptions(Options):
     time_format: Annotated[TimeFormat, AnyCase] | None = None
     """What times that are written as numbers mean, if the guess is wrong."""
     missing: Names = ()
-    """More marks for a missing value, such as `-999`, or `age:99` for one column."""
+    """More codes for a missing value, such as `-999`, or `age:99` for one column."""
     not_missing: Names = ()
-    """Real values that only look like such marks, such as a class named `NA`, or `age:99`."""
+    """Real values that only look like such codes, such as a class named `NA`, or `age:99`."""
     multipliers: Names = ()
-    """Those of `K`, `M` and `B` that multiply a whole column's numbers, or `views:K` for one."""
+    """Suffixes that mean thousands, millions or billions: `K`, `M`, `B`, or as in `views:K`."""
     units: Names = ()
-    """Those of `K`, `M` and `B` that are a column's unit, such as kelvins, or `temp:K` for one."""
+    """Suffixes that are a unit instead, such as kelvins: `K`, `M`, `B`, or as in `temp:K`."""
     units_row: Annotated[Literal["skip"], AnyCase] | None = None
-    """`skip` passes over a row of units below the header."""
+    """`skip` ignores a row of units below the header."""
     totals_row: Annotated[Literal["skip", "keep"], AnyCase] | None = None
     """What to do with a last row that looks like totals."""
 
