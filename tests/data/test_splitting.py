@@ -11,7 +11,7 @@ from netrunner.config import config_from_dict
 from netrunner.data import open_data
 from netrunner.data.batching.facts import Classes, ExampleFacts
 from netrunner.data.batching.hashing import mixed
-from netrunner.data.batching.splitting import split_examples
+from netrunner.data.batching.splitting import split_examples, trained_examples
 from netrunner.evaluation.report import format_report
 from netrunner.support.errors import ConfigError
 from tests.support.tables import LAST, LINEAR, day, described, opened, write
@@ -282,3 +282,25 @@ def test_dates_that_cannot_order_the_rows_leave_the_split_at_random(dates):
     path = write(Path("t.csv"), ["d", "x", "y"], [[d, np.sin(i), i] for i, d in enumerate(dates)])
     held = held_targets(opened(described(path, [LINEAR], type="table", target="y")))
     assert len(held) == 10 and min(held) < 90
+
+
+def test_few_groups_hold_one_back_whichever_classes_they_have():
+    """Each group has two examples, so that it holds one class or two."""
+    for seed in range(200):
+        draw = np.random.default_rng(seed)
+        count = draw.integers(2, 7)
+        classes, groups = draw.integers(3, size=2 * count), np.arange(2 * count) // 2
+        facts = examples(range(2 * count), classes, groups=mixed(groups))
+        _, held, _, record = split(facts, valid_fraction=0.25, split_seed=seed)
+        can_be_spared = [set(classes[groups != each]) == set(classes) for each in range(count)]
+        assert held.any() or not any(can_be_spared), seed
+        if held.any():
+            assert np.array_equal(trained_examples(record, facts), ~held), seed
+
+
+def test_each_log_validates_in_one_fold_whichever_class_it_ends_in():
+    rows = [[s, np.sin(s + t), "abc"[(s + t // 4) % 3]] for s in range(4) for t in range(12)]
+    path = write(Path("t.csv"), ["subject", "x", "y"], rows)
+    keys = {"type": "sequences", "id": "subject", "target": "y", "folds": 4}
+    config = config_from_dict(described(path, [{"gru": {"output": 4}}, LINEAR, "softmax"], **keys))
+    assert [open_data(replace(config, fold=fold)).held_back.count for fold in range(4)] == [1] * 4

@@ -46,25 +46,36 @@ def choose_fold(
     # A unit is a group, an example with its copies, or a lone example.
     units, examples, unit_of = np.unique(positions[ranked], return_index=True, return_inverse=True)
     by_class = np.argsort(codes[ranked[examples]], kind="stable")
-    classes = codes[ranked[examples]][by_class]
+    units, classes = units[by_class], codes[ranked[examples]][by_class]
     present, starts = np.unique(classes, return_index=True)
-    folds = _folds_in_turn(classes, starts, fraction)
-    folds[units[by_class] == 1] = -1
+    mixed = facts.class_codes[codes == len(names) - 1] if facts.groups is not None else []
+    folds = _folds_in_turn(classes, starts, fraction, np.isin(classes, mixed) & (units < 1))
+    folds[units == 1] = -1
     held[ranked] = (folds == fold)[np.argsort(by_class)][unit_of]
-    cuts = units[by_class][starts + np.add.reduceat(folds == 0, starts, dtype=int)].tolist()
-    return held, {names[code]: cut for code, cut in zip(present, cuts, strict=True)}
+    counts = np.add.reduceat(folds == 0, starts, dtype=int)
+    is_whole = counts == np.diff(starts, append=len(units))
+    cuts = np.where(is_whole, np.nextafter(units[starts], 1), units[starts + counts - is_whole])
+    return held, {names[code]: cut for code, cut in zip(present, cuts.tolist(), strict=True)}
 
 
-def _folds_in_turn(classes: np.ndarray, starts: np.ndarray, fraction: float) -> np.ndarray:
+def _folds_in_turn(
+    classes: np.ndarray, starts: np.ndarray, fraction: float, trains_anyway: np.ndarray
+) -> np.ndarray:
     """A fold for each of some sorted classes' units, ascending within a class; -1 for none.
 
     Dealing them out like cards, across the classes, gives each fold its share of small ones too.
+    A class's only unit takes no turn, unless the class `trains_anyway` in groups of several.
     """
-    due = np.round(np.arange(len(classes)) * fraction, 9)  # units that each fold is owed by then
+    alone = np.bincount(classes)[classes] == 1
+    spare = alone & trains_anyway  # dealt last, since it can test only one class
+    turns = np.where(spare, np.sum(~alone) + np.cumsum(spare), np.cumsum(~alone)) - 1
+    due = np.round(turns * fraction, 9)  # units that each fold is owed by then
     folds = np.round((np.ceil(due) - due) / fraction, 6).astype(int)
     folds = folds[np.lexsort((folds, classes))]
     lasts = np.append(starts[1:], len(classes)) - 1
-    folds[lasts[folds[lasts] == folds[starts]]] = -1  # no fold may take the whole of a class
+    folds[
+        lasts[(folds[lasts] == folds[starts]) & ~spare[lasts]]
+    ] = -1  # no fold takes a whole class
     return folds
 
 

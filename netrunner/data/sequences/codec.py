@@ -94,12 +94,12 @@ class SequenceCodec(ColumnCodec):
 
     def example_facts(self, data: Grouped) -> ExampleFacts:
         frame, edges, targets = data.frame, data.edges, [column.name for column in self.targets]
-        usable, last = data.usable_and_last(targets)
+        usable, codes = data.usable_and_class(targets)
         inputs = [self.text] if self.text else [column.name for column in self.features]
         contents = sequence_hashes(row_hashes(frame, inputs), edges)
         facts = ExampleFacts(contents, usable, file_order=data.first_file_rows())
         if self.classes:
-            facts.classes = Classes(last, data.targets.labels(targets[0]).names)
+            facts.classes = Classes(codes, data.targets.labels(targets[0]).names)
         if not self.text:
             facts.names = row_hashes(frame, self.ids)[edges[:-1]]
         if data.places is not None:  # the latest stretches are held back, as the latest dates are

@@ -49,10 +49,12 @@ class Grouped:
         starts, file_rows = self.edges[:-1], self.frame.file_rows
         return starts if file_rows is None else np.minimum.reduceat(file_rows, starts)
 
-    def usable_and_last(self, targets: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each sequence has a target, and the last value of its first one."""
+    def usable_and_class(self, targets: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each sequence has a target, and its first target's class, or -1 if several."""
         usable = ~np.logical_and.reduce([self.targets.absent(name) for name in targets])
         values = self.targets.comparable(targets[0])
         if self.targets is not self.frame:
             return usable, values
-        return np.logical_or.reduceat(usable, self.edges[:-1]), values[self.edges[1:] - 1]
+        starts, highest = self.edges[:-1], np.maximum.reduceat(values, self.edges[:-1])
+        lowest = np.minimum.reduceat(np.where(values < 0, values.max(), values), starts)
+        return np.logical_or.reduceat(usable, starts), np.where(lowest == highest, highest, -1)

@@ -103,7 +103,7 @@ class TagCodec(ColumnCodec):
         return Grouped(frame, sentence_edges(frame, self.ids, self.time), frame)
 
     def example_facts(self, data: Grouped) -> ExampleFacts:
-        usable, _ = data.usable_and_last([column.name for column in self.targets])
+        usable, _ = data.usable_and_class([column.name for column in self.targets])
         contents = sequence_hashes(row_hashes(data.frame, [self.text]), data.edges)
         facts = ExampleFacts(contents, usable, file_order=data.first_file_rows())
         return self.with_groups_and_dates(facts, data.frame, data.edges)
