@@ -4,16 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from netrunner.data.scaling import (
-    NO_BOUND,
-    Limits,
-    Scaling,
-    Transform,
+from netrunner.data.scaling import NO_BOUND, Limits, Scaling, Transform, squashed
+from netrunner.data.window_scaling import (
     level_input,
     proportion_gain,
     seasonal_differences,
     seasonal_level_and_unit,
-    squashed,
     stretched,
 )
 from netrunner.graph import expr

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from netrunner.data.scaling import Scaling, Transform, scale_window
+from netrunner.data.scaling import Scaling, Transform
+from netrunner.data.window_scaling import scale_window
 from netrunner.graph import expr
 from netrunner.graph.builder import Symbols
 from netrunner.graph.expr import Expr, load, where

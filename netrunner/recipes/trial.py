@@ -17,10 +17,10 @@ import numpy as np
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import fill_missing
 from netrunner.data.columns.roles import Roles
-from netrunner.data.scaling import ArrayPooling, scale_window
 from netrunner.data.series.calendar import Calendar
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_fitting import FLOOR_SHARE
+from netrunner.data.window_scaling import ArrayPooling, scale_window
 from netrunner.recipes.columns import has_far_values
 from netrunner.recipes.draft import Commented, Keys
 

@@ -15,7 +15,7 @@ from netrunner.tables.number_column import read_plain
 from netrunner.tables.numbers import is_missing, parse_number, shared_unit
 from netrunner.tables.options import TimeFormat
 from netrunner.tables.reader import ColumnReader
-from netrunner.tables.sources.base import Source, as_array, texts_of
+from netrunner.tables.sources.base import Cells, Source, as_array, texts_of
 from netrunner.tables.times.numeric import PLAINLY_DATES, guess_format
 from netrunner.tables.times.text import is_clock, is_date
 
@@ -135,33 +135,47 @@ def _mostly_distinct(distinct: int, count: int) -> bool:
 
 
 def _of_numbers(source: Source, column: int, values: np.ndarray, marks: Sequence[str]) -> Profile:
-    name, nature = source.names[column], "number"
     could_be_times = len(values) and (values.max() > 9999 or 1600 < values[0] < 2300)
-    time_format = guess_format(values, name) if could_be_times else "number"
+    time_format = guess_format(values, source.names[column]) if could_be_times else "number"
+    nature: Nature = "number"
     if column in source.index_columns:
         nature = "time" if time_format != "number" else "id"
-    elif len(values) and not (values[:-1] % 1).any() and values.min() >= 0:
-        distinct = len(np.unique(values))
-        nameless = name == "column1" and source.names[-1] != f"column{len(source.names)}"
-        word = head_word(name)
-        serial = word in _SERIAL_WORDS and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
-        sample = source.sample(column)
-        padded = not hasattr(sample, "dtype") or sample.dtype == object
-        padded = padded and _PADDED.search("\n" + "\n".join(texts_of(sample)))
-        merged = False  # whether only digits that a float drops tell some of them apart
-        if values.max() >= EXACT_IN_A_FLOAT:
-            exact = len({int(cell) for cell in texts_of(sample) if cell.strip().isdecimal()})
-            merged, distinct = (
-                exact > distinct and not named_like_a_time(name),
-                max(exact, distinct),
-            )
-        dated = time_format in PLAINLY_DATES or ("yy" in time_format and named_like_a_time(name))
-        if named_like_an_id(name) or word in _CODE_WORDS or (padded and not dated) or merged:
-            nature = "id" if _mostly_distinct(distinct, len(values)) else "label"
-        elif dated and distinct > _SCALE + 2:
-            nature = "time"
-        elif distinct == len(values) > _FEW_LABELS and (
-            nameless or serial or word in NUMBERING_WORDS
-        ):
-            nature = "id"
-    return Profile(nature, True, "", time_format, frozenset(each.strip().lower() for each in marks))  # type: ignore[arg-type]
+    elif len(values) and not (values[:-1] % 1).any() and values.min() >= 0:  # a mean may come last
+        nature = _nature_of_whole_numbers(source, column, values, time_format)
+    return Profile(nature, True, "", time_format, frozenset(each.strip().lower() for each in marks))
+
+
+def _nature_of_whole_numbers(
+    source: Source, column: int, values: np.ndarray, time_format: TimeFormat
+) -> Nature:
+    """Codes, dates and serial numbers are written as amounts are."""
+    name, sample = source.names[column], source.sample(column)
+    rounded = distinct = len(np.unique(values))
+    if values.max() >= EXACT_IN_A_FLOAT:  # only the text has every digit
+        exact = {int(cell) for cell in texts_of(sample) if cell.strip().isdecimal()}
+        distinct = max(len(exact), rounded)
+    dated = time_format in PLAINLY_DATES or ("yy" in time_format and named_like_a_time(name))
+    if (
+        named_like_an_id(name)
+        or head_word(name) in _CODE_WORDS
+        or (_has_leading_zeros(sample) and not dated)
+        or (distinct > rounded and not named_like_a_time(name))
+    ):
+        return "id" if _mostly_distinct(distinct, len(values)) else "label"
+    if dated and distinct > _SCALE + 2:
+        return "time"
+    never_repeats = distinct == len(values) > _FEW_LABELS
+    return "id" if never_repeats and _named_like_a_numbering(source, name, values) else "number"
+
+
+def _has_leading_zeros(sample: Cells) -> bool:
+    is_text = getattr(sample, "dtype", np.dtype(object)).kind in "OU"
+    return is_text and bool(_PADDED.search("\n" + "\n".join(texts_of(sample))))
+
+
+def _named_like_a_numbering(source: Source, name: str, values: np.ndarray) -> bool:
+    """Or it is the first column, and the only one without a name."""
+    nameless = name == "column1" and source.names[-1] != f"column{len(source.names)}"
+    one_length = len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
+    word = head_word(name)
+    return nameless or word in NUMBERING_WORDS or (word in _SERIAL_WORDS and one_length)

@@ -40,9 +40,7 @@ class Unreadable(NamedTuple):
     """What is wrong with the first row that holds no usable time."""
 
     row: int
-    choices: Sequence[
-        str
-    ] = ()  # the date orders, or formats of numbers, between which it leaves a doubt
+    choices: Sequence[str] = ()  # the date orders, or formats of numbers, that could all read it
     odd_zone: bool = False  # it alone has an offset from UTC, or lacks one
 
     def explained(self, cell: str, column: str, times: Times) -> tuple[str, str]:

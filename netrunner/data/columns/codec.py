@@ -12,13 +12,15 @@ from netrunner.data.batching.examples import Examples
 from netrunner.data.batching.facts import ExampleFacts
 from netrunner.data.batching.hashing import row_hashes
 from netrunner.data.columns.column import (
-    EMBEDDING_WIDTH,
-    MAX_CATEGORIES,
-    MAX_LABELS,
     Column,
-    LabelType,
 )
 from netrunner.data.columns.encoding import ColumnEncoder, embedded_columns, scaler_of
+from netrunner.data.columns.fitting import (
+    fit_input,
+    fit_target,
+    in_order_of_losses,
+    unfitted_columns,
+)
 from netrunner.data.columns.grouping import once_per_group
 from netrunner.data.columns.judgement import judge_columns
 from netrunner.data.columns.later_files import LaterFiles, remembered_reading
@@ -27,21 +29,11 @@ from netrunner.data.scaling import Scaler, Scaling
 from netrunner.data.sources import DataSource
 from netrunner.data.target_codec import TargetCodec, wants_classes
 from netrunner.layers.parts.data_shape import DataShape, LabelColumn
-from netrunner.support.errors import ConfigError, DataError
+from netrunner.support.errors import ConfigError
 from netrunner.support.wording import counted, listed, shortened
-from netrunner.tables.cells import text_of
 from netrunner.tables.frame import Frame
 from netrunner.tables.names import name_key
 from netrunner.tables.options import ReadingOptions
-
-# By NumPy's letter for a kind of value. A duration is read as its seconds.
-_LABEL_TYPES: dict[str, LabelType] = {
-    "b": "bool",
-    "i": "int",
-    "u": "int",
-    "f": "float",
-    "m": "float",
-}
 
 
 @dataclass
@@ -80,9 +72,9 @@ class ColumnCodec(TargetCodec):
                 f"'{shortened(name)}'{_role_of(roles, name)}: {reason}"
                 for name, reason in roles.reasons.items()
             ]
-            shared = {key: _columns(roles, key) for key in ("target", "features", "static")}
+            shared = {key: unfitted_columns(roles, key) for key in ("target", "features", "static")}
             codec = cls(
-                targets=_in_order_of_losses(shared["target"], config),
+                targets=in_order_of_losses(shared["target"], config),
                 features=shared["features"],
                 statics=shared["static"],
                 ids=tuple(roles.ids),
@@ -161,26 +153,11 @@ class ColumnCodec(TargetCodec):
 
     def fitted(self, config: Config, key: str, frame: Frame, training: np.ndarray) -> list[Column]:
         """One field's columns. `training` is true for the rows that may be looked at."""
-        options, fitted = config.data_options, []
-        given = options.model_fields_set
-        most = options.max_words if "max_words" in given else MAX_LABELS
-        least_rows = options.min_count if "min_count" in given else 1
-        for column in getattr(self, key):
-            if not (training & ~frame.absent(column.name)).any():
-                fix = "check the file" if key == "targets" else "list the features without it"
-                cause = f"column '{shortened(column.name)}' has no value to train on"
-                raise DataError(cause, fix, frame.source)
-            if column.kind == "number":
-                fitted.append(column.fit_numbers(frame, training))
-            elif key == "targets":
-                fitted.append(column.fit_classes(frame, training))
-            else:
-                column = column.fit_labels(frame, training, most, least_rows)
-                embedded = config.topology.takes_symbols and not self.text_column
-                if embedded or len(column.labels) > MAX_CATEGORIES:
-                    column = column.updated(embedding=EMBEDDING_WIDTH)
-                fitted.append(column)
-        return fitted
+        if key == "targets":
+            return [fit_target(column, frame, training) for column in self.targets]
+        embed = config.topology.takes_symbols and not self.text_column
+        options = config.data_options
+        return [fit_input(each, frame, training, options, embed) for each in getattr(self, key)]
 
     def encode_targets(self, frame: Frame) -> np.ndarray:
         """NaN where they are missing, or everywhere if the frame has none."""
@@ -245,11 +222,6 @@ class ColumnCodec(TargetCodec):
         return "; ".join(filter(None, [*classes, numbers]))
 
 
-def _in_order_of_losses(targets: Sequence[Column], config: Config) -> tuple[Column, ...]:
-    numbers_first = config.topology.target_kinds[0] == "numbers"
-    return tuple(sorted(targets, key=lambda column: (column.kind == "number") != numbers_first))
-
-
 def note_missing_targets(frame: Frame, count: int) -> None:
     if count:
         values = counted(count, "missing target value")
@@ -261,28 +233,6 @@ def _role_of(roles: Roles, name: str) -> str:
     phrases["group"] = " is the group"
     phrase = next((text for key, text in phrases.items() if name in roles.named[key]), "")
     return " is left out" if name in roles.left_out else phrase
-
-
-def _columns(roles: Roles, key: str) -> tuple[Column, ...]:
-    """As yet unfitted."""
-    columns = []
-    for name in roles.named[key]:
-        if roles.is_label(name):
-            columns.append(
-                Column(name=name, kind="label", label_type=_label_type(roles.frame, name))
-            )
-            continue
-        transforms = {each: name in roles.named[each] for each in ("log", "asinh")}
-        limits = (0, 0) if name in roles.named["outliers"] else None  # until they are fitted
-        columns.append(Column(name=name, unit=roles.frame.units[name], limits=limits, **transforms))
-    return tuple(columns)
-
-
-def _label_type(frame: Frame, name: str) -> LabelType:
-    given = frame.given.get(name, np.zeros(0, object))
-    types = set(map(type, filter(text_of, given))) if given.dtype == object else {given.dtype}
-    label_types = {_LABEL_TYPES.get(np.dtype(each).kind, "text") for each in types}
-    return label_types.pop() if len(label_types) == 1 else "text"
 
 
 def _pieces(names: Sequence[str]) -> set[str]:

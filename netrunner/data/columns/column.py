@@ -122,7 +122,7 @@ class Column(Stored):
         return self.fit_labels(frame, training, MAX_CLASSES)
 
     def fit_numbers(self, frame: Frame, training: np.ndarray) -> Self:
-        outliers = self.limits is not None
+        outliers = self.limits is not None  # it is listed in `outliers`
         values, limits, log_floor = frame.numbers(self.name), None, None
         bulk = training
         if outliers or self.asinh:  # far values must not decide the scale of the others

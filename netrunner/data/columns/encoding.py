@@ -7,7 +7,7 @@ import numpy as np
 
 from netrunner.data.columns.column import UNSEEN, Column, blocks, require_positive
 from netrunner.data.columns.outliers import far_rows, glitches
-from netrunner.data.scaling import Scaler, Transform
+from netrunner.data.scaling import Scaler
 from netrunner.support.errors import DataError
 from netrunner.support.wording import counted, listed, shortened
 from netrunner.tables.frame import Frame
@@ -71,7 +71,7 @@ class ColumnEncoder:
     def _encode_numbers(self, frame: Frame, which: slice, encoded: np.ndarray) -> None:
         places, transform = self._numbers[which], self._transform
         if len(places) < len(self._numbers):
-            transform = Transform(*(None if each is None else each[which] for each in transform))
+            transform = transform.of(which)
         columns = [frame.columns.pop(self.columns[at].name) for at in places]
         for rows in blocks(frame.rows):
             scaled = transform.apply(np.array([column[rows] for column in columns]).T)

@@ -6,15 +6,15 @@ import numpy as np
 
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import scaler_of
-from netrunner.data.scaling import (
+from netrunner.data.scaling import Limits
+from netrunner.data.series.bands import WindowUnits, limits_of
+from netrunner.data.series.encoded import Series
+from netrunner.data.window_scaling import (
     ArrayPooling,
     ArrayRows,
-    Limits,
     scale_window,
     seasonal_level_and_unit,
 )
-from netrunner.data.series.bands import WindowUnits, limits_of
-from netrunner.data.series.encoded import Series
 
 _NEW_LEVEL = 6  # deviations from the training mean
 

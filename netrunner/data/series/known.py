@@ -9,11 +9,12 @@ import numpy as np
 
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import OneHot
-from netrunner.data.scaling import proportion_gain, squashed
+from netrunner.data.scaling import squashed
 from netrunner.data.series.bands import WindowUnits
 from netrunner.data.series.calendar import Calendar
 from netrunner.data.series.encoded import Series
 from netrunner.data.series.shape import WindowShape
+from netrunner.data.window_scaling import proportion_gain
 
 HOLIDAYS = Column(name="holidays", scale=0.2)  # a rare 1 then stands out as a standardised one does
 

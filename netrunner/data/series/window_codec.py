@@ -9,12 +9,13 @@ from pydantic import Field
 from netrunner.data.batching.examples import EvaluationBatch, RowMap
 from netrunner.data.columns.codec import ColumnCodec
 from netrunner.data.columns.column import Column
-from netrunner.data.scaling import Limits, Scaling, stretched
+from netrunner.data.scaling import Limits, Scaling
 from netrunner.data.series.bands import TargetBounds, WindowUnits, fit_stretch
 from netrunner.data.series.known import known_columns
 from netrunner.data.series.scalings import WindowLayout
 from netrunner.data.series.shape import WindowShape
 from netrunner.data.series.strides import check_strides
+from netrunner.data.window_scaling import stretched
 from netrunner.layers.cost import Level
 from netrunner.layers.loss import Loss
 from netrunner.layers.parts.data_shape import DataShape

@@ -7,13 +7,13 @@ import numpy as np
 
 from netrunner.data.batching.examples import EvaluationBatch, Examples, as_targets, unchanged
 from netrunner.data.columns.encoding import OneHot, scaler_of
-from netrunner.data.scaling import ArrayRows, level_input, seasonal_differences
 from netrunner.data.series.bands import WindowUnits
 from netrunner.data.series.calendar import Calendar
 from netrunner.data.series.centring import Centring
 from netrunner.data.series.encoded import Series
 from netrunner.data.series.known import KnownInputs
 from netrunner.data.series.splitting import window_blocks
+from netrunner.data.window_scaling import ArrayRows, level_input, seasonal_differences
 from netrunner.engine.batch import Batch, even_packing
 from netrunner.tables.labels import Labels
 

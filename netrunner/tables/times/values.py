@@ -20,9 +20,7 @@ class TimeForm:
     resolution: int = MICROSECONDS  # ticks in a second, or in 1 for plain numbers
     period: Period | None = None  # if each names a whole one, such as 2024-Q1
     separator: str = " "  # between the date and the time of day
-    zone_names: dict[int, str] = field(
-        default_factory=dict
-    )  # what stood for an offset, as Z or EST
+    zone_names: dict[int, str] = field(default_factory=dict)  # by offset, such as Z or EST
     zone: tzinfo | None = None  # of a typed column
     date_order: str | None = None  # if the dates needed one
     weeks_from_sunday: bool = False
