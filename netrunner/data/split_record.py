@@ -9,6 +9,7 @@ from pydantic import Field
 from netrunner.support.stored import Stored
 
 _MOST_CELLS = 1 << 16
+_SURE = 4  # standard deviations
 
 
 class Fingerprint(Stored):
@@ -51,8 +52,21 @@ class Sieve(Stored):
 
     def look_up(self, hashes: np.ndarray) -> np.ndarray:
         """0 for those that it lacks, 1 for those that it may hold, and NaN if it can't say."""
-        bits = np.append(np.unpackbits(np.frombuffer(b64decode(self.bits), np.uint8)), np.nan)
+        bits = np.append(self._unpacked(), np.nan)
         return bits[np.minimum(hashes % np.uint64(self.cells), len(bits) - 1)]
+
+    def share_held(self, hashes: np.ndarray) -> float:
+        """An estimate for distinct hashes. It is 0 unless far more pass than strangers would."""
+        passes, bits = self.look_up(hashes), self._unpacked()[: self.cells]
+        if not len(passes := passes[~np.isnan(passes)]):
+            return 0
+        chance = bits.mean()
+        excess = passes.mean() - chance
+        is_sure = excess > _SURE * np.sqrt(chance * (1 - chance) / len(passes))
+        return float(excess / (1 - chance)) if is_sure else 0
+
+    def _unpacked(self) -> np.ndarray:
+        return np.unpackbits(np.frombuffer(b64decode(self.bits), np.uint8))
 
 
 class WholeFile(Stored):

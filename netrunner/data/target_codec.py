@@ -13,6 +13,7 @@ from netrunner.data.batching.facts import ExampleFacts
 from netrunner.data.batching.split_notes import flattering, overlap_notes, split_notes
 from netrunner.data.batching.splitting import (
     blocks_of,
+    estimate_trained,
     held_fraction,
     split_by_seed,
     split_examples,
@@ -66,8 +67,10 @@ class TargetCodec(Codec):
         """The blocks of a file that `eval` scores, and how much of it trained, if any did."""
         facts, record = self.example_facts(data), self.split_record
         count = int(np.sum(trained_examples(record, facts) & part)) if record else 0
-        trained = f"{count:,} of the {counted(int(np.sum(part & facts.usable)), self.noun)}"
-        return blocks_of(facts, part), trained if count else None
+        estimate = estimate_trained(record, facts, part) if record and not count else 0
+        scored = counted(int(np.sum(part & facts.usable)), self.noun)
+        trained = f"{count:,} of the {scored}" if count else f"about {estimate:,} of the {scored}"
+        return blocks_of(facts, part), trained if count or estimate else None
 
     def encode(self, data: Any, config: Config) -> Any:
         """The data as numbers, with a `select` that takes any part that `split` gives."""

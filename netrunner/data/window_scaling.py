@@ -1,4 +1,4 @@
-"""The level and the unit of a series' window, on NumPy arrays in training and traced for exports."""
+"""The level and unit of a series' window: run on NumPy arrays, and traced for the exports."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol

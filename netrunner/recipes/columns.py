@@ -103,7 +103,7 @@ def column_keys(roles: Roles) -> Keys:
     elif roles.time or roles.given("time"):
         keys["time"] = Commented(roles.time or none, "the latest rows validate" * bool(roles.time))
     group = roles.group or (none if roles.given("group") else None)
-    keys["group"] = Commented(group, "validation holds back whole ones" * bool(roles.group))
+    keys["group"] = Commented(group, "validation holds back whole groups" * bool(roles.group))
     keys["static"] = roles.statics
     if not roles.text:
         keys["features"] = roles.features or none

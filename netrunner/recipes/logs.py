@@ -63,7 +63,9 @@ def draft(roles: Roles) -> Draft:
     }
     findings = [f"{counted(len(lengths), 'log')} of about {int(np.median(lengths)):,} rows"]
     if stride > 1:
-        findings.append(f"the target changes slowly, so each result stands for {stride} rows")
+        findings.append(
+            f"the target changes slowly, so the model predicts once every {stride} rows"
+        )
     if not levels:
         findings.append(
             "the inputs' levels say little of a new log's class, so only their changes are read"

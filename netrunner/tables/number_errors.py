@@ -27,14 +27,14 @@ def not_a_number(
         was = f"in '{unit}'" if unit else "plain numbers"
         cause = f"'{shortened(name)}' is in '{number.unit}' here, but was {was} in training"
         return DataError(cause, "write it as in training", source.where(row))
-    cause = f"'{shortened(cell)}' in column '{shortened(name)}' is not a number that can be used"
+    cause = f"'{shortened(cell)}' in column '{shortened(name)}' is not a usable number"
     if unit and number and number.unit not in ("", unit):
         fix = f"write it in '{unit}', as the others are"
     else:
         others = (at for at in range(len(source.names)) if at != column)
         scope = name if any(_is_a_label(cell, source, at) for at in others) else None
         missing = setting("missing", options.missing, [shortened(cell)], scope)
-        fix = f"correct it, or set {missing} in [data] if it means no value"
+        fix = f"correct it, or set {missing} in [data] if it means a missing value"
     fix += "; if the column holds labels, list it in categorical"
     return DataError(cause, fix, source.where(row))
 

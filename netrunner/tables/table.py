@@ -199,7 +199,9 @@ class Table:
             if not unit:
                 fix = "name the columns, and order them, like year+month+day+hour or date+hour"
                 fix += "; or put the oldest row first and set time=none in [data]"
-                raise DataError(f"can't make a time of '{shortened(time)}'", fix, self.name)
+                raise DataError(
+                    f"can't join the columns '{shortened(time)}' into a time", fix, self.name
+                )
             parts.append((unit, self._part_values(frame, unit, texts)))
         start = times if times.form.dated else parts.pop(0)[1]
         frame.columns[time] = joined = time_parts.joined(start, parts)

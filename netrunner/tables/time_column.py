@@ -53,16 +53,19 @@ class Unreadable(NamedTuple):
             fix = f"write the dates like 2024-01-31, or set {keys} in [data]"
             return f"{subject} could have {firsts} first", fix
         if self.odd_zone:
-            cause = f"{subject} can't be placed among the others: only some have a time zone"
+            cause = f"{subject} can't be compared with the others: only some have a time zone"
             return cause, "give every time its offset from UTC, or none"
         if (match := match_date(cell)) and match.groupdict().get("week") == "53":
             fix = "if weeks run from Sunday, write them all like 201453; otherwise correct it"
-            return f"{subject} is a week that its year lacks in ISO 8601", fix
+            return f"{subject} is week 53 of a year that has 52 weeks in ISO 8601", fix
         unread = int(times.absent.sum())
         if unread > max(len(times) / 10, 3) or unread == len(times):
             share = f"{unread:,} of its {len(times):,} rows have no time that can be read"
-            return f"{subject} is in no known form of time: {share}", REWRITE_OR_KEEP_ORDER
-        return f"{subject} is not a time like the others", "correct it, or delete the line"
+            return (
+                f"{subject} is not in a known date or time format: {share}",
+                REWRITE_OR_KEEP_ORDER,
+            )
+        return f"{subject} is not a valid date or time", "correct it, or delete the line"
 
 
 @dataclass

@@ -38,9 +38,9 @@ class WideTable(ColumnsInMemory):
         )
         self.separator, times = source.separator, time_columns(source.names)
         if not times:
-            cause = "with layout=wide, columns are named by dates or numbered, and these are not"
+            cause = "layout=wide needs columns that are named by dates or numbered"
             raise DataError(
-                cause, "remove the line, or name them like 2024-01 or t1, t2", self.name
+                cause, "remove layout=wide, or name the columns like 2024-01 or t1, t2", self.name
             )
         others = [at for at in range(len(source.names)) if at not in times]
         if 0 in times and not all(map(parse_number, reader.sample(0))):  # ids under V1, say
@@ -59,7 +59,7 @@ class WideTable(ColumnsInMemory):
         self._rows, steps = np.nonzero(within)
         self.rows = len(steps)
         if not self.rows:
-            raise DataError("every series is empty", "check that it was saved whole", self.name)
+            raise DataError("every series is empty", "check that the file is complete", self.name)
         names = [source.names[at] for at in others]
         texts = [labels_of(column.values) for column in read[len(times) :]]  # type: ignore[arg-type]
         columns: list[Cells] = [*(column[self._rows] for column in texts), self._rows + 1]

@@ -127,7 +127,7 @@ def test_times_that_cannot_be_read_are_asked_about(columns):
 
 
 def test_a_named_time_in_an_unknown_form_is_not_blamed_on_one_line():
-    with pytest.raises(DataError, match="no known form of time: 72 of its 72 rows"):
+    with pytest.raises(DataError, match="date or time format: 72 of its 72 rows"):
         judged(saved({"date": written(MONTHS, "%b %y")}), time="date")
 
 

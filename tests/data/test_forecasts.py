@@ -284,7 +284,7 @@ def test_fine_tuning_keeps_the_known_columns(trained, tmp_path):
         config = config_for(tmp_path, shop_table(320), **EVERYTHING | keys)
         return netrunner.train(config, trained.best, out=tmp_path / "run", threads=1, plot=False)
 
-    with pytest.raises(ConfigError, match="trained with another known"):
+    with pytest.raises(ConfigError, match="known differs"):
         tuned(known="price")
     assert [column.name for column in tuned().model.codec.known] == ["offer", "price"]
 

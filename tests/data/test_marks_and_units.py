@@ -125,3 +125,25 @@ def test_kelvins_and_thousands_can_share_a_file():
 )
 def test_letter_case_counts_where_it_changes_the_unit(written, unit, value):
     assert parse_number(f"5 {written}").value("point", unit) == value
+
+
+def test_a_sensors_code_in_a_later_file_is_refused_and_any_other_far_value_is_named():
+    codec = trained({"x": 20 + READINGS, "y": WAVE[:170]}).codec
+    with pytest.raises(DataError, match="-127 in column 'x'"):
+        codec.later_files.read({"x": [20, -127]})
+    (note,) = codec.later_files.read({"x": [20, 4321.5]}).notes
+    assert "row 1: 'x' is 4321.5, far outside its training range" in note
+
+
+def test_the_offered_code_has_every_digit():
+    data = {"x": np.r_[READINGS, [9.969209968386869e36] * 30], "y": WAVE}  # netCDF's fill value
+    model = trained(data, missing=offered(data, "missing"))
+    assert model.codec.features[0].training_range[1] < 20
+
+
+@pytest.mark.parametrize("tick", ["x", 1])
+def test_a_column_that_is_ticked_or_empty_is_an_input(tick):
+    data = {"offer": [tick, None, None, None] * 50, "x": WAVE, "y": WAVE[::-1]}
+    model = trained(data)
+    ticked, empty = model.predict({"offer": [tick, None], "x": [0, 0]})["y"]
+    assert ticked != empty

@@ -93,7 +93,7 @@ def test_folds_hold_back_each_group_once(folds):
     held = np.array([split(facts, fold=fold, folds=folds).held_back for fold in range(folds)])
     assert (held.sum(0) == 1).all()
     assert all(set(groups[each]).isdisjoint(groups[~each]) for each in held)
-    with pytest.raises(ConfigError, match="7 groups"):
+    with pytest.raises(ConfigError, match="needs 8 groups"):
         split(facts, folds=8)
 
 
@@ -304,3 +304,18 @@ def test_each_log_validates_in_one_fold_whichever_class_it_ends_in():
     keys = {"type": "sequences", "id": "subject", "target": "y", "folds": 4}
     config = config_from_dict(described(path, [{"gru": {"output": 4}}, LINEAR, "softmax"], **keys))
     assert [open_data(replace(config, fold=fold)).held_back.count for fold in range(4)] == [1] * 4
+
+
+@pytest.mark.parametrize("rows", [300, 100_000])
+def test_eval_recognises_an_excerpt_of_a_file_that_trained_whole(rows):
+    def notes(inputs, codec, config):
+        return codec.scored_data(dict(zip("abcy", inputs.T, strict=True)), config, None)[1]
+
+    for draw in ("normal", "poisson"):  # new rows of small counts repeat old ones by chance
+        old, new = getattr(np.random.default_rng(0), draw)(size=(2, rows, 4)).astype(float)
+        config = described("", [LINEAR], type="table", target="y", valid_fraction=0)
+        config["data"]["train"] = dict(zip("abcy", old.T, strict=True))
+        data = opened(config)
+        if draw == "normal":
+            assert "about 150 of the 150 rows" in notes(old[100:250], data.codec, data.config)[0]
+        assert not notes(new[:150], data.codec, data.config)

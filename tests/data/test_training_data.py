@@ -106,7 +106,7 @@ def test_fine_tuning_keeps_labels_and_scalers_and_reports_what_is_new(tmp_path):
     notes = "\n".join(opened(config, first.model.codec).notes)
     assert "in 15 rows: 'teal'" in notes
     assert "in 10 rows: 'm'" in notes
-    with pytest.raises(ConfigError, match="trained with another target: 'y'"):
+    with pytest.raises(ConfigError, match="trained with, which is 'y'"):
         train(config, tmp_path / "third", first.best, overrides=["data.target=x"])
 
 
@@ -117,14 +117,14 @@ def test_fine_tuning_keeps_labels_and_scalers_and_reports_what_is_new(tmp_path):
         ("table", None, {"target": "colur"}, "did you mean 'colour'"),
         ("table", None, {"horizon": 2}, "type=table has no use for 'horizon'"),
         ("table", [LINEAR], {}, r"no \[softmax\] ends the network"),
-        ("table", None, {"target": "x"}, "holds amounts"),
+        ("table", None, {"target": "x"}, "holds continuous numbers"),
         ("table", [LINEAR], {"target": "x,y"}, "mix numbers with classes"),
         ("table", None, {"target": "y,colour"}, "groups=2"),
         ("table", [{"connected": {"output": 5, "activation": "linear"}}, "softmax"], {}, "auto"),
         ("series", None, {"horizon": 0, "features": "y"}, "would see the value"),
         ("series", None, {"rows_per_step": 4}, "time_steps=8"),
         ("series", ["pool", LINEAR], {}, "no layer reads the static columns"),
-        ("sequences", [LAST, LINEAR], {"target": "x"}, "'x' changes within one id"),
+        ("sequences", [LAST, LINEAR], {"target": "x"}, "'x' changes between the rows of one id"),
         ("sentences", [{"lstm": {"output": 4}}, LINEAR, "softmax"], {}, r"add \[pool\]"),
         ("arrays", [{"lstm": {"output": 4}}, LINEAR], {}, r"y has shape \(30, 1\)"),
     ],

@@ -72,7 +72,7 @@ def test_a_late_cell_of_a_long_file_reads_as_in_a_short_one(
     [
         ("number", "2.75", "0.1", "np.float64(0.1)"),
         ("number", "950", "1.2k", "np.float64(1200.0)"),
-        ("number", "2.75", "1_000", "is not a number"),
+        ("number", "2.75", "1_000", "is not a usable number"),
         ("time", "2024-01-01 09:30:00", "1970-01-01 10:00:00 PM", "np.int64(79200000000)"),
         ("time", "2024-01-01 09:30:00", "01-03-20", "the day or the month"),
         ("time", "2024-01-01 09:30:00", "2024-01-01 09:30:00+02:00", "time zone"),

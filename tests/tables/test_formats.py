@@ -180,3 +180,34 @@ def test_a_folder_and_a_pattern_are_one_table_with_each_files_name(tmp_path):
     (tmp_path / "part11.csv").write_text("date,shop\n2024-03-01,a\n")
     with pytest.raises(DataError, match=r"part11\.csv: there is no column 'sales'"):
         Table(tmp_path).read(KINDS)
+
+
+def test_parquet_may_hold_times_with_a_zone_as_text(tmp_path):
+    texts = ["2024-01-02T03:00:00Z", "2024-01-02T04:00:00Z"]
+    pd.DataFrame({"when": texts}).to_parquet(tmp_path / "a.parquet")
+    times = Table(tmp_path / "a.parquet").read({"when": "time"}).times("when")
+    assert spell_times(times).tolist() == texts
+
+
+def test_mistyped_cells_are_read_alike_in_every_format_or_refused_clearly(tmp_path):
+    draw, read = random.Random(0), 0
+    usual = {"time": ["2024-01-31", "2024-01-31T17:30:00+01:00", "31 Jan 2024", "2024-W05"]}
+    usual["number"] = ["12.5", "-1e3", "$12", "(7)", "1.5k"]
+    for case in range(40):
+        kind = draw.choice(list(usual))
+        cell = draw.choice(usual[kind])
+        at = draw.randrange(len(cell))
+        columns = {"x": [cell] * 3 + [cell[:at] + draw.choice("09-:/.eT٣") + cell[at + 1 :]]}
+        frame, outcomes = pd.DataFrame(columns | {"y": list("abcd")}), []
+        frame.to_csv(tmp_path / "a.csv", index=False)
+        frame.to_json(tmp_path / "a.json", orient="records")
+        frame.to_parquet(tmp_path / "a.parquet")
+        files = sorted(tmp_path.iterdir())[: 2 if case % 8 else 3]  # Parquet is slow to open
+        for source in [frame, *files]:
+            try:
+                outcomes.append(str(Table(source).read({"x": kind}).comparable("x")))
+            except DataError as error:
+                outcomes.append(error.cause if error.fix and error.where else None)
+        assert len(set(outcomes)) == 1 and outcomes[0], columns
+        read += outcomes[0].startswith("[")
+    assert 5 < read < 35

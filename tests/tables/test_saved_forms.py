@@ -136,7 +136,7 @@ def test_an_unlabelled_totals_row_is_noticed(read):
 @pytest.mark.parametrize("cell", ["about 5", "inf", "1e99", "1.2x", '"1,23,4"', "5-6"])
 def test_a_stray_cell_never_turns_numbers_into_labels(cell, read, tmp_path):
     content = "a,b\n" + "x,1.5\n\n" * 20 + f"y,{cell}\n" + "z,2\n"
-    with pytest.raises(DataError, match=r"csv:42: .* is not a number"):
+    with pytest.raises(DataError, match=r"csv:42: .* is not a usable number"):
         read(content, {"b": "number"})
     assert Table(tmp_path / "sales [1].csv").profile("b").nature == "number"
 

@@ -42,7 +42,9 @@ class ExampleData(TrainingData):
         if self._size > max(count, 2, share.ranks):
             self._size = max(count, 2, share.ranks)
             net = net.model_copy(update={"batch": self._size * net.subdivisions})
-            self.notes.append(f"that is less than a batch, so using batch={net.batch}")
+            self.notes.append(
+                f"there are too few examples to fill a batch, so using batch={net.batch}"
+            )
         self.config = replace(config, net=net)
         self.calls_per_epoch = count / self._size
         self._share, self._order = share.of(self._size), Order(count, net.seed)

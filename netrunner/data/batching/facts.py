@@ -59,15 +59,20 @@ class ExampleFacts:
 
     def _are_copies(self, firsts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Inputs with few possible values repeat by chance, and new rows will repeat them too."""
-        count = len(self.contents)
-        by_chance = np.full(len(firsts), float(count if len(self.columns) else 0))
-        for column in self.columns:
-            live = np.flatnonzero((by_chance >= 1) & (sizes > 1))
-            sample, values = np.sort(column[:: count // _SAMPLE + 1]), column[firsts[live]]
-            matches = np.searchsorted(sample, values, "right") - np.searchsorted(sample, values)
-            by_chance[live] *= matches / len(sample)
+        count, rare = len(self.contents), sizes > 1
+        rare[rare] = ~self.repeat_by_chance(firsts[rare], count)
         measured = any(np.any(column[:100] % 1 > 0) for column in self.columns)
-        return (by_chance < 1) & (sizes <= max(_COMMON_SHARE[measured] * count, 1))
+        return rare & (sizes <= _COMMON_SHARE[measured] * count)
+
+    def repeat_by_chance(self, examples: np.ndarray, count: int) -> np.ndarray:
+        """Whether `count` other examples are expected to hold the very inputs of each of these."""
+        expected = np.full(len(examples), float(count if len(self.columns) else 0))
+        for column in self.columns:
+            live = np.flatnonzero(expected >= 1)
+            sample, values = np.sort(column[:: len(column) // _SAMPLE + 1]), column[examples[live]]
+            matches = np.searchsorted(sample, values, "right") - np.searchsorted(sample, values)
+            expected[live] *= matches / len(sample)
+        return expected >= 1
 
 
 def _possible_repeats(hashes: np.ndarray) -> np.ndarray:

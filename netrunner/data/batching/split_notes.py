@@ -13,35 +13,37 @@ def split_notes(
 ) -> list[str]:
     """`wanted` is whether the config asks for some to be held back."""
     if not held.any():
-        why = "each class keeps one example or group, and what has trained can't validate"
-        return [f"nothing can be held back: {why}"] * wanted
+        why = "every class needs its only example or group, or the weights have trained on them all"
+        return [f"nothing can be held back for validation: {why}"] if wanted else []
     if facts.groups is None:
-        return _repeats(facts, held, "earlier dates") if facts.in_time else []
+        return _repeats(facts, held, "at earlier dates") if facts.in_time else []
     count, total = (len(np.unique(each)) for each in (facts.groups[held], facts.groups))
-    note = f"holding back {count:,} of the {total:,} values of '{shortened(group or '')}'"
-    note += "; the score of one has no range, and folds would give it one" * (count == 1)
-    return [note, *_repeats(facts, held, "other groups")]
+    note = f"validating on {count:,} of the {total:,} values of '{shortened(group or '')}'"
+    if count == 1:
+        note += "; one gives no confidence interval, so set folds in [data] if you need one"
+    return [note, *_repeats(facts, held, "in other groups")]
 
 
 def _repeats(facts: ExampleFacts, held: np.ndarray, where: str) -> list[str]:
     """They stay, since new data would repeat them as often."""
     trained, sample = np.sort(facts.contents[~held]), facts.contents[held][:_SAMPLE]
     share = np.mean(trained[np.searchsorted(trained, sample) % len(trained)] == sample)
-    repeats = f"{share:.0%} of the validation inputs also train, under {where}"
-    return [f"{repeats}; if those are accidental copies, the score will mislead"] * bool(
-        share > 0.05
-    )
+    if share <= 0.05:
+        return []
+    repeats = f"{share:.0%} of the validation inputs are also in the training data, {where}"
+    return [f"{repeats}; if they are accidental duplicates, the score will be too good"]
 
 
 def overlap_notes(training: ExampleFacts, validation: ExampleFacts, noun: str) -> list[str]:
     """A validation file is used as it is, even where it repeats the training file."""
     if training.groups is not None and validation.groups is not None:
-        shared, where = np.isin(validation.groups, training.groups), "of a group in"
+        shared, what = np.isin(validation.groups, training.groups), "the groups of "
     else:
-        shared, where = np.isin(validation.keys(), training.keys()), "also in"
+        shared, what = np.isin(validation.keys(), training.keys()), ""
         shared &= np.isin(validation.contents, training.contents)
     count = counted(int(shared.sum()), f"validation {noun}")
-    return [f"{count} {where} the training file, which flatters the score"] * bool(shared.any())
+    note = f"the training file also holds {what}{count}, so the score will be too good"
+    return [note] if shared.any() else []
 
 
 def flattering(trained: str) -> str:

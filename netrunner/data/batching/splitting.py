@@ -83,6 +83,16 @@ def trained_examples(record: SplitRecord, facts: ExampleFacts) -> np.ndarray:
     return trained & facts.usable
 
 
+def estimate_trained(record: SplitRecord, facts: ExampleFacts, chosen: np.ndarray) -> int:
+    """How many of the chosen examples trained, for an excerpt of a file that trained whole."""
+    whole = record.all_trained
+    if not whole or facts.groups is not None or facts.names is not None:  # it holds only their ids
+        return 0
+    examples = np.flatnonzero(chosen & facts.usable)
+    hashes = facts.contents[examples[~facts.repeat_by_chance(examples, whole.examples.count)]]
+    return round(whole.sieve.share_held(np.unique(hashes)) * len(examples))
+
+
 def blocks_of(
     facts: ExampleFacts, chosen: np.ndarray, positions: np.ndarray | None = None
 ) -> np.ndarray:
@@ -103,8 +113,8 @@ def _fraction(config: Config, facts: ExampleFacts) -> float:
         return fraction
     count, needed = len(np.unique(facts.groups[facts.usable])), options.folds or 2
     if count < needed:
-        cause = f"there are {count} groups to hold back from, and {needed} are needed"
-        fix = "lower folds" if count > 1 else "set group=none, or add other groups' rows"
+        cause = f"validating by group needs {needed} groups, and the data has {count}"
+        fix = "lower folds" if count > 1 else "set group=none, or add rows of other groups"
         raise ConfigError(cause, fix, config.where("data", "folds" if options.folds else "group"))
     if options.folds or "valid_fraction" in options.model_fields_set:
         return fraction

@@ -241,7 +241,7 @@ def _pieces(names: Sequence[str]) -> set[str]:
 
 def _refuse_change(config: Config, key: str, stored: object) -> None:
     raise ConfigError(
-        f"the weights were trained with another {key}: {stored}",
+        f"{key} differs from what the weights were trained with, which is {stored}",
         "set it to that, or train without those weights",
         config.where("data", key),
     )

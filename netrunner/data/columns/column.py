@@ -116,7 +116,9 @@ class Column(Stored):
             raise DataError(
                 f"'{shortened(self.name)}' has {counted(classes, 'label')} in the training rows, "
                 f"and a target needs from 2 to {MAX_CLASSES:,}",
-                "set task=regress if it holds amounts" if classes > 1 else "add rows of another",
+                "set task=regress if it holds numbers"
+                if classes > 1
+                else "add rows of another class",
                 frame.source,
             )
         return self.fit_labels(frame, training, MAX_CLASSES)
@@ -176,6 +178,6 @@ def require_positive(frame: Frame, name: str, rows: np.ndarray | bool = True) ->
         row = int(low.argmax())
         raise DataError(
             f"'{shortened(name)}' is {frame.numbers(name)[row]:g}, which has no logarithm",
-            "correct it, or train without this column in log",
+            "correct it, or train again without this column in log= of [data]",
             frame.where(row),
         )

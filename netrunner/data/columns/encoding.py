@@ -78,7 +78,7 @@ class ColumnEncoder:
             if (far := np.abs(scaled) > _FAR).any():
                 row, at = np.argwhere(far)[0]
                 name = shortened(self.columns[places[at]].name)
-                cause = f"this value of '{name}' is far beyond those of training"
+                cause = f"this value of '{name}' is too far outside the training range to use"
                 raise DataError(cause, "correct it", frame.where(rows.start + row))
             encoded[rows, places if len(places) > 1 else slice(places[0], places[0] + 1)] = scaled
 
@@ -126,10 +126,13 @@ def fill_missing(
             source = np.where(opens_series, absent, np.where(opens_run, absent - 1, 0))
             values[absent] = values[np.maximum.accumulate(source)]
     if counts:
-        rule = "the training mean" if starts is None else "the last known value"
+        number_rule = "the training mean" if starts is None else "the last known value"
+        by_kind = {"number": f"numbers are filled with {number_rule}"}
+        by_kind["label"] = "labels count as none of the known ones"
+        kinds = {column.kind for column in columns if column.name in counts}
         shown = [f"{count:,} in '{shortened(name)}'" for name, count in list(counts.items())[:8]]
         more = f" and more in {counted(len(counts) - 8, 'column')}" * (len(counts) > 8)
-        rules = f"numbers take {rule}, labels are unknown"
+        rules = ", and ".join(rule for kind, rule in by_kind.items() if kind in kinds)
         notes.append(f"missing inputs: {', '.join(shown)}{more}; {rules}")
 
 

@@ -1,4 +1,4 @@
-"""From the roles of a table's columns to scalers and labels that are fitted to the training rows."""
+"""From the roles of columns to their scalers and labels, fitted to the training rows."""
 
 from collections.abc import Sequence
 

@@ -29,7 +29,8 @@ def group_rows(
     """
     for name in [*ids, *filter(None, [time])]:
         if (absent := frame.absent(name)).any():
-            cause = f"this row has no '{shortened(name)}', so it has no place"
+            need = "time" if name == time else "id"
+            cause = f"'{shortened(name)}' is missing here, but every row needs its {need}"
             raise DataError(cause, "fill it in, or delete the line", frame.where(absent.argmax()))
     key = group_key(frame, ids)
     if (key[1:] < key[:-1]).any() and (by_id or _is_scattered(key)):
@@ -86,6 +87,8 @@ def once_per_group(frame: Frame, names: Sequence[str], edges: np.ndarray, fix: s
     once.missing_marks = frame.missing_marks
     for name in names:
         if (row := first_change(frame, name, edges)) is not None:
-            raise DataError(f"'{shortened(name)}' changes within one id", fix, frame.where(row))
+            raise DataError(
+                f"'{shortened(name)}' changes between the rows of one id", fix, frame.where(row)
+            )
         once.columns[name] = frame.columns[name][first_present(frame, name, edges)]
     return once

@@ -56,9 +56,11 @@ def _find_group(roles: Roles, examples: int) -> None:
             continue
         is_numbered = named_like_an_id(name) or _are_numbered(labels)
         if is_input and word in _THINGS and not (is_numbered and len(labels) >= _THINGS[word]):
-            roles.reasons[name] = "if the model is for other ones than these, make it the group"
+            roles.reasons[name] = "to validate on values of it that never trained, set group to it"
         elif _keeps_each_class(roles, name) and _leaves_an_input(roles, name):
-            roles.assign("group", name, "validation holds back whole ones; group=none undoes that")
+            roles.assign(
+                "group", name, "validation holds back whole groups; set group=none to stop that"
+            )
             return
 
 
@@ -121,7 +123,7 @@ def _choose_dates(roles: Roles) -> None:
     if roles.time:
         roles.frame.columns[roles.time] = read_times(roles, roles.time)
         if roles.group:
-            cause = "group and time each say which rows validate"
+            cause = "group and time both choose the validation rows"
             raise KeyConflict(cause, "keep one, and set the other to none", "time")
     if roles.given("time") or roles.group or roles.options.valid:
         return
@@ -131,10 +133,11 @@ def _choose_dates(roles: Roles) -> None:
         try:
             times = read_times(roles, name)
         except DataError as error:
-            why = f"rows validate at random, as '{shortened(name)}' can't be read ({error.cause})"
-            roles.frame.notes.append(f"{error.where}: {why}; to use those dates, set time to it")
+            why = f"the validation rows are random, since '{shortened(name)}' can't be read"
+            fix = "to validate on the latest rows, correct it and set time to that column"
+            roles.frame.notes.append(f"{error.where}: {why} ({error.cause}); {fix}")
             return
         counts = np.unique(times.ticks[:: len(times) // 100_000 + 1], return_counts=True)[1]
         if len(counts) >= _FEWEST_DATES and counts.max() <= _MOST_ON_ONE_DATE * counts.sum():
             roles.frame.columns[name] = times
-            roles.assign("time", name, "validation holds back the latest rows; it is no input")
+            roles.assign("time", name, "the latest rows are held back for validation; not an input")

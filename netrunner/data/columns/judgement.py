@@ -90,10 +90,10 @@ def _take_wide_roles(roles: Roles, source: WideTable) -> None:
     if not roles.given("time"):
         roles.assign("time", time, "from the names of the file's columns")
     for name in () if roles.given("id") else source.id_names:
-        roles.assign("id", name, "it tells the file's rows apart")
+        roles.assign("id", name, "it identifies each row of the file")
     for name in source.summary_names:
         if name in roles.free_columns():
-            roles.leave_out(name, "it may be worked out from the values that are to be forecast")
+            roles.leave_out(name, "it may be a summary of the series, which would leak the future")
 
 
 def _find_target(roles: Roles) -> None:
@@ -110,7 +110,7 @@ def _find_target(roles: Roles) -> None:
         if len(usable) > 7 and time_columns(table.names):
             fix += "; if each row is a series with a column for each step, set layout=wide"
         raise KeyConflict(f"nothing says which column of {table.name} to predict", fix, "target")
-    roles.assign("target", usable[0], "nothing else could be predicted")
+    roles.assign("target", usable[0], "no other column could be the target")
 
 
 def _says_what_to_read(roles: Roles) -> bool:
@@ -141,7 +141,7 @@ def _choose_kind(roles: Roles, times: list[str]) -> TableKind:
     if roles.ids or roles.given("horizon") or roles.named["known"]:
         return "series"
     if not roles.time and (name := ordering.labelled_groups(roles, bool(times))):
-        roles.assign("id", name, "the rows of each of its values share their target")
+        roles.assign("id", name, "rows with the same value of it all have the same target")
         return "sequences"
     if not roles.table.is_wide and find_log(roles, times):
         return "sequences"

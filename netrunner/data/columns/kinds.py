@@ -20,6 +20,7 @@ _CLASS_WORDS = {"label", "class", "category", "type", "kind", "digit", "species"
 _CLASS_WORDS |= {"state", "status", "speaker", "group", "cluster", "gesture"}
 _AMOUNT_WORDS = {"count", "units", "qty", "quantity", "sales", "sold", "amount", "demand", "total"}
 _MOST_CODES = 100
+_FEWEST_TICKS = 5
 
 
 def read_columns(roles: Roles, times: list[str], classes: bool | None) -> None:
@@ -61,7 +62,7 @@ def _kind_of(roles: Roles, name: str) -> Kind:
     if profile.nature == "label" and (profile.numeric or profile.oddity):
         odd = f"it holds '{shortened(profile.oddity)}'"
         roles.reasons[name] = (
-            f"its numbers are labels, since {odd if profile.oddity else 'they look like codes'}"
+            f"read as labels, since {odd if profile.oddity else 'its numbers look like codes'}"
         )
     amounts = profile.nature in ("number", "mixed", "empty") or (
         profile.numeric and not profile.usable
@@ -79,12 +80,12 @@ def _merge_spellings(roles: Roles, name: str, marks: set[str]) -> None:
         missing = missing_spellings(frame, name, name in roles.targets, roles.options, marks)
         key = tidy if labels.case_matters() else label_key
         if key is tidy:
-            roles.reasons[name] = "letter case tells its labels apart"
+            roles.reasons[name] = "its labels are case-sensitive"
     frame.columns[name] = merged = labels.merged(key, missing)
     used = {tidy(each) for each, rows in zip(labels.names, labels.counts(), strict=True) if rows}
     if others := sorted(used - {"", *merged.names, *missing}):
         frame.notes.append(
-            f"'{shortened(name)}': {listed(others)} read as other spellings of its labels"
+            f"'{shortened(name)}': merged {listed(others)} into labels that are spelled alike"
         )
 
 
@@ -131,7 +132,7 @@ def choose_inputs(roles: Roles, counters: Collection[str]) -> None:
         and frame.times(roles.time).form.dated
         and (clock := table.clock_column()) in roles.free_columns()
     ):
-        roles.leave_out(str(clock), "it is joined to the date")
+        roles.leave_out(str(clock), "it is read together with the date")
     for name in roles.free_columns():
         if roles.given("features"):
             roles.left_out.append(name)
@@ -142,18 +143,22 @@ def choose_inputs(roles: Roles, counters: Collection[str]) -> None:
         elif isinstance(frame.columns.get(name), Times):
             roles.leave_out(name, "dates")
         elif roles.text:
-            roles.leave_out(name, "beside a text, only the columns in static are read")
+            roles.leave_out(name, "a text model reads other columns only if they are in static")
         elif name in counters:
             roles.leave_out(name, "a row counter")
-        elif _is_constant(roles, name):
+        elif _is_constant(roles, name) and not _is_a_tick_box(roles, name):
             roles.leave_out(name, "the same in every row")
         else:
             roles.features.append(name)
             _read_codes_as_labels(roles, name)
+    for name in roles.features + roles.statics:
+        if not roles.given("categorical") and _is_a_tick_box(roles, name):
+            roles.read_as_labels(name)  # as a number, its empty cells would be filled with 1
+            roles.reasons[name] = "its cells are ticked or empty, so it is read as yes or no"
     if roles.kind == "table" and not roles.features:  # x = 1, 2, 3 may be all there is
         for name in [each for each in roles.left_out if each in counters][:1]:
             roles.left_out.remove(name)
-            roles.assign("features", name, "it only counts the rows, but nothing else is left")
+            roles.assign("features", name, "it only counts the rows, but there is no other input")
 
 
 def _is_constant(roles: Roles, name: str) -> bool:
@@ -163,6 +168,16 @@ def _is_constant(roles: Roles, name: str) -> bool:
     return not np.fmax.reduce(values) > np.fmin.reduce(values)
 
 
+def _is_a_tick_box(roles: Roles, name: str) -> bool:
+    """It has one label, such as `x` or 1, in some rows, and nothing in the others."""
+    if not _is_constant(roles, name):
+        return False
+    absent = roles.frame.absent(name)
+    if min(absent.sum(), (~absent).sum()) < _FEWEST_TICKS:
+        return False
+    return roles.is_label(name) or bool(roles.frame.numbers(name)[absent.argmin()] == 1)
+
+
 def _read_codes_as_labels(roles: Roles, name: str) -> None:
     if roles.given("categorical") or not (
         head_word(name) in _CLASS_WORDS or named_like_a_group(name)
@@ -170,7 +185,7 @@ def _read_codes_as_labels(roles: Roles, name: str) -> None:
         return
     if roles.is_whole(name) and roles.levels(name) <= _MOST_CODES:
         roles.read_as_labels(name)
-        roles.reasons[name] = "its numbers are labels, since its name says that they are kinds"
+        roles.reasons[name] = "read as labels, since its name suggests categories"
 
 
 def check_values(roles: Roles) -> None:
@@ -178,13 +193,15 @@ def check_values(roles: Roles) -> None:
     labelled = [name for name in roles.targets if roles.is_label(name)]
     if 0 < len(labelled) < len(roles.targets) and not roles.classes and roles.kind == "series":
         cause = f"the targets of this series mix numbers with classes ({listed(labelled)})"
-        raise KeyConflict(cause, "train a model for each kind", "target")
+        raise KeyConflict(
+            cause, "train one model for the numbers, and one for the classes", "target"
+        )
     roles.classes |= len(labelled) == len(roles.targets)
     for name in roles.targets if roles.classes else ():
         roles.read_as_labels(name)
         fractions = sum("." in label for label in roles.frame.labels(name).names)
         if fractions > 20 and roles.table.profile(name).numeric and not roles.options.task:
-            cause = f"'{shortened(name)}' holds amounts, but [softmax] is for classes"
+            cause = f"'{shortened(name)}' holds continuous numbers, but [softmax] is for classes"
             raise KeyConflict(cause, "remove [softmax], or set task=classify", "target")
     inputs = roles.features + roles.statics
     numbers = dict.fromkeys(name for name in roles.targets + inputs if not roles.is_label(name))

@@ -11,10 +11,11 @@ from netrunner.config.data_options import DataOptions
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.missing_marks import mark_error, real_numbers
 from netrunner.data.columns.numeric_marks import new_marks, unsuspected_range
+from netrunner.data.columns.outliers import far_rows
 from netrunner.data.columns.roles import Roles
 from netrunner.data.sources import DataSource
 from netrunner.support.errors import DataError
-from netrunner.support.wording import shortened
+from netrunner.support.wording import counted, shortened
 from netrunner.tables.frame import Frame
 from netrunner.tables.labels import id_key, label_key
 from netrunner.tables.options import ReadingOptions, entries_for
@@ -29,6 +30,7 @@ from netrunner.tables.wide import VALUE_COLUMN
 _HOW_IT_WAS_SAVED = {"separator", "header", "sheet", "decimal", "date_order", "time_format"}
 _TEXT: Kind = "text"
 _FEW_ROWS = 100
+_MOST_NOTES = 3
 
 
 def remembered_reading(roles: Roles) -> ReadingOptions:
@@ -108,8 +110,11 @@ class LaterFiles:
         if frame.rows > _FEW_ROWS:
             values = [np.array([np.fmin.reduce(each), np.fmax.reduce(each)]) for each in values]  # type: ignore[arg-type]
         if values and np.count_nonzero(far := np.abs(np.array(values) - middles) > reaches):
-            for at in np.flatnonzero(far.any(1)):
-                _refuse_new_marks(frame, columns[at], options, can_be_settled=given is not None)
+            suspects = [columns[at] for at in np.flatnonzero(far.any(1))]
+            for column in suspects:
+                _refuse_new_marks(frame, column, options, can_be_settled=given is not None)
+            for column in suspects[:_MOST_NOTES]:
+                _note_far_values(frame, column, options)
         return frame
 
     def table(self, source: DataSource) -> Table:
@@ -152,9 +157,22 @@ def _refuse_new_marks(
         error = mark_error(frame, name, marks, options, [name, name])
         if can_be_settled:
             raise error
-        cause = f"{marks[0]:g} in column '{shortened(name)}' looks like a mark for no value"
-        fix = "empty those cells, or train with missing= or not_missing= for it in [data]"
+        cause = f"{marks[0]:g} in column '{shortened(name)}' looks like a missing-value code"
+        fix = "empty those cells, or train again with that value in missing= or not_missing="
         raise DataError(cause, fix, error.where)
+
+
+def _note_far_values(frame: Frame, column: Column, options: ReadingOptions) -> None:
+    """Any other number could be real, so it is kept."""
+    values, real = frame.numbers(column.name), list(real_numbers(column.name, options))
+    rows = far_rows(values, unsuspected_range(column))
+    if column.training_range and len(rows := rows[~np.isin(values[rows], real)]):
+        low, high = column.training_range
+        frame.notes.append(
+            f"{frame.where(rows[0])}: '{shortened(column.name)}' is {values[rows[0]]:g}, far "
+            f"outside its training range of {low:g} to {high:g} ({counted(len(rows), 'such row')})"
+            "; it is used as it is, so empty the cell if it means a missing value"
+        )
 
 
 def _has(table: Table, name: str) -> bool:

@@ -43,7 +43,7 @@ def find_log(roles: Roles, candidates: list[str]) -> bool:
     else:
         is_log = bool(ids) and _is_smooth(target, key)
     for name in ids if is_log else ():
-        roles.assign("id", name, "its rows follow on from each other; type=table undoes that")
+        roles.assign("id", name, "each of its values is one continuous log; if not, set type=table")
     return is_log
 
 

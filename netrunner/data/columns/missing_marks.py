@@ -8,7 +8,7 @@ import numpy as np
 from netrunner.data.columns.numeric_marks import numeric_marks
 from netrunner.support.errors import DataError
 from netrunner.support.wording import counted, shortened
-from netrunner.tables.cells import tidy
+from netrunner.tables.cells import text_of, tidy
 from netrunner.tables.frame import Frame, FrameColumn
 from netrunner.tables.labels import MISSING_LABELS, Labels
 from netrunner.tables.numbers import parse_number
@@ -44,15 +44,15 @@ def mark_error(
 ) -> DataError:
     """`scopes` are the columns, if any, to which `missing` and `not_missing` are to be limited."""
     rows = np.flatnonzero(frame.numbers(name) == marks[0])
-    first, texts = rows[frame.in_file(rows).argmin()], [f"{each:.15g}" for each in marks]
-    doubt = "lies apart from its other values"
+    first, texts = rows[frame.in_file(rows).argmin()], list(map(text_of, marks))
+    doubt = "is far from its other values"
     return _question(frame, name, texts, len(rows), first, doubt, options, scopes)
 
 
 def _marks_shared_with(column: FrameColumn, marks: list[float]) -> set[float] | None:
     """Those that look like marks there too, or None if one could be a real value there."""
     if isinstance(column, Labels):
-        return None if {f"{each:.15g}" for each in marks} & set(map(tidy, column.names)) else set()
+        return None if set(map(text_of, marks)) & set(map(tidy, column.names)) else set()
     if isinstance(column, Times):
         return set() if column.form.dated else None
     doubtful = numeric_marks(column)
@@ -111,7 +111,7 @@ def _question(
     real = setting("not_missing", options.not_missing, marks, scopes[1])
     return DataError(
         f"{marks[0]}, in {counted(rows, 'row')} of column '{shortened(name)}', {doubt}: "
-        "does it mean that there is no value?",
+        "is it a code for a missing value?",
         f"if so, set {missing} in [data]; if it is a real value, set {real}",
         frame.where(first),
     )

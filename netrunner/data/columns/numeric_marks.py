@@ -29,6 +29,7 @@ _LARGEST_INTEGERS = _at_any_scale(
 )
 _ROUND = frozenset(digit * 10.0**power for digit in range(1, 10) for power in range(12))
 _USUAL_MARKS = _NINES | _LARGEST_INTEGERS | {-size for size in _NINES | _LARGEST_INTEGERS | _ROUND}
+_ENDS_OF_A_BYTE = (-128, -127, 255)  # what many sensors send when they are unplugged
 
 
 def numeric_marks(values: np.ndarray, real: Collection[float] = ()) -> list[float]:
@@ -65,7 +66,7 @@ def new_marks(values: np.ndarray, column: Column, real: Collection[float]) -> li
     """Those of a later file. Each value is judged alone, so that its neighbours change nothing."""
     low, high = unsuspected_range(column)
     far = values[(values < low) | (values > high)]
-    marks = far[np.isin(far, list(_USUAL_MARKS)) | (np.abs(far) > _FILL_VALUE)]
+    marks = far[np.isin(far, [*_USUAL_MARKS, *_ENDS_OF_A_BYTE]) | (np.abs(far) > _FILL_VALUE)]
     return [mark for mark in np.unique(marks).tolist() if mark not in real]
 
 

@@ -60,8 +60,8 @@ def ask_about_id(roles: Roles, name: str, time: str, times_repeat: bool) -> Data
     if times_repeat:
         one_series = f'time="{time}{JOINER}{name}", or time=none with the oldest row first'
     return DataError(
-        f"'{shortened(name)}' could tell series apart, or be a part of the time",
-        f'set id="{name}" in [data] for a series for each of its values; otherwise {one_series}',
+        f"'{shortened(name)}' could be the id of each series, or a part of the time",
+        f'if each of its values is a series, set id="{name}" in [data]; if not, set {one_series}',
         roles.frame.where(0),
     )
 

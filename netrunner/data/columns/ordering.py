@@ -145,12 +145,12 @@ def choose_time(roles: Roles, candidates: list[str]) -> None:
         times = read_times(roles, first)
         if not _is_one_series_in_order(roles, first, times):
             return _use(roles, first, times, [])  # its repeats are then reported, or merged
-        roles.leave_out(first, "dates that repeat, so the file's order counts")
+        roles.leave_out(first, "its dates repeat, so the rows are taken in the file's order")
     # With no times, only a name can tell of several series, and a list of features overrules that.
     if not (roles.time or roles.ids or roles.given("id") or roles.given("features")):
         named = [name for name in id_candidates(roles, None) if hints_at_groups(roles, name)]
         for name in [each for each in named if roles.levels(each) <= frame.rows / _FEWEST_ROWS][:3]:
-            roles.assign("id", name, "its name says that it tells series apart")
+            roles.assign("id", name, "its name suggests that it identifies each series")
     if not (roles.time or roles.given("time")):
         questions.ask_about_countdowns(roles)
     return None
@@ -188,4 +188,4 @@ def _use(roles: Roles, time: str, times: Times, ids: list[str]) -> None:
     if not roles.time:
         roles.assign("time", time, "it holds dates" if times.form.dated else "its values count up")
     for name in ids if not roles.ids else ():
-        roles.assign("id", name, "each of its values has times of its own")
+        roles.assign("id", name, "each of its values is a separate series")

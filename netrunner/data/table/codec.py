@@ -33,7 +33,7 @@ class TableCodec(ColumnCodec):
             reasons = (
                 f"; '{shortened(name)}': {why}" for name, why in list(roles.reasons.items())[:8]
             )
-            cause = f"no column is left to predict from{''.join(reasons)}"
+            cause = f"no column is left to use as an input{''.join(reasons)}"
             raise KeyConflict(cause, "list the input columns in features", "features")
         return {}
 

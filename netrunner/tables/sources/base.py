@@ -131,4 +131,4 @@ def check_size(name: str, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise DataError(f"a table may have {MAX_COLUMNS:,} columns", "use type=arrays", name)
     if not rows:
-        raise DataError("there are no rows", "check that it was saved whole", name)
+        raise DataError("there are no rows", "check that the file is complete", name)

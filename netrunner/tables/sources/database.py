@@ -61,7 +61,7 @@ def database_of(path: Path) -> Iterator["DuckDBPyConnection"]:
         if "Out of Memory" in str(error):
             raise MemoryError from None
         cause = f"can't read it: {shortened(str(error), 200)}"
-        raise DataError(cause, "check that the file is whole", path) from None
+        raise DataError(cause, "check that the file is complete", path) from None
 
 
 def text_selection(cell: str, request: Request) -> Selection:

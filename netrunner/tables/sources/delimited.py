@@ -74,7 +74,7 @@ class DelimitedText(Source):
             converted = self._read_long_file(requests)
         if self._blank_rows:
             rows = counted(self._blank_rows, "row")
-            self.notes.append(f"{self.name}: passed over {rows} with every cell empty")
+            self.notes.append(f"{self.name}: skipped {rows} with every cell empty")
         return converted
 
     def _head(self) -> tuple[list[str], bool]:
@@ -130,7 +130,7 @@ class DelimitedText(Source):
             yield line, cells
 
     def _note_end(self, line: int) -> None:
-        if (note := f"{self.name}: passed over the notes from line {line} on") not in self.notes:
+        if (note := f"{self.name}: skipped the notes from line {line} on") not in self.notes:
             self.notes.append(note)
 
     def _check_for_footnotes(self) -> None:

@@ -36,7 +36,7 @@ class TableStart(NamedTuple):
 def find_start(rows: Sequence[Record], options: ReadingOptions, source: str) -> TableStart:
     """From the first rows that are not blank."""
     if not rows:
-        raise DataError("the file is empty", "check that it was saved whole", source)
+        raise DataError("the file is empty", "check that the file is complete", source)
     width, notes = usual_width(rows), []
     check_size(source, len(rows), width)
     body = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width]
@@ -66,7 +66,7 @@ def find_start(rows: Sequence[Record], options: ReadingOptions, source: str) -> 
             )
         data = data[1:]
     if not data:
-        raise DataError("there is a header but no rows", "check that it was saved whole", source)
+        raise DataError("there is a header but no rows", "check that the file is complete", source)
     return TableStart(distinct_names(names), data[0].line, notes)
 
 

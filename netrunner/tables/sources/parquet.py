@@ -70,7 +70,7 @@ class ParquetFile(Source):
         numeric = whole or kind in ("FLOAT", "DOUBLE") or kind.startswith("DECIMAL")
         if numeric and kind[-1] != "]" and request.plain_sql and request.sql_type == "DOUBLE":
             return database.Selection([f"coalesce({cell}::DOUBLE, 'nan')"])
-        return database.text_selection(f"{cell}::VARCHAR", request)
+        return database.text_selection(f"({cell}::VARCHAR)", request)
 
     def _unit(self, column: int) -> str | None:
         """Of a column of times."""

@@ -53,7 +53,7 @@ class Sheet(ColumnsInMemory):
 
     def _end_before(self, line: int) -> None:
         self._lines = [each for each in self._lines if each < line]
-        self.notes.append(f"{self.name}: passed over the notes from line {line} on")
+        self.notes.append(f"{self.name}: skipped the notes from line {line} on")
 
     def where(self, row: int) -> Location:
         return Location(self.name, self._lines[row])
@@ -131,7 +131,7 @@ def _only_table(sheets: list[Any], source: str) -> Any:
     """A cover or a page of notes is a single column, or a few rows beside a long table."""
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
-        raise DataError("the workbook is empty", "check that it was saved whole", source)
+        raise DataError("the workbook is empty", "check that the file is complete", source)
     tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets
     longest = max(sheet.height for sheet in tables)
     tables = [sheet for sheet in tables if sheet.height > min(longest / 4, 5)]
