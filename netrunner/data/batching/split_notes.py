@@ -20,7 +20,7 @@ def split_notes(
     count, total = (len(np.unique(each)) for each in (facts.groups[held], facts.groups))
     note = f"validating on {count:,} of the {total:,} values of '{shortened(group or '')}'"
     if count == 1:
-        note += "; one gives no confidence interval, so set folds in [data] if you need one"
+        note += "; with only one, a confidence interval needs folds in [data]"
     return [note, *_repeats(facts, held, "in other groups")]
 
 
