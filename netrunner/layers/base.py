@@ -12,6 +12,7 @@ from netrunner.layers.parts.scope import Scope
 from netrunner.options import AnyCase, Flag, Options, Width
 
 LAYERS: dict[str, type["Layer"]] = {}
+InitRange = Annotated[float | None, Field(gt=0, le=1000)]
 
 
 class Layer(Options):
@@ -97,7 +98,7 @@ class Sized(Layer):
 
     output: Annotated[Width | Literal["auto"], AnyCase] = 1
     """Units. `auto` is the width of the data's target."""
-    init_range: float | None = Field(None, gt=0, le=1000)
+    init_range: InitRange = None
     """Fresh input weights are uniform within this of 0, rather than within sqrt(2 / inputs)."""
 
     @property

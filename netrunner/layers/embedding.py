@@ -1,9 +1,10 @@
 from collections.abc import Sequence
+from math import sqrt
 
 from netrunner.graph.builder import Signal, Symbols
 from netrunner.graph.expr import Expr, load
 from netrunner.graph.tensor import View
-from netrunner.layers.base import Layer, Sized
+from netrunner.layers.base import InitRange, Layer, Sized
 from netrunner.layers.parts.data_shape import LabelColumn
 from netrunner.layers.parts.scope import Scope
 from netrunner.options import Probability
@@ -12,7 +13,7 @@ _LABEL_RANGE = 0.05  # small, so that a label that training seldom meets has lit
 
 
 class Embedding(Sized):
-    """A learned row for each symbol. Fresh rows are within `init_range` of 0, by default 1.
+    """A learned vector for each symbol.
 
     First in a network on a table's columns, it embeds each column of labels and passes numbers on.
     """
@@ -20,13 +21,18 @@ class Embedding(Sized):
     section = "embedding"
     reads_symbols = True
 
+    init_range: InitRange = None
+    """Initial values are uniform within this of 0. By default 1; 0.05 for columns of labels; and
+    0.5 / sqrt(`output`) where shortcuts carry the vectors to a layer that is `tied` to this one."""
     symbol_dropout: Probability = 0.0
-    """In training, the chance that a step's whole row is zeroed."""
+    """In training, the chance that a step's whole vector is zeroed."""
 
     def forward(self, scope: Scope, x: Signal) -> Signal:
         if scope.layer == 0 and scope.trace.has_label_columns:
             return x  # `embed_label_columns` has applied this layer's options
-        return self.look_up(scope, x, self.init_range or 1.0)
+        # A large row that meets itself in a tied layer makes a new network sure that it repeats.
+        default = 0.5 / sqrt(self.units) if scope.skips_to_tied_layer else 1.0
+        return self.look_up(scope, x, self.init_range or default)
 
     def look_up(self, scope: Scope, x: Signal, init_range: float) -> Expr:
         table = scope.matrix("weights", x.width, self.units, init_range=init_range, table=True)

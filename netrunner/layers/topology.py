@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import lcm
 from typing import NamedTuple
 
-from netrunner.layers.base import Layer
+from netrunner.layers.base import Layer, Sized
 from netrunner.layers.cost import Cost
 from netrunner.layers.loss import Loss, TargetKind
 from netrunner.layers.parts.references import FEEDS, Reference
@@ -102,6 +102,17 @@ class Topology:
         waits = len(self.heads) > 1 and any(head.source == index for head in self.heads)
         last = index == len(self.layers) - 1
         return (last or self.readers(index) == [index + 1]) and not waits
+
+    def skips_to_tied_layer(self, index: int) -> bool:
+        """Whether this layer's output reaches one that is tied to it, past all weight matrices."""
+        carriers = {index}
+        for at in range(index + 1, len(self.layers) if index in self.tied.values() else 0):
+            if carriers.intersection(self.sources[at]):
+                if self.tied.get(at) == index:
+                    return True
+                if not isinstance(self.layers[at], Sized):
+                    carriers.add(at)
+        return False
 
     def head_of(self, index: int) -> int | None:
         """The number of the nearest head that this layer's output reaches."""

@@ -178,6 +178,7 @@ class Network:
             frozen=self.layers[index].freeze,
             batch_norm=self.config.net.batch_norm,
             tied_layer=None if tied is None else f"{member_prefix(member)}{tied}",
+            skips_to_tied_layer=self.topology.skips_to_tied_layer(index),
         )
 
     @contextmanager

@@ -164,6 +164,14 @@ def test_mingru_and_a_tied_layer_hold_no_unused_weights(config):
     assert list(model.weights()) == ["0.weights", "1.input.weights", "1.input.bias", "2.bias"]
 
 
+@pytest.mark.parametrize("skip", ["", "[shortcut] from=0 [layernorm]"])
+def test_an_untrained_tied_network_does_not_expect_repeats(config, skip):
+    text = f"[embedding] output=64 [mingru] output=64 {skip} [connected] tied=0 activation=linear"
+    model = netrunner.build(config(f"{text} [softmax]", "inputs=50"), device="reference")
+    assert np.diag(model.predict(np.arange(50))).mean() < 0.2
+    assert (model.weights()["0.weights"].max() > 0.9) == (not skip)
+
+
 def test_a_strided_output_stands_until_the_next(config):
     model = netrunner.build(config("[conv1d] size=2 stride=3 causal=1", "inputs=1"), device="cpu")
     model.set_weights({"0.weights": [[10], [1]]})

@@ -76,6 +76,7 @@ class Scope:
     frozen: bool = False
     batch_norm: Literal["pjreddie", "alexeyab"] = "pjreddie"
     tied_layer: int | str | None = None  # whose weights this layer uses
+    skips_to_tied_layer: bool = False  # see Topology.skips_to_tied_layer
 
     @property
     def graph(self) -> Graph:
