@@ -7,7 +7,7 @@ from pydantic_core import ErrorDetails
 
 from netrunner.config import darknet_syntax
 from netrunner.config.darknet_syntax import DARKNET_KEYS, MISSING_LAYERS
-from netrunner.config.data_options import DataOptions
+from netrunner.config.data_options import KEYS, DataOptions
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Entry, Section, brief
 from netrunner.layers import LAYERS
@@ -59,9 +59,9 @@ def unknown_key(key: str, kind: type[Options], section: Section) -> ConfigError:
     fix = _nearest(key, list(kind.model_fields))
     if _OURS.get(key) not in kind.model_fields:
         kinds: dict[str, type[Options]] = {"net": NetOptions, "data": DataOptions, **LAYERS}
-        if homes := [f"[{name}]" for name, other in kinds.items() if key in other.model_fields]:
+        if owners := [f"[{name}]" for name, other in kinds.items() if key in other.model_fields]:
             hint = f"; or {fix}" if fix.endswith("?") else ""
-            fix = f"it belongs in {' or '.join(homes)}{hint}"
+            fix = f"it belongs in {' or '.join(owners)}{hint}"
     return ConfigError(f"[{section.name}] has no option '{brief(key)}'", fix, section.locate(key))
 
 
@@ -70,7 +70,11 @@ def bad_value(error: ValidationError, section: Section) -> ConfigError:
     problem, *others = error.errors()
     key = str(problem["loc"][0]) if problem["loc"] else None
     if problem["type"] == "missing":
-        fix = f"add {key}=text, table, series, sequences or arrays" if key == "type" else "add it"
+        fix = (
+            f"add type= with one of: {', '.join(KEYS)}"
+            if key == "type"
+            else f"add a line {key}=..."
+        )
         return ConfigError(f"[{section.name}] needs '{key}'", fix, section.where)
     entry = section.entries.get(key or "")
     raised: tuple[str, ...] = getattr(problem.get("ctx", {}).get("error"), "args", ())
@@ -103,6 +107,8 @@ def _wanted(problem: ErrorDetails) -> str:
             return f"{words} {context[bound]:,}".removesuffix(".0")
     if "expected" in context:
         return context["expected"].replace("'", "")
+    if problem["type"] == "string_too_long":
+        return f"at most {context['max_length']:,} characters long"
     if "max_length" in context:
         return f"a list of at most {context['max_length']:,}"
     if "min_length" in context:

@@ -1,12 +1,13 @@
 """Configs from files, text and dictionaries, with `--set` overrides."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from netrunner.config.cfg_syntax import parse_cfg
+from netrunner.config.cfg_syntax import parse_cfg, parse_value
 from netrunner.config.description import Config, SectionKey
 from netrunner.config.overrides import PATH_KEYS, Override, Overrides, is_frame, parse_overrides
 from netrunner.config.sections import Entry, Section
@@ -14,12 +15,13 @@ from netrunner.config.validation import index_sections, validate
 from netrunner.support.decoding import decode
 from netrunner.support.errors import ConfigError, Location
 from netrunner.support.files import FilePath, reading_errors
-from netrunner.support.wording import listed
+from netrunner.support.wording import listed, shortened
 
 MAX_CONFIG_BYTES = 1 << 20
 YAML_SUFFIXES = (".yaml", ".yml")
+_QUOTED_ITEM = re.compile(r"""(?:^|,) ?(["']).*\1""")
 # Setting one of these from the command line replaces the other in the file.
-_RIVALS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"}
+_EXCLUSIVE_KEYS = {"max_batches": "epochs", "epochs": "max_batches", "optimizer": "adam"}
 
 
 ConfigSource = FilePath | Mapping[str, Any] | Config
@@ -39,7 +41,7 @@ def as_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
 
 
 def read_config(path: str | Path, overrides: Overrides = ()) -> Config:
-    """Each override reads `SECTION.KEY=VALUE`, where SECTION is net, data or a layer's index."""
+    """Each override reads `SECTION.KEY=VALUE`, where SECTION is net, data or a layer."""
     path = Path(path)
     with reading_errors(path, ConfigError), path.open("rb") as file:
         raw = file.read(MAX_CONFIG_BYTES + 1)
@@ -104,12 +106,14 @@ def _finish(sections: list[Section], source: str, overrides: Overrides, folder: 
 
 
 def _apply(override: Override, sections: dict[SectionKey, Section]) -> None:
-    where, (name, key, value) = Location(f"--set {override}"), override
+    where, (name, key, value) = Location(f"--set {shortened(str(override), 300)}"), override
     if name == "data":
         sections.setdefault(name, Section(name, where))
     if override.is_path and isinstance(value, str):
         # Path.expanduser would raise for a file named like ~draft.txt.
         value = str(Path(os.path.expanduser(value)).absolute())  # noqa: PTH111
+    elif isinstance(value, str) and _QUOTED_ITEM.search(value):
+        value = parse_value(value, names=name == "data")
     named = {
         str(each.entries["name"].value).lower(): each
         for known, each in sections.items()
@@ -121,5 +125,5 @@ def _apply(override: Override, sections: dict[SectionKey, Section]) -> None:
         fix = f"use net, data or a layer's index from 0 to {last}"
         fix += f", or its name: {listed(named)}" if named else ""
         raise ConfigError(f"there is no section '{name}'", fix, where)
-    section.entries.pop(_RIVALS.get(key, ""), None)
+    section.entries.pop(_EXCLUSIVE_KEYS.get(key, ""), None)
     section.entries[key] = Entry(value, where)

@@ -15,13 +15,15 @@ from netrunner.config.mistakes import bad_value, unknown_key, unknown_section
 from netrunner.config.net_options import NetOptions
 from netrunner.config.sections import Entry, Section
 from netrunner.layers import LAYERS, Layer
+from netrunner.layers.linear_path import LinearPath
 from netrunner.layers.softmax import Softmax
 from netrunner.options import Options, Width
 from netrunner.support.errors import ConfigError
 
 MAX_LAYERS = 256
+MAX_ENSEMBLE_LAYERS = 16 * MAX_LAYERS
 MAX_GROUPS = 4096  # each is traced on its own
-_POWER_OF_TEN = re.compile(r"\d{1,9}(?:\.\d{0,9})?[eE]\+?\d{1,2}")
+_POWER_OF_TEN = re.compile(r"(?<![^, ])\d{1,9}(?:\.\d{0,9})?[eE]\+?\d{1,2}(?![^, ])")
 Kind = TypeVar("Kind", bound=Options)
 
 
@@ -63,26 +65,36 @@ def validate(sections: dict[SectionKey, Section], source: str, folder: Path) -> 
         for key, section in sections.items()
         if isinstance(key, int)
     )
-    groups = 0
     for index, layer in enumerate(layers):
-        where = sections[index].where
-        groups += layer.groups if isinstance(layer, Softmax) else 0
-        if groups > MAX_GROUPS:
-            cause = f"a network's [softmax] layers may have {MAX_GROUPS:,} groups in all"
-            raise ConfigError(cause, "lower groups", sections[index].locate("groups"))
         if data and layer.lacks_activation:
             raise ConfigError(
                 "[connected] names no activation, and darknet's default, logistic, rarely suits",
                 "add activation=linear before [softmax] or [cost], or activation=relu further in",
-                where,
+                sections[index].where,
             )
     names = ", ".join(dict.fromkeys(ignored))
     notes = [f"{source}: ignoring darknet keys that don't apply here: {names}"] if names else []
     config = Config(net, data, layers, source, folder, sections)
+    _check_size(config)
     _check_wiring(config)
     unused = [index for index in range(len(layers)) if config.topology.head_of(index) is None]
     notes += [f"{config.where(at)}: no output depends on layer {at}" for at in unused]
     return replace(config, notes=tuple(notes))
+
+
+def _check_size(config: Config) -> None:
+    """Refuses what would take minutes to trace. Memory is checked once the data is known."""
+    if len(config.layers) * config.net.ensemble > MAX_ENSEMBLE_LAYERS:
+        cause = f"an ensemble may have {MAX_ENSEMBLE_LAYERS:,} layers in all"
+        raise ConfigError(cause, "lower ensemble", config.where("net", "ensemble"))
+    groups = 0
+    for index, layer in enumerate(config.layers):
+        if isinstance(layer, Softmax | LinearPath):
+            copies = config.net.ensemble if config.topology.readers(index) else 1
+            groups += layer.groups * copies
+            if groups > MAX_GROUPS:
+                cause = f"a network's layers may have {MAX_GROUPS:,} groups in all"
+                raise ConfigError(cause, "lower groups", config.where(index, "groups"))
 
 
 def _check_wiring(config: Config) -> None:
@@ -123,7 +135,7 @@ def _typed(kind: type[Kind], section: Section, ignored: list[str]) -> Kind:
     for written, entry in section.entries.items():
         key = aliases.get(written, written)
         if key in kind.model_fields:
-            values[key] = _whole(entry.value) if section.name != "data" else entry.value
+            values[key] = entry.value if _may_be_a_name(kind, key) else _whole(entry.value)
         elif key in ignorable:
             ignored.append(key)
         else:
@@ -134,10 +146,18 @@ def _typed(kind: type[Kind], section: Section, ignored: list[str]) -> Kind:
         raise bad_value(error, section) from None
 
 
+def _may_be_a_name(kind: type[Options], key: str) -> bool:
+    """A column or a file can be called 1e4."""
+    return kind is DataOptions and kind.model_fields[key].annotation not in (int, int | None)
+
+
 def _whole(value: object) -> object:
     """Spell out a number like 1e4, so that it can stand where a whole one is wanted."""
     if isinstance(value, list):
         return [_whole(item) for item in value]
-    if isinstance(value, str) and _POWER_OF_TEN.fullmatch(value) and float(value).is_integer():
-        return str(int(float(value)))
-    return value
+    return _POWER_OF_TEN.sub(_spelt_out, value) if isinstance(value, str) else value
+
+
+def _spelt_out(number: re.Match[str]) -> str:
+    value = float(number[0])
+    return str(int(value)) if value.is_integer() else number[0]

@@ -34,7 +34,7 @@ class Learner(DifferentiableSession):
 
     def __init__(self, weights: Arena) -> None:
         super().__init__(weights)
-        self.network.objective.check_trainable()
+        self.network.check_trainable()
         self._net = net = self.network.config.net
         names = RULES[net.rule].memories + ("average",) * bool(net.average)
         self.memories = {name: Arena(self.network, self.backend, name) for name in names}

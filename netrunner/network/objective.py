@@ -17,7 +17,7 @@ from netrunner.layers.loss import Loss
 from netrunner.layers.parts.scope import Mode, Scope, Trace
 from netrunner.layers.softmax import Softmax
 from netrunner.layers.topology import Head
-from netrunner.support.errors import ConfigError, ShapeError
+from netrunner.support.errors import ShapeError
 
 
 class Objective:
@@ -47,12 +47,6 @@ class Objective:
         """Each loss, with its columns of the outputs and of the targets."""
         spans = map(_spans, (self._widths, self._target_widths))
         return zip((head.loss for head in self.heads), *spans, strict=True)
-
-    def check_trainable(self) -> None:
-        for head in self.heads:
-            if isinstance(head.loss, Softmax) and head.loss.noloss and not head.cost:
-                cause = "[softmax] has noloss=1 and no [cost] after it"
-                raise ConfigError(f"{cause}, so there is nothing to learn from", "remove noloss")
 
     def check_targets(self, targets: np.ndarray, ids: bool) -> None:
         """Refuse what a loss would take for something else, such as a class that it lacks."""

@@ -15,6 +15,7 @@ from netrunner.layers.base import Layer
 from netrunner.layers.embedding import embed_label_columns
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.layers.parts.scope import Mode, Scope, Trace
+from netrunner.layers.softmax import Softmax
 from netrunner.layers.topology import Source
 from netrunner.network.members import member_prefix
 from netrunner.network.objective import Objective
@@ -87,6 +88,13 @@ class Network:
         """The layer's share of the learning rate; 0 if training leaves it alone."""
         layer = self.layers[index]
         return 0.0 if layer.freeze or index <= self._last_stopped else layer.learning_rate
+
+    def check_trainable(self) -> None:
+        for head in self.topology.heads:
+            if isinstance(head.loss, Softmax) and head.loss.noloss and not head.cost:
+                cause = "[softmax] has noloss=1 and no [cost] after it, so it can't be trained"
+                where = self.config.where(head.layers.start, "noloss")
+                raise ConfigError(cause, "remove noloss", where)
 
     def fresh_weights(self, seed: int | None = None) -> dict[str, np.ndarray]:
         random = np.random.default_rng(self.config.net.seed if seed is None else seed)

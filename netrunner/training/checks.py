@@ -37,7 +37,7 @@ def check_config(config: Config) -> None:
 def check_network(network: Network, data: TrainingData, ranks: int) -> None:
     config, net = network.config, network.config.net
     data.codec.check(network)
-    network.objective.check_trainable()
+    network.check_trainable()
     if not any(network.rate(each.layer) for each in network.parameters.values()):
         cause = "no layer has weights that training may change"
         raise ConfigError(cause, "add one, or remove freeze and stopbackward", config.source)

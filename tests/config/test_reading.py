@@ -210,6 +210,32 @@ def test_a_wrong_override_is_blamed_rather_than_the_file(override, words):
     assert words in message
 
 
+def test_an_override_may_quote_a_name_with_a_comma():
+    text = "[net]\n[data]\ntype=table\n[lstm]"
+    overrides = ['data.target="Sales, net",b', "data.id=men's,women's #1"]
+    data = parse_config(text, overrides=overrides).data
+    assert (data.target, data.id) == (("Sales, net", "b"), ("men's", "women's #1"))
+
+
+def test_a_power_of_ten_is_whole_in_lists_and_in_data_but_not_in_a_name():
+    net = "[net]\npolicy=steps\nsteps=1e3, 2.5e3\nscales=1e-1,1e1\n"
+    config = parse_config(f"{net}[data]\ntype=table\nmax_validation=1e4\ntarget=1e4\n[lstm]")
+    assert (config.net.steps, config.net.scales) == ((1000, 2500), (0.1, 10))
+    assert (config.data.max_validation, config.data.target) == (10_000, ("1e4",))
+
+
+@pytest.mark.parametrize(
+    ("layers", "words"),
+    [
+        ("[lstm]\n" * 41, "4,096 layers in all"),
+        ("[softmax]\ngroups=50\n[connected]", "4,096 groups in all"),
+        ("[pool]\n[linear_path]\ngroups=50\n[cost]", "4,096 groups in all"),
+    ],
+)
+def test_an_ensemble_too_large_to_trace_is_refused(layers, words):
+    assert words in refusal(f"[net]\nensemble=100\n{layers}")
+
+
 def test_a_file_past_the_size_limit_is_refused(tmp_path):
     (tmp_path / "big.cfg").write_text(CFG + "#" * MAX_CONFIG_BYTES)
     with pytest.raises(ConfigError, match="1 MiB"):
