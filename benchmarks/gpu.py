@@ -89,7 +89,7 @@ def main():
         limits = rate, latency = measure_limits(precision)
         print(f"\n{precision}: {rate / 1e12:.0f} TFLOP/s, {latency * 1e6:.2f} us an empty step")
         print_header(
-            "Network", "Floor, ms", "Ours, ms", "PyTorch, ms", "Its best", "Ratio", "Target"
+            "Network", "Lower bound, ms", "Ours, ms", "PyTorch, ms", "Its best", "Ratio", "Target"
         )
         for shape in TARGETS:
             compare(shape, precision, limits, options.every_form)

@@ -26,10 +26,10 @@ def open_backend(
 
         return open_gpu(int(gpu[1]) if gpu[1] else None, precision)
     if device == "auto" and work >= _WORK_FOR_A_GPU:
-        from netrunner.backends.cuda.opening import gpu_is_at_hand, open_gpu
+        from netrunner.backends.cuda.opening import gpu_is_available, open_gpu
 
         try:
-            if gpu_is_at_hand():
+            if gpu_is_available():
                 return open_gpu(None, precision)
         except DeviceError as error:
             note(f"using the CPU, because {error}")

@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from netrunner.backends.cuda.opening import gpu_is_at_hand, open_device
+from netrunner.backends.cuda.opening import gpu_is_available, open_device
 from tests.gpu.emulation.device import EmulatedDevice
 
 
 @pytest.fixture(scope="session")
 def gpu():
-    if not gpu_is_at_hand():
+    if not gpu_is_available():
         pytest.skip("there is no GPU")
     return open_device(0)
 

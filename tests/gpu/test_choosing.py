@@ -8,8 +8,9 @@ import pytest
 
 from netrunner.api.training import train
 from netrunner.backends import open_backend
-from netrunner.backends.cuda import driver, opening
+from netrunner.backends.cuda import driver, libraries, opening
 from netrunner.backends.cuda.backend import CudaBackend
+from netrunner.backends.cuda.libraries import CUPY_12, CUPY_13
 from netrunner.engine.arena import Arena
 from netrunner.graph.tensor import Rows, Tensor
 from netrunner.support.errors import DeviceError
@@ -35,6 +36,7 @@ def two_gpus(monkeypatch):
     monkeypatch.setattr(driver, "cuda_version", lambda: 13)
     monkeypatch.setattr(driver, "capability", lambda index: (9, 0))
     monkeypatch.setattr(opening, "find_spec", lambda name: "installed")
+    monkeypatch.setattr(libraries, "installed_cupys", lambda: [CUPY_13])
 
 
 def broken(index):
@@ -46,6 +48,7 @@ def broken(index):
     [
         ("gpu", (driver, "library", lambda: None), "no NVIDIA driver"),
         ("gpu", (driver, "gpu_count", lambda: 0), "finds no GPU"),
+        ("gpu", (driver, "cuda_version", lambda: 11), "too old for CUDA 12"),
         ("gpu", (opening, "find_spec", lambda name: None), "CuPy is not installed"),
         ("gpu:2", (opening, "open_device", broken), "there is no gpu:2"),
         ("gpu:1", (opening, "open_device", broken), "libcublas.so.13 was not found"),
@@ -60,18 +63,45 @@ def test_a_gpu_that_was_asked_for_is_never_replaced(
     assert cause in outcome.stderr and "fix:" in outcome.stderr
 
 
-@pytest.mark.parametrize("installed", [None, "cupy-cuda13x"])
-@pytest.mark.parametrize(("version", "capability"), [(13, (7, 0)), (12, (8, 6))])
-def test_an_older_card_or_driver_is_sent_to_cuda_12(
-    run, config, two_gpus, monkeypatch, installed, version, capability
+@pytest.mark.parametrize(
+    ("version", "capability", "installed", "removed", "wanted"),
+    [
+        (13, (7, 5), [], "", CUPY_13),
+        (13, (7, 0), [], "", CUPY_12),
+        (12, (8, 6), [], "", CUPY_12),
+        (13, (7, 0), [CUPY_13], CUPY_13, CUPY_12),
+        (12, (8, 6), [CUPY_13], CUPY_13, CUPY_12),
+        (13, (7, 0), [CUPY_12, CUPY_13], f"{CUPY_12} {CUPY_13}", CUPY_12),
+        (13, (9, 0), [CUPY_12, CUPY_13], f"{CUPY_12} {CUPY_13}", CUPY_13),
+    ],
+)
+def test_the_advice_leaves_only_the_cupy_that_suits_card_and_driver(
+    two_gpus, monkeypatch, version, capability, installed, removed, wanted
 ):
-    assert opening.libraries.suitable_cupy(0) == "cupy-cuda13x"
     monkeypatch.setattr(driver, "cuda_version", lambda: version)
     monkeypatch.setattr(driver, "capability", lambda index: capability)
-    monkeypatch.setattr(opening, "find_spec", lambda name: installed)
-    monkeypatch.setattr(opening.libraries, "is_installed", lambda name: name == installed)
-    outcome = run("train", config, "--device", "gpu", "--out", config.parent / "run")
-    assert 'pip install "cupy-cuda12x[ctk]"' in outcome.stderr
+    monkeypatch.setattr(opening, "find_spec", lambda name: installed or None)
+    monkeypatch.setattr(libraries, "installed_cupys", lambda: installed)
+    with pytest.raises(DeviceError) as caught:
+        open_backend("gpu")
+    first = f"pip uninstall {removed}, then " if removed else ""
+    assert caught.value.fix.startswith(f'{first}pip install "{wanted}[ctk]"')
+
+
+def test_cupy_for_cuda_12_gets_its_own_libraries_in_order(monkeypatch, tmp_path):
+    names = ["libcublas.so.12", "libnvblas.so.12", "libcublasLt.so.12"]
+    for package, files in [("cupy_cuda12x", []), ("nvidia_cublas_cu12", names)]:
+        folder = tmp_path / f"{package}-1.dist-info"
+        folder.mkdir()
+        (folder / "METADATA").write_text(f"Name: {package}\n")
+        (folder / "RECORD").write_text("".join(f"{name},,\n" for name in files))
+        for name in files:
+            (tmp_path / name).touch()
+    loaded = []
+    monkeypatch.setattr(libraries.ctypes, "CDLL", loaded.append)
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    libraries.load_matching_libraries()
+    assert loaded == [str(tmp_path / name) for name in ("libcublasLt.so.12", "libcublas.so.12")]
 
 
 def test_auto_takes_the_gpu_for_large_jobs_only(two_gpus, monkeypatch, emulated):

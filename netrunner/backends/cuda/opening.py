@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from netrunner.backends.cuda.device import Device
 
 
-def gpu_is_at_hand() -> bool:
+def gpu_is_available() -> bool:
     return find_spec("cupy") is not None and driver.gpu_count() > 0
 
 
@@ -30,13 +30,17 @@ def open_gpu(index: int | None, precision: str) -> Backend:
     if index >= count:
         choices = "gpu:0" if count == 1 else f"gpu:0 to gpu:{count - 1}"
         raise DeviceError(f"there is no gpu:{index}", f"use {choices}")
-    cupy = libraries.suitable_cupy(index)
-    install = f'pip install "{cupy}[ctk]", or use --device cpu'
+    if driver.cuda_version() < 12:
+        cause = "the NVIDIA driver is too old for CUDA 12"
+        raise DeviceError(cause, "update it, or use --device cpu")
+    suitable, installed = libraries.suitable_cupy(index), libraries.installed_cupys()
+    install = f"{libraries.install_command(suitable)}, or use --device cpu"
     if find_spec("cupy") is None:
         raise DeviceError("CuPy is not installed", install)
-    if cupy != "cupy-cuda13x" and libraries.is_installed("cupy-cuda13x"):
-        cause = f"gpu:{index} or its driver is too old for CUDA 13"
-        raise DeviceError(cause, f"pip uninstall cupy-cuda13x, then {install}")
+    if len(installed) > 1:
+        raise DeviceError("two builds of CuPy are installed, one over the other", install)
+    if suitable == libraries.CUPY_12 and libraries.CUPY_13 in installed:
+        raise DeviceError(f"gpu:{index} or its driver is too old for CUDA 13", install)
     try:
         libraries.load_matching_libraries()
         from netrunner.backends.cuda.backend import CudaBackend
