@@ -4,8 +4,6 @@ import numpy as np
 
 from netrunner.graph.kernel import Line
 
-COMPARISONS = ("less", "at_most", "equal")
-
 _TEMPLATES = {
     "add": "{} + {}",
     "sub": "{} - {}",

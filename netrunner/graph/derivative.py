@@ -6,7 +6,7 @@ from netrunner.graph.expr import ZERO, Expr, column_sum, ordered, row_sum, where
 from netrunner.graph.tensor import View
 
 # For each operation: (gradient of the result, result, *arguments) -> gradient of each argument.
-# A value that is spread over rows or columns keeps its gradient unsummed until it reaches the
+# A value that is broadcast over rows or columns keeps its gradient unsummed until it reaches the
 # reduction, or the vector, that it came from.
 _RULES: dict[str, Callable[..., tuple[Expr | None, ...]]] = {
     "add": lambda d, y, a, b: (d, d),

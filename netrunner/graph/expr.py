@@ -13,6 +13,7 @@ from netrunner.support.errors import ShapeError
 ROW_REDUCTIONS = ("row_sum", "row_max")
 COLUMN_REDUCTIONS = ("column_sum",)
 REDUCTIONS = ROW_REDUCTIONS + COLUMN_REDUCTIONS
+COMPARISONS = ("less", "at_most", "equal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +93,21 @@ def load(view: View) -> Expr:
 
 def node(op: str, *operands: Number) -> Expr:
     args = tuple(map(lift, operands))
+    tests = int(op == "where")  # back ends take a comparison only as its first argument
+    args = (*map(_as_comparison, args[:tests]), *map(_as_number, args[tests:]))
     width = max((arg.width for arg in args), default=1)
     if any(arg.width not in (1, width) for arg in args):
         widths = " and ".join(str(arg.width) for arg in args if arg.width > 1)
         raise ShapeError(f"'{op}' got values of widths {widths}", "make them equal, or one wide")
     return _intern(op, args, None, width, max((arg.rows for arg in args), default=Rows.ONE))
+
+
+def _as_comparison(x: Expr) -> Expr:
+    return x if x.op in COMPARISONS else abs(x) > 0
+
+
+def _as_number(x: Expr) -> Expr:
+    return where(x, 1, 0) if x.op in COMPARISONS else x
 
 
 ZERO, ONE = lift(0), lift(1)
@@ -121,7 +132,8 @@ def equal(a: Number, b: Number) -> Expr:
 
 
 def where(condition: Expr, yes: Number, no: Number) -> Expr:
-    """The only use of a comparison."""
+    if not isinstance(condition, Expr):  # `==` compares the objects, and gives a plain False
+        raise TypeError("where() needs a traced comparison: use <, <=, >, >= or equal(a, b)")
     return node("where", condition, yes, no)
 
 

@@ -68,7 +68,7 @@ class Tensor:
 
 @dataclass(frozen=True)
 class View:
-    """Some neighbouring columns of a tensor. One column spreads across a wider operation."""
+    """Some neighbouring columns of a tensor. One column is broadcast in a wider operation."""
 
     tensor: Tensor
     start: int

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import netrunner
 from netrunner.backends import open_backend
+from netrunner.graph.expr import where
 from netrunner.layers import LAYERS
 from tests.support.random_networks import assert_conforms, make_case
 
@@ -24,6 +26,32 @@ def test_the_documented_cell_is_short_and_learns_on_the_fast_path(namespace):
     exec(USE, namespace)
     assert namespace["model"].arena().backend.kind == "cpu"
     assert namespace["loss"] < 0.05
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (lambda cell, h: [cell.gates(h)[0] + cell.gates(h, "forget")[0]], "'forget' twice"),
+        (lambda cell, h: [cell.from_input()[0] * cell.gates(h, "forget")[0]], "'forget' twice"),
+        (lambda cell, h: cell.gates(h, "froget"), "must be gates of this cell"),
+        (lambda cell, h: cell.gates(h), "a value for each of"),
+        (lambda cell, h: [where(h == 0, 1, h)], "equal"),
+    ],
+)
+def test_a_mistake_in_a_step_is_named(namespace, monkeypatch, step, words):
+    monkeypatch.setattr(namespace["Mgu"], "step", lambda _, cell, states: step(cell, *states))
+    with pytest.raises((TypeError, ValueError), match=words):
+        netrunner.build({"net": {"inputs": 1}, "layers": ["mgu"]})
+
+
+def test_a_comparison_counts_as_0_or_1(namespace, monkeypatch):
+    def step(_, cell, states):
+        a, b = cell.gates(*states)
+        return [(a > 0) * b + where((a > 0) + (b > 0), a, 0)]
+
+    monkeypatch.setattr(namespace["Mgu"], "step", step)
+    case = make_case({"net": {"inputs": 6}, "layers": [{"mgu": {"output": 19}}]}, [5, 2])
+    assert_conforms(case, open_backend("cpu", threads=1), 1e-5)
 
 
 def test_the_documented_cell_agrees_with_the_reference_under_shared_options(namespace):

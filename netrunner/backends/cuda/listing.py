@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from netrunner.backends.cuda.source import block
-from netrunner.graph.c_syntax import COMPARISONS, c_expression
+from netrunner.graph.c_syntax import c_expression
+from netrunner.graph.expr import COMPARISONS
 from netrunner.graph.kernel import Kernel
 
 _POSITIONS = {

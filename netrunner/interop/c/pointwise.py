@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from netrunner.graph.c_syntax import COMPARISONS, c_expression
+from netrunner.graph.c_syntax import c_expression
+from netrunner.graph.expr import COMPARISONS
 from netrunner.graph.kernel import Line, kernel_of
 from netrunner.graph.ops import Pointwise
 from netrunner.interop.c.memory import MemoryMap

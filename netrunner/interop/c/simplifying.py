@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netrunner.graph.c_syntax import COMPARISONS
-from netrunner.graph.expr import REDUCTIONS, Expr, load, loads, node, ordered
+from netrunner.graph.expr import COMPARISONS, REDUCTIONS, Expr, load, loads, node, ordered
 from netrunner.graph.ops import Loop, Pointwise, Product, Store, primitives
 from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor

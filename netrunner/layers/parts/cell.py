@@ -1,7 +1,7 @@
 """The products and parameters that a recurrent layer's `step` draws on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from netrunner.graph.expr import ZERO, Expr, load
 from netrunner.graph.ops import Store
@@ -27,6 +27,7 @@ class Cell:
     batch_normalize: bool
     layer_norm: bool
     drop: Callable[[Expr], Expr]
+    _used_gates: set[int] = field(default_factory=set)
 
     @property
     def recurrent(self) -> Block:
@@ -35,7 +36,7 @@ class Cell:
 
     def gates(self, state: Expr, *names: str) -> list[Expr]:
         """Each gate's input product plus its product with `state`."""
-        span = self._span(names)
+        span = self._first_use(names)
         if self.batch_normalize:
             sums = [
                 self._input_part(gate) + part
@@ -55,7 +56,7 @@ class Cell:
         block = self.input
         return [
             self._normed(block, self._input_part(gate), gate) + block.bias(gate)
-            for gate in self._span(names)
+            for gate in self._first_use(names)
         ]
 
     def from_state(self, state: Expr, *names: str) -> list[Expr]:
@@ -81,13 +82,22 @@ class Cell:
         graph.store_all(list(map(Store, views, values)), Rows.STEP)
         return list(map(load, views))
 
+    def _first_use(self, names: tuple[str, ...]) -> range:
+        """`gates` adds to the input's product in place, so a second use would see the sum."""
+        span = self._span(names)
+        for gate in self._used_gates.intersection(span):
+            name = self.input.gates[gate]
+            raise ValueError(f"a step asks for the gate '{name}' twice: keep it in a variable")
+        self._used_gates.update(span)
+        return span
+
     def _span(self, names: tuple[str, ...]) -> range:
         every = self.input.gates
         if not names:
             return range(len(every))
-        first = every.index(names[0])
+        first = every.index(names[0]) if names[0] in every else len(every)
         if every[first : first + len(names)] != names:
-            raise ValueError(f"{names} are not neighbours in {every}")
+            raise ValueError(f"{names} must be gates of this cell, and neighbours in {every}")
         return range(first, first + len(names))
 
     def _input_part(self, gate: int) -> Expr:
