@@ -19,7 +19,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "config.md"
 MARK = "<!-- scripts/config_reference.py writes the rest of this page from the schema. -->\n"
 _HUGE = 1 << 24  # a bound this large is no guide to a good value
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-_TYPES = {"integer": "whole", "number": "number", "boolean": "0, 1", "string": "text"}
+_TYPES = {"integer": "integer", "number": "number", "boolean": "0, 1", "string": "text"}
 
 
 def current_page() -> str:
@@ -43,7 +43,7 @@ def _reference() -> Iterator[str]:
 def _section(
     title: str, kind: type[Options], base: type[Options] = Options, summary: str | None = None
 ) -> Iterator[str]:
-    yield from ["", f"## {title}", "", summary or inspect.getdoc(kind) or ""]
+    yield from ["", f"## {title}", "", summary or " ".join((inspect.getdoc(kind) or "").split())]
     meanings, schema = _meanings(kind, base), kind.model_json_schema()["properties"]
     by_type = kind is DataOptions
     if meanings:

@@ -43,61 +43,72 @@ class DataOptions(ReadingOptions):
     type: Annotated[
         Literal["text", "table", "series", "sequences", "audio", "tags", "arrays"], AnyCase
     ]
-    """What the file holds."""
+    """The kind of data, which decides the job."""
     train: str | None = None
-    """The training file, relative to the config. For tables, also a folder or a pattern."""
+    """The training file, relative to the config. For tables, also a folder or a glob pattern."""
     valid: str | None = None
     """A validation file, in place of `valid_fraction`."""
     train_target: str | None = None
-    """An amplifier's or a pedal's recording of the sound file in `train`."""
+    """To model an amplifier or a pedal: its recorded output for the sound file in `train`."""
     valid_target: str | None = None
-    """The same for `valid`."""
+    """Its recorded output for the sound file in `valid`."""
     valid_fraction: Probability = 0.1
-    """The share of `train` held back for validation. 0 holds none."""
+    """The share of `train` that is held back for validation. With 0 there is no validation."""
     group: Name | None = None
-    """A column or array of subjects or machines to keep on one side of the split; or `none`."""
+    """A column or array that names subjects or machines. Each is held back whole or not at all.
+    `none` turns this off."""
     folds: int | None = Field(None, ge=2, le=100)
-    """Cross-validate in this many folds. Data in time order uses as many rolling origins."""
+    """Cross-validate in this many folds. Data in time order is split at this many points in time
+    (rolling origins)."""
     split_seed: int = Field(0, ge=0, le=1 << 53)
-    """The seed of the validation split, which `seed` never changes."""
+    """The random seed for the validation split, which `seed` in [net] never changes."""
     max_validation: int = Field(50_000, ge=1)
     """At most this many of the validation examples, evenly spaced, are scored."""
     symbols: Annotated[Literal["chars", "bytes", "words", "ids"], AnyCase] | None = None
-    """How text is tokenised: by default `chars`, `bytes` with `inputs=256`, `words` in a column."""
+    """How text is split into tokens. The default is `chars`; `bytes` if `inputs=256`; and `words`
+    for a `text` column."""
     min_count: int = Field(2, ge=1)
     """Words seen less often in training are read as one unknown word."""
     max_words: int = Field(50_000, ge=1, lt=1 << 20)
-    """Only this many of the commonest words, or labels of an input, are kept."""
+    """The vocabulary size: only this many of the commonest words, or of a column's labels, are
+    kept."""
     lowercase: Flag = False
     """Read words, or a `text` column, in lower case."""
     target: Names = ()
     """The columns to predict."""
     features: Names | None = None
-    """The input columns, or `none`. By default all but counters, constants, ids, dates and text."""
+    """The input columns, or `none`. By default every column except counters, constants, ids, dates
+    and free text."""
     categorical: Names = ()
-    """Columns whose numbers are labels rather than amounts."""
+    """Columns whose numbers are categories, such as codes, rather than amounts."""
     task: Annotated[Literal["classify", "regress"], AnyCase] | None = None
     """Whether numeric targets are classes. By default they are if the network ends in [softmax]."""
     log: Names = ()
-    """Positive columns to log-transform, as for multiplicative seasonality."""
+    """Positive columns to log-transform. It suits values that vary by percentages, as in
+    multiplicative seasonality."""
     asinh: Names = ()
-    """Inputs whose outliers are compressed, so that they don't drown out the other values."""
+    """Inputs to transform with asinh, which shrinks extreme values as a logarithm does, but allows
+    0 and negative values."""
     outliers: Names = ()
     """Columns in which brief outliers, such as a sensor's glitches, are treated as missing."""
     id: Names = ()
-    """The columns that tell series or sequences apart. A table's are copied to its predictions."""
+    """The columns that tell series or sequences apart. In a table, columns to copy to the
+    predictions."""
     time: Name | None = None
-    """The column that orders the rows, several as `year+month`, or `none`. The end is held back."""
+    """The column of dates or times, several joined as in `year+month`, or `none`. The latest rows
+    are held back for validation."""
     static: Names = ()
-    """Static covariates, with one value for a series or sequence. For an amplifier, the knobs."""
+    """Static covariates: columns with one value for a whole series or sequence. For an amplifier,
+    its knobs' settings."""
     text: Name | None = None
-    """The column whose text is each row's sequence; for tags, the column of words."""
+    """A column of text to classify, one text in each row. For tags, the column of words."""
     prefixes: int = Field(3, ge=0, le=16)
-    """A word to tag is embedded with its first letter, its first two, and so on up to this many."""
+    """The tagger also reads each word's prefixes, of up to this many letters."""
     suffixes: int = Field(5, ge=0, le=16)
-    """The same for its last letters."""
+    """The tagger also reads each word's suffixes, of up to this many letters."""
     word_dropout: float = Field(1.0, ge=0, le=1000)
-    """In training, a word or affix seen n times is hidden with a chance of this / (this + n)."""
+    """In training, a word, prefix or suffix that occurs n times is read as unknown with a chance of
+    `word_dropout` / (`word_dropout` + n)."""
     audio: Name | None = None
     """The column that holds the paths of sound files."""
     target_audio: Name | None = None
@@ -105,62 +116,76 @@ class DataOptions(ReadingOptions):
     sample_rate: int | None = Field(None, ge=1000, le=384_000)
     """The sample rate of an amplifier's model. By default the input's, up to 48,000."""
     latency: int | None = Field(None, ge=-(1 << 30), le=1 << 30)
-    """Move each target this many samples earlier, rather than measuring how late it is."""
+    """The delay of the target recording, in samples. By default it is measured."""
     channel: int | None = Field(None, ge=1, le=1024)
-    """The input's channel, from 1. By default the first that has sound."""
+    """The channel of the input file to use, counting from 1. By default the first that has
+    sound."""
     target_channel: int | None = Field(None, ge=1, le=1024)
-    """The same for the target."""
+    """The channel of the target file to use, in the same way."""
     warm_up: int | None = Field(None, ge=0, le=1 << 24)
-    """Train on stateful streams, and leave this many steps unscored after each jump.
-    For an amplifier it is 1024 by default."""
+    """Stateful training: carry the state from batch to batch, and don't score this many steps after
+    each restart. For an amplifier it is 1024 by default."""
     max_seconds: float = Field(10.0, ge=0.1, le=3600)
-    """Longer sound trains and is scored in pieces, and `predict` searches it for sounds."""
+    """The longest clip. A longer one is cut into pieces for training and scoring, and `predict`
+    searches it for sounds."""
     horizon: int = Field(1, ge=0, le=100_000)
-    """Rows to forecast. 0 predicts each row's own target from the other columns."""
+    """The forecast horizon, in rows. With 0, each row's own target is predicted from the other
+    columns."""
     rows_per_step: int = Field(1, ge=1, le=100_000)
-    """Rows that the network reads side by side as one step."""
+    """Patching: the network reads this many rows at once, as one step."""
     center: Annotated[Literal["last", "mean", "season", "none"], AnyCase] | None = None
-    """What to subtract from each window. The default is `last` when forecasting numbers."""
+    """What is subtracted from each window to remove its level. The default is `last` when
+    forecasting numbers."""
     rescale: Flag = True
     """Also divide a centred window by its standard deviation."""
     separate: Flag = False
-    """Treat each target as a series of its own, all through the same weights."""
+    """Treat each target column as a series of its own, with one network for them all (channel
+    independence)."""
     calendar: _Cycles = ()
-    """Calendar inputs, for the time of any of `day`, `week` and `year`; or `none`."""
+    """Calendar features to add: the time of `day`, of `week` or of `year`; or `none`."""
     future_calendar: _Cycles = ()
-    """The same for the times being forecast."""
+    """Calendar features to add for the rows being forecast."""
     known: Names = ()
     """Future covariates: inputs that are known for the rows being forecast, such as prices."""
     known_history: int | None = Field(None, ge=0, le=100_000)
-    """Past rows of `known` and `holidays` that a forecast reads. By default the horizon."""
+    """How many past rows of `known` and `holidays` a forecast reads. By default as many as the
+    horizon."""
     holidays: Annotated[str, Field(max_length=40)] | None = None
     """The country whose public holidays are known inputs, as in `US`, or `DE-BY` for a region."""
     bounded: Names = ()
-    """Targets that are never forecast below 0, nor shares above 1 or 100."""
+    """Targets whose forecasts are kept at 0 or above. Shares and percentages are also kept at or
+    below 1 or 100."""
     quantiles: Annotated[tuple[_Level, ...], _NONE, CommaList] = ()
     """The quantiles that `predict` writes by default, if not all of `[cost]`'s."""
     balance: Flag = False
-    """Series count equally in training: sampled equally often, with errors weighted as in MASE."""
+    """Make all series count equally in training: each is sampled equally often, and errors are
+    scaled as in MASE."""
     recency: float = Field(1.0, ge=1, le=100)
-    """Draw later windows more often: with 2, half of them from the last quarter of each series."""
+    """Sample recent windows more often in training. With 2, half of them come from the last quarter
+    of each series."""
     truncate: Probability = 0.0
-    """With `center=season`, this share of training windows keeps only its last few rows."""
+    """With `center=season`, the share of training windows that are cut down to their last few rows,
+    to learn to forecast new series."""
     differences: Flag = False
-    """With `center=season`, the network also reads each target's changes over a season."""
+    """With `center=season`, the network also reads each target's seasonal differences."""
     season: int | None = Field(None, ge=1, le=1_000_000)
     """The seasonal period in rows, for `center`, MASE and the baseline. By default detected."""
     duplicates: Annotated[Literal["first", "last", "mean", "sum"], AnyCase] | None = None
     """How to merge rows with the same id and time, which are otherwise refused."""
     frequency: Annotated[Literal["auto", "mixed", "none"], AnyCase] = "auto"
-    """`mixed` lets each series keep its own frequency; `none` treats rows as evenly spaced."""
+    """`auto` detects the interval between rows. `mixed` lets each series have its own, and `none`
+    treats rows as evenly spaced."""
     gaps: Annotated[Literal["missing", "zero"], AnyCase] | None = None
-    """What a time without a row means: that its targets are unknown, or that they are 0."""
+    """What a time with no row means: that its targets are unknown, or that they are 0, as for days
+    without sales."""
     max_steps: int | None = Field(None, ge=1)
-    """Longer sequences are subsampled, or split if each step has a target. Texts are truncated."""
+    """The longest sequence. A longer one is subsampled, or split if each step has a target. A
+    longer text is truncated."""
     window: int | None = Field(None, ge=1)
     """With a target at each step, train on sliding windows of this many rows."""
     stride: int | None = Field(None, ge=1)
-    """Rows from the start of one `window` to the next. By default an eighth of it."""
+    """Rows from the start of one `window` to the start of the next. By default an eighth of
+    `window`."""
     noise: float = Field(0.0, ge=0, le=100)
     """Augmentation: the standard deviation of noise added to each input."""
     shift: float = Field(0.0, ge=0, le=100)

@@ -19,35 +19,37 @@ class NetOptions(Options):
     static_inputs: int | None = Field(None, ge=0, le=1 << 24)
     """Features with one value for a whole sequence. By default taken from the data."""
     batch: Positive = 1
-    """Sequences in one update."""
+    """The batch size: rows or sequences in one update."""
     subdivisions: Positive = 1
     """Gradient accumulation: splits a batch into this many parts, to save memory."""
     time_steps: Positive = 1
-    """Steps that gradients flow back through; for a series, the look-back."""
+    """The sequence length in training, which gradients flow back through. For a series, the
+    look-back window."""
     max_batches: Count = 0
-    """Updates to train for."""
+    """The number of updates to train for."""
     epochs: float | None = Field(None, gt=0, le=1e9)
     """Passes over the data to train for, in place of `max_batches`."""
     optimizer: Annotated[Literal["sgd", "adam", "adamw"], AnyCase] = "sgd"
-    """`sgd` is darknet's rule."""
+    """`sgd` is stochastic gradient descent with momentum, as darknet does it."""
     adam: Flag = False
     """darknet's way to say `optimizer=adam`."""
     learning_rate: float = Field(0.001, ge=0, le=1e38)
     """The base learning rate, which `policy` varies over the run."""
     momentum: Probability = 0.9
-    """For `sgd`."""
+    """The momentum of `sgd`."""
     decay: float = Field(0.0001, ge=0)
-    """Weight decay: on matrices for `sgd` and `adamw`, on everything for `adam`."""
+    """Weight decay. `sgd` and `adamw` apply it to weight matrices, and `adam` to biases too."""
     b1: Probability = 0.9
-    """Adam's beta1: the decay of its mean of the gradients."""
+    """Adam's beta1: the decay of its moving average of the gradients."""
     b2: Probability = 0.999
-    """Adam's beta2: the decay of its mean of their squares."""
+    """Adam's beta2: the decay of its moving average of their squares."""
     eps: float = Field(1e-7, ge=1e-30)
-    """Added to Adam's denominator."""
+    """Adam's epsilon, which is added to its denominator."""
     max_grad_norm: float = Field(0.0, ge=0)
     """Gradient clipping: the largest norm that a gradient may have. 0 turns it off."""
     average: Probability = 0.0
-    """Validate and save a moving average of the weights, with this decay (say 0.99)."""
+    """Validate and save an exponential moving average (EMA) of the weights, with this decay, such
+    as 0.99."""
     sparse_updates: Flag = False
     """Update only the [embedding] rows that have a gradient. The rest skip decay and momentum."""
     policy: Annotated[Policy, AnyCase] = "constant"
@@ -55,35 +57,37 @@ class NetOptions(Options):
     burn_in: Count = 0
     """Warm-up: updates over which the rate rises as (n / burn_in) ^ power."""
     cooldown: float = Field(0.0, ge=0, le=1)
-    """The last share of the run, over which the policy's rate is faded linearly to 0."""
+    """The share of the run, at its end, over which the learning rate fades linearly to 0."""
     power: float = Field(4.0, ge=0)
-    """For `burn_in`, `poly` and `random`."""
+    """The exponent of `burn_in`, and of the `poly` and `random` policies."""
     step: Positive = 1
-    """The `step` policy's period, and the `sigmoid` policy's midpoint."""
+    """With `policy=step`, the updates between changes of rate. With `sigmoid`, the midpoint."""
     scale: float = Field(1.0, ge=0)
-    """The `step` policy's factor."""
+    """With `policy=step`, what each change multiplies the rate by."""
     steps: Annotated[tuple[Count, ...], CommaList] = ()
-    """Updates at which the `steps` policy changes the rate."""
+    """With `policy=steps`, the updates at which the rate changes."""
     scales: Annotated[tuple[Annotated[float, Field(ge=0)], ...], CommaList] = ()
-    """The factor at each of `steps`."""
+    """What the rate is multiplied by at each of `steps`."""
     gamma: float = 1.0
-    """For `exp` and `sigmoid`."""
+    """With `policy=exp`, what each update multiplies the rate by. With `sigmoid`, the steepness."""
     learning_rate_min: float = Field(1e-5, ge=0)
-    """Where `sgdr` and `cosine` end."""
+    """The rate at which the `sgdr` and `cosine` policies end."""
     sgdr_cycle: Positive | None = None
-    """The first `sgdr` cycle, if not the whole run."""
+    """With `policy=sgdr` (warm restarts), the updates in the first cycle. By default the whole
+    run."""
     sgdr_mult: Positive = 2
-    """Each `sgdr` cycle is this many times the last."""
+    """Each `sgdr` cycle is this many times as long as the one before."""
     eval_every: Positive | None = None
-    """Updates between validations. By default as few as keep them to 2.5% of the work."""
+    """Updates between validations. By default validations are spaced to take 2.5% of the work."""
     patience: Count = 0
     """Early stopping: stop after this many validations without a new best. 0 turns it off."""
     refit: Flag = False
-    """End by training again on all rows, held-back ones too, up to the best step."""
+    """After training, train again on all rows, validation rows included, for as many updates as
+    gave the best score."""
     ensemble: int = Field(1, ge=1, le=100)
     """Train this many copies of the network from different seeds, and average them."""
     checkpoint_seconds: float = Field(60.0, gt=0)
-    """Time between checkpoints."""
+    """Seconds between checkpoints."""
     seed: Count = 1
     """The random seed for the initial weights, the order of the data and dropout."""
     precision: Annotated[Literal["float32", "int16", "bf16", "tf32"], AnyCase] = "float32"

@@ -30,7 +30,7 @@ def check_losses(network: Network, targets: Sequence[Column], values: int) -> No
     for head, (loss, outputs, _), columns in zip(
         heads, network.objective.parts(), by_kind, strict=True
     ):
-        with network.blaming(min(head.layers.start, len(network.layers) - 1)):
+        with network.locating_errors(min(head.layers.start, len(network.layers) - 1)):
             _check_width(loss, outputs.stop - outputs.start, columns, round(repeats * len(columns)))
 
 

@@ -73,4 +73,6 @@ class Backpropagator(DifferentiableSession):
         backward = Backward(trace.graph, self._totals(), list(sources.values()))
         program = backward.run(trace.graph.ops, seeds)
         results |= {f"gradient {name}": backward.gradients[each] for name, each in sources.items()}
-        return Plan(trace, [trace.graph.ops, program], results | self._shown(signals, backward))
+        return Plan(
+            trace, [trace.graph.ops, program], results | self._debug_tensors(signals, backward)
+        )

@@ -40,19 +40,19 @@ class DifferentiableSession(Session):
             if parameter.kind != "statistic" and self.network.rate(parameter.layer)
         }
 
-    def _shown(self, signals: Signals, backward: Backward) -> dict[str, Tensor]:
+    def _debug_tensors(self, signals: Signals, backward: Backward) -> dict[str, Tensor]:
         """The tensors that `debug=1` reports."""
-        shown = {}
+        reported = {}
         in_heads = {index for head in self.network.topology.heads for index in head.layers}
         for index, layer in enumerate(self.network.layers if self.mode.debug else []):
             signal = signals[index]
             if index in in_heads or not isinstance(signal, Expr):
                 continue
             label, tensor = f"{index} [{layer.section}]", signal.value.tensor
-            shown[f"debug: {label} activation"] = tensor
+            reported[f"debug: {label} activation"] = tensor
             if tensor in backward.gradients:
-                shown[f"debug: {label} gradient"] = backward.gradients[tensor]
-        return shown
+                reported[f"debug: {label} gradient"] = backward.gradients[tensor]
+        return reported
 
     def _print_sizes(self, extent: Extent) -> None:
         for label, tensor in self._plan.results.items():

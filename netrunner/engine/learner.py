@@ -104,4 +104,4 @@ class Learner(DifferentiableSession):
             for total, value in zip(self.tally.view.split(2), (row_loss, any_scored), strict=True)
         ]
         program.append(Pointwise(stores, losses.rows, 1))
-        return Plan(trace, [program], self._shown(signals, backward))
+        return Plan(trace, [program], self._debug_tensors(signals, backward))

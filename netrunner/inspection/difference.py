@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from netrunner.data import codec_to_dict
-from netrunner.inspection.report import Opened, Report
+from netrunner.inspection.report import Report, WeightFile
 from netrunner.inspection.tensors import NamedTensor, gates_of
 
 
-def changes(first: Opened, second: Opened) -> dict[str, NamedTensor]:
+def changes(first: WeightFile, second: WeightFile) -> dict[str, NamedTensor]:
     """Second minus first, for the tensors that both have in one shape."""
     moved = {}
     for name, old in first.tensors.items():
@@ -24,7 +24,7 @@ def changes(first: Opened, second: Opened) -> dict[str, NamedTensor]:
     return moved
 
 
-def report_difference(first: Opened, second: Opened) -> Report:
+def report_difference(first: WeightFile, second: WeightFile) -> Report:
     moved, originals = changes(first, second), {t.name: t for t in gates_of(first.tensors)}
     tensors = []
     for change in gates_of(moved):
@@ -54,7 +54,7 @@ def report_difference(first: Opened, second: Opened) -> Report:
     }
 
 
-def _facts(opened: Opened) -> Iterator[tuple[str, Any]]:
+def _facts(opened: WeightFile) -> Iterator[tuple[str, Any]]:
     contents = opened.contents
     yield "format", contents.kind
     if contents.header:

@@ -25,13 +25,13 @@ def plot_weights(tensors: Mapping[str, NamedTensor], path: Path, title: str) -> 
     """A row for each matrix or, if there is none, for each tensor."""
     filled = [each for each in tensors.values() if each.values.size]
     wanted = [each for each in filled if each.values.ndim == 2] or filled
-    shown = wanted[:MAX_PANELS]
-    rows = max(1, len(shown))
+    plotted = wanted[:MAX_PANELS]
+    rows = max(1, len(plotted))
     with drawing(path, 11, 0.6 + 2.1 * rows) as figure:
-        more = f" (the first {len(shown)} of {len(wanted)})" if len(shown) < len(wanted) else ""
+        more = f" (the first {len(plotted)} of {len(wanted)})" if len(plotted) < len(wanted) else ""
         figure.suptitle(literal(title) + more)
         grid = figure.subplots(rows, 2, width_ratios=(2, 3), squeeze=False)
-        for tensor, (left, right) in zip(shown, grid, strict=False):
+        for tensor, (left, right) in zip(plotted, grid, strict=False):
             _draw_histogram(left, tensor)
             _draw_map(right, tensor)
 

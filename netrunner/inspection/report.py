@@ -32,13 +32,15 @@ def is_config(path: Path) -> bool:
 
 
 @dataclass
-class Opened:
+class WeightFile:
     path: Path
     contents: FileContents
     tensors: dict[str, NamedTensor]
 
 
-def open_weights(path: Path, config: Config | None = None, dialect: str | None = None) -> Opened:
+def open_weights(
+    path: Path, config: Config | None = None, dialect: str | None = None
+) -> WeightFile:
     """Raises only if nothing at all can be made of the file."""
     contents = examine_weights(path, config, dialect, order="F")
     readable = (
@@ -50,7 +52,7 @@ def open_weights(path: Path, config: Config | None = None, dialect: str | None =
         raise contents.problem
     if contents.kind == "darknet" and not contents.saved:
         _check_bare(contents, path)
-    return Opened(path, contents, tensors_of(contents, path))
+    return WeightFile(path, contents, tensors_of(contents, path))
 
 
 def _check_bare(contents: FileContents, path: Path) -> None:
@@ -65,7 +67,7 @@ def _check_bare(contents: FileContents, path: Path) -> None:
         contents.problem = WeightsError(cause, "copy or download it again", path)
 
 
-def report_weights(opened: Opened) -> Report:
+def report_weights(opened: WeightFile) -> Report:
     contents, saved, header = opened.contents, opened.contents.saved, opened.contents.header
     report: Report = {"file": str(opened.path), "format": contents.kind, "bytes": contents.size}
     report |= {"dialect": contents.layout, "checksum": None, "step": None}
@@ -74,7 +76,7 @@ def report_weights(opened: Opened) -> Report:
         report["header"] = {"version": version, "seen": header.seen}
         report["header"]["transposed"] = header.transposed
     if contents.kind == "netrunner":
-        report["checksum"] = "failed" if contents.problem else "ok"
+        report["checksum"] = "unchecked" if not saved else "failed" if contents.problem else "ok"
     if saved:
         report |= {"step": saved.step, "scores": saved.scores}
         report["resumable"] = saved.checkpoint is not None

@@ -1,4 +1,4 @@
-"""A tensor's mean, deviation, range and histogram, in one trip through memory."""
+"""A tensor's mean, deviation, range and histogram, in one pass over its values."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -21,6 +21,12 @@ _FORMATS = {
     "safetensors": "safetensors",
     "config": "config",
 }
+_CHECKSUMS = {
+    "ok": "matches",
+    "failed": "FAILED",
+    "unchecked": "not checked, since the network can't be read",
+    None: "none in this format",
+}
 _LABEL = 11  # the width of a fact's label
 _HISTOGRAM_ROOM = 14  # ten bars, and two gaps between columns
 _MOST_ROWS = 12
@@ -66,8 +72,7 @@ def _facts(report: Report) -> Iterator[tuple[str, str]]:
     if header := report.get("header"):
         version = "of 2015, transposed" if header["transposed"] else header["version"]
         yield "dialect", f"{report['dialect'] or 'unknown'} (header {version})"
-        checksums = {"ok": "matches", "failed": "FAILED", None: "none in this format"}
-        yield "checksum", checksums[report["checksum"]]
+        yield "checksum", _CHECKSUMS[report["checksum"]]
         steps = "" if report["step"] is None else f"{report['step']:,} steps, "
         resumable = "; can be resumed" if report.get("resumable") else ""
         yield "trained", f"{steps}{header['seen']:,} rows seen{resumable}"

@@ -12,7 +12,7 @@ _HUGE_WEIGHT = 1000
 _EXPLODING_RATIO, _EXPLODING_LENGTH = 20, 10  # of a row: over the median's, and at the least
 _DEAD_RATIO = 1e-3
 _FEW_INPUTS = 8  # shorter rows can be tiny by chance
-_SILENT_BIAS = -10  # in lengths of the unit's row
+_DEAD_BIAS = -10  # in lengths of the unit's row
 _MOST_NAMED = 5
 
 Finding = tuple[str, str]  # its kind, and what to tell the user
@@ -58,15 +58,15 @@ def _dead(tensor: NamedTensor, saved: SavedModel) -> Iterator[Finding]:
     if tensor.table or not parameter.init_range:  # unused symbols, and matrices that start at zero
         return
     ratio = _DEAD_RATIO if len(tensor.values) >= _FEW_INPUTS else 0
-    if (deaf := lengths <= ratio * _median(lengths)).any():
-        yield "dead", f"{_some(deaf, 'units')} are dead: their weights here are all but zero"
+    if (zeroed := lengths <= ratio * _median(lengths)).any():
+        yield "dead", f"{_some(zeroed, 'units')} are dead: their weights here are all but zero"
     options = dict(saved.network.layers[parameter.layer])
     plain_relu = options.get("activation") == "relu" and not options["batch_normalize"]
     if plain_relu and without_member(parameter.name) == f"{parameter.layer}.weights":
         bias = saved.arrays[parameter.name.removesuffix("weights") + "bias"]
-        silent = ~deaf & (bias < _SILENT_BIAS * lengths)
-        if silent.any():
-            yield "dead", f"{_some(silent, 'units')} are dead: their bias keeps the relu at zero"
+        never_on = ~zeroed & (bias < _DEAD_BIAS * lengths)
+        if never_on.any():
+            yield "dead", f"{_some(never_on, 'units')} are dead: their bias keeps the relu at zero"
 
 
 def _batch_norm(

@@ -24,15 +24,16 @@ class Layer(Options):
     sources_key: ClassVar[str | None] = None  # the option, if any, that says what it reads
 
     name: Name | None = None
-    """For `[route]`, `[shortcut]`, `tied` and `--set` to call it by."""
+    """A name by which `[route]`, `[shortcut]`, `tied` and `--set` can refer to this layer."""
     learning_rate: float = Field(1.0, ge=0)
-    """Multiplies the network's rate for this layer."""
+    """Multiplies the learning rate for this layer."""
     freeze: Flag = False
     """Training leaves this layer's weights and statistics as they are."""
     stopbackward: Flag = False
     """Training changes the weights of neither this layer nor any before it."""
     dontload: Flag = False
-    """Start from fresh weights. A bare darknet file holds nothing for this layer."""
+    """Give this layer new random weights instead of loading them. A plain darknet file is read as
+    holding none for it."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -97,9 +98,10 @@ class Sized(Layer):
     """A layer that chooses its own width."""
 
     output: Annotated[Width | Literal["auto"], AnyCase] = 1
-    """Units. `auto` is the width of the data's target."""
+    """The number of units. `auto` is as many as the data's targets need."""
     init_range: InitRange = None
-    """Fresh input weights are uniform within this of 0, rather than within sqrt(2 / inputs)."""
+    """Initial input weights are uniform between minus this and this. By default sqrt(2 /
+    inputs)."""
 
     @property
     def units(self) -> int:

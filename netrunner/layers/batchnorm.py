@@ -8,7 +8,7 @@ _ALEXEYAB_ROLLING_WEIGHT = 0.1
 
 
 class Batchnorm(Layer):
-    """Batch norm on its own. It has a bias only with `batch_norm=alexeyab` in [net]."""
+    """Batch normalisation as a layer. It has a bias only with `batch_norm=alexeyab` in [net]."""
 
     section = "batchnorm"
 

@@ -10,18 +10,19 @@ from netrunner.support.errors import ConfigError
 
 
 class Connected(Sized):
-    """activation(W x + bias), for every row on its own."""
+    """A fully connected (dense) layer: activation(W x + bias), for each row on its own."""
 
     section = "connected"
 
     activation: Activation = "logistic"
-    """Must be named in a config that has a [data] section."""
+    """Applied last. A config with a [data] section must set it."""
     batch_normalize: Flag = False
-    """Normalise W x across the rows of a batch."""
+    """Apply batch norm to W x."""
     dontloadscales: Flag = False
-    """A bare darknet file holds no batch-norm vectors for this layer."""
+    """A plain darknet file is read as holding no batch-norm vectors for this layer."""
     tied: Reference | None = None
-    """An [embedding] whose table, transposed, is W. There is then an output for each symbol."""
+    """Weight tying: use this [embedding]'s table, transposed, as W. There is then an output for
+    each symbol."""
 
     @property
     def tied_to(self) -> Reference | None:

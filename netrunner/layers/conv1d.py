@@ -19,25 +19,26 @@ _THRESHOLD_DEVIATION = 0.7  # for kernels of length 1, on standardised inputs
 
 
 class Conv1d(Sized):
-    """A convolution along time, padded with zeros. Its weights hold the earliest tap first."""
+    """A convolution along time, padded with zeros."""
 
     section = "conv1d"
 
     size: Annotated[int, Field(ge=1, le=1024)] = 3
-    """Taps."""
+    """The kernel size: how many steps (taps) each output reads."""
     stride: Annotated[int, Field(ge=1, le=1024)] = 1
     """Compute only steps 0, `stride`, 2 x `stride` and so on, so that later layers do less."""
     dilation: Annotated[int, Field(ge=1)] = 1
     """Steps from one tap to the next."""
     causal: Flag = False
-    """The last tap is the step itself, rather than the middle one, so the layer can be streamed."""
+    """Read only the current step and earlier ones, so that the layer can be streamed. Otherwise the
+    kernel is centred."""
     activation: Activation = "linear"
     """Applied last."""
     batch_normalize: Flag = False
-    """Normalise the product across all steps of a batch."""
+    """Apply batch norm before the bias, over all steps of a batch."""
     kernels: Annotated[Literal["uniform", "rocket"], AnyCase] = "uniform"
-    """Fresh weights. With `rocket`, each kernel reads a few inputs, sums to 0 along time and has a
-    random bias, which makes useful features without training."""
+    """How the weights start. With `rocket`, each kernel reads a few inputs, sums to 0 along time
+    and has a random bias, which makes useful features without training."""
 
     @model_validator(mode="after")
     def _within_reach(self) -> Self:

@@ -33,16 +33,17 @@ Level = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Cost(Loss):
-    """The loss for numbers or labels. A network that ends in no loss uses sse."""
+    """The loss for numbers or yes-or-no labels. A network that ends without a loss uses `sse`."""
 
     section = "cost"
 
     type: Annotated[
         Literal["sse", "masked", "smooth", "l1", "quantile", "logistic", "esr"], AnyCase
     ] = "sse"
-    """Squared error, the same skipping targets of -1234, Huber's loss, absolute error, the
-    pinball loss, the cross-entropy of each output as a yes-or-no label, or the error-to-signal
-    ratio: squared error over the mean square of the call's targets."""
+    """`sse` is squared error, and `masked` is the same but skips targets of -1234. `smooth` is
+    Huber's loss, `l1` absolute error, `quantile` the pinball loss, and `logistic` binary
+    cross-entropy. `esr` is the error-to-signal ratio: squared error over the mean square of the
+    batch's targets."""
     scale: float = 1.0
     """Multiplies the gradient."""
     quantiles: Annotated[tuple[Level, ...], Field(min_length=1, max_length=21), CommaList] = (
@@ -50,12 +51,14 @@ class Cost(Loss):
         0.5,
         0.9,
     )
-    """For `type=quantile`, rising. The outputs are every target's first, then the next."""
+    """For `type=quantile`, the levels in rising order. The outputs are the first quantile of every
+    target, then the second, and so on."""
     mean: Flag = False
-    """For `type=quantile`: the means follow the quantiles, and train by squared error."""
+    """For `type=quantile`: also predict each target's mean, in extra outputs that are trained by
+    squared error."""
     pre_emphasis: float = Field(0.0, ge=0, le=1)
-    """For `type=esr`: outputs and targets first lose this share of their previous step's value
-    (say 0.85), so that high frequencies count for more."""
+    """For `type=esr`: the coefficient of a pre-emphasis filter on outputs and targets, such as
+    0.85, which makes high frequencies count for more."""
 
     @model_validator(mode="after")
     def _keys_fit_the_type(self) -> Self:

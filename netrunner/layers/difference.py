@@ -8,7 +8,7 @@ from netrunner.layers.parts.scope import Scope, require_steps
 
 
 class Difference(Layer):
-    """Each value less the one a step earlier, and 0 at a sequence's first step."""
+    """Each value minus the one a step earlier, and 0 at a sequence's first step."""
 
     section = "difference"
 

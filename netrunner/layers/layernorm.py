@@ -6,7 +6,7 @@ from netrunner.layers.parts.scope import Scope
 
 
 class Layernorm(Layer):
-    """Gives each row zero mean and unit variance, and then a learned gain and bias."""
+    """Layer norm: each row gets zero mean and unit variance, then a learned gain and bias."""
 
     section = "layernorm"
 

@@ -10,7 +10,8 @@ from netrunner.support.errors import ConfigError
 
 
 class LinearPath(Layer):
-    """Adds a linear function, at first zero, of the whole window of inputs."""
+    """Adds a linear function of the whole window of inputs, as a skip connection for forecasts. Its
+    weights start at zero."""
 
     section = "linear_path"
     reads_window = True

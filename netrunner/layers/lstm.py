@@ -24,19 +24,22 @@ class Lstm(Recurrent):
     states = ("hidden", "cell")
 
     peepholes: Flag = False
-    """The input and forget gates see the old cell, and the output gate the new one."""
+    """Peephole connections: the input and forget gates see the old cell state, and the output gate
+    the new one."""
     gate_activation: Activation = "logistic"
-    """For the input, forget and output gates."""
+    """The activation of the input, forget and output gates."""
     candidate_activation: Activation = "tanh"
-    """For what is written to the cell."""
+    """The activation of the values that are written to the cell state."""
     cell_activation: Activation = "tanh"
-    """For the cell on its way out."""
+    """The activation of the cell state on its way to the output."""
     forget_bias: float = 0.0
-    """The forget gate's fresh bias."""
+    """The initial bias of the forget gate."""
     projected: Flag = False
-    """No input matrix: the input is 4 x `output` wide, as candidate, input, forget, output."""
+    """The layer has no input weights: its input is already 4 x `output` wide, in the order
+    candidate, input, forget, output."""
     projection: Width | None = None
-    """Multiply the output down to this width before it recurs, as PyTorch's `proj_size` does."""
+    """Project the output and the recurrent state down to this width, as PyTorch's `proj_size`
+    does."""
 
     @property
     def output_width(self) -> int:
@@ -56,11 +59,11 @@ class Lstm(Recurrent):
         memory = gate(keep) * memory + gate(write) * ACTIVATIONS[self.candidate_activation](draft)
         if self.peepholes:
             show += cell.vector("peephole.output") * memory
-        shown = memory
+        exposed = memory
         if self.layer_norm:
-            shown = layer_norm(cell.scope, memory) * cell.vector("cell.gain", 1.0)
-            shown += cell.vector("cell.bias")
-        hidden = gate(show) * ACTIVATIONS[self.cell_activation](shown)
+            exposed = layer_norm(cell.scope, memory) * cell.vector("cell.gain", 1.0)
+            exposed += cell.vector("cell.bias")
+        hidden = gate(show) * ACTIVATIONS[self.cell_activation](exposed)
         if self.projection:
             hidden, memory = cell.store(hidden, memory)
             hidden = cell.product("projection", hidden, self.projection)

@@ -21,26 +21,29 @@ _RIPPLES = 3  # cosines across the bands, which make up a random equaliser
 
 
 class Mel(Layer):
-    """Log-mel bands of sound. A step is `hop` samples from -1 to 1. It has no weights to train."""
+    """A log-mel spectrogram. Each input step is `hop` samples from -1 to 1. It has no weights."""
 
     section = "mel"
 
     bands: Annotated[int, Field(ge=2, le=256)] = 24
-    """Outputs, evenly spaced in mels up to half the sample rate."""
+    """The number of mel bands, which reach up to half the sample rate."""
     sample_rate: Annotated[int, Field(ge=1000, le=192_000)] = 16_000
-    """Samples a second. `type=audio` resamples every file to it."""
+    """In Hz. `type=audio` resamples every file to it."""
     hop: Annotated[int, Field(ge=1, le=8192)] = 320
-    """Samples in a step."""
+    """The hop length: samples from one step to the next."""
     window: Annotated[int, Field(ge=32, le=8192)] = 512
-    """The latest samples that each step's spectrum is taken from: a multiple of 16."""
+    """The FFT size: how many of the latest samples each spectrum covers. A multiple of 16."""
     memory: float = Field(0.0, ge=0, le=1000)
-    """If set, bands are relative to the loudest recent step, which fades over this many seconds."""
+    """Automatic gain control. If set, bands are relative to the loudest recent step, whose level
+    fades by 10 dB in this many seconds."""
     dynamic_range: float = Field(80.0, ge=10, le=110)
-    """Decibels below full scale, or below that loudest step, at which a band reads as silent."""
+    """A band reads as silent at this many decibels below full scale or, with `memory`, below that
+    loudest step."""
     equalize: float = Field(0.0, ge=0, le=40)
-    """In training, each sequence passes a random equaliser of about this many decibels."""
+    """Augmentation: each sequence passes through a random equaliser of about this many decibels."""
     mask: Probability = 0.0
-    """In training, each sequence loses a run of up to this share of the bands."""
+    """Augmentation by frequency masking: each sequence loses a run of up to this share of the
+    bands."""
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -76,7 +79,7 @@ class Mel(Layer):
         samples = graph.store(scope.dense(x))
         bands = load(powers(scope, samples.columns(samples.width - self.window, self.window)))
         if scope.training and (self.equalize or self.mask):
-            bands = self._coloured(scope, bands)
+            bands = self._augmented(scope, bands)
         if self.memory:
             bands = bands / (load(self._loudest(scope, bands)) + _LOWEST_POWER)
         floor = 10 ** (-self.dynamic_range / 10)
@@ -101,7 +104,7 @@ class Mel(Layer):
         scope.keep_states({"loudest": final})
         return loudest
 
-    def _coloured(self, scope: Scope, bands: Expr) -> Expr:
+    def _augmented(self, scope: Scope, bands: Expr) -> Expr:
         """Only a loop can apply what is drawn for a sequence to each of its steps."""
         places = (np.arange(self.bands) + 0.5) / self.bands
         decibels = ZERO
@@ -112,6 +115,6 @@ class Mel(Layer):
         first = scope.within("first").draw(True) * (self.bands - width)
         gains = exp(decibels * (self.equalize * np.log(10) / 10))
         gains = where(first > COLUMN + 0.5, gains, where(first + width > COLUMN + 0.5, 0, gains))
-        out = scope.graph.tensor("coloured", Rows.STEP, self.bands).view
+        out = scope.graph.tensor("augmented", Rows.STEP, self.bands).view
         scope.graph.loop([gains], [self.bands], lambda held: (held, bands * held[0]), out)
         return load(out)

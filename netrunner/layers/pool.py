@@ -26,7 +26,7 @@ _NO_SCORE = -1e30  # the logarithm of an empty sum
 
 
 class Pool(Layer):
-    """Reduces each sequence to one row."""
+    """Pooling over time, which reduces each sequence to one row."""
 
     section = "pool"
 
@@ -37,8 +37,8 @@ class Pool(Layer):
         CommaList,
     ] = ("mean",)
     """`attention` weights the steps by the softmax of their products with a learned query.
-    `positive` is the share of steps above 0, and passes no gradient back.
-    Several, as in `mean,max`, stand side by side."""
+    `positive` is the share of steps above 0, and passes no gradient back. With several, as in
+    `mean,max`, the results are concatenated."""
 
     @property
     def pools_steps(self) -> bool:

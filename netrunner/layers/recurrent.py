@@ -23,17 +23,17 @@ class Recurrent(Sized):
     has_recurrent_weights: ClassVar[bool] = True
 
     batch_normalize: Flag = False
-    """Normalise each product across streams, step by step."""
+    """Apply batch norm to each matrix product, at each step separately."""
     layer_norm: Flag = False
-    """Normalise each gate across its units, and an LSTM's cell on its way out."""
+    """Apply layer norm to each gate and, in an LSTM, to the cell state before the output."""
     recurrent_dropout: Probability = 0.0
-    """Dropout on the state entering the recurrent product, with one mask for all steps."""
+    """Variational dropout on the state that is fed back, with one mask for all steps."""
     reverse: Flag = False
     """Run from each sequence's end to its start."""
     bidirectional: Flag = False
     """Run both ways, with separate weights. The output is twice as wide, forward half first."""
     last: Flag = False
-    """Give only each sequence's final output."""
+    """Output only each sequence's last step, so that there is one row for each sequence."""
     static: Flag = True
     """Add the static input, if the network has one, to every gate through its own weights."""
     carry_state: Flag = True
@@ -137,6 +137,8 @@ class Recurrent(Sized):
             norms = (self.batch_normalize, self.layer_norm)
             cell = Cell(scope, input_block, recurrent, projected, static, *norms, drop)
             updated = list(self.step(cell, states[: len(self.states)]))
+            if len(updated) != len(self.states):
+                raise ValueError(f"step must return a list with a value for each of {self.states}")
             return updated if mask is None else [*updated, updated[0] * mask], updated[0]
 
         finals = scope.graph.loop(initial, widths, step, None if self.last else out, reverse)

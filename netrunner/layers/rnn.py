@@ -14,7 +14,7 @@ from netrunner.options import Flag, Width
 
 
 class Rnn(Recurrent):
-    """darknet's three blocks, each with the activation: h = input(x) + self(h); y = output(h)."""
+    """darknet's RNN, of three connected blocks: h = input(x) + self(h), and y = output(h)."""
 
     section = "rnn"
     gates = ("hidden",)
@@ -26,7 +26,7 @@ class Rnn(Recurrent):
     shortcut: Flag = False
     """Add the previous state to the new one."""
     logistic: int = Field(0, ge=0, le=2)
-    """The self block's activation: 0 as the others, 1 logistic, 2 loggy."""
+    """The activation of the self block: 0 for `activation`, 1 for `logistic`, 2 for `loggy`."""
     carry_state: Flag = False
     """In training on text, start each batch from the state that the one before left."""
 

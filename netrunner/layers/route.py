@@ -13,17 +13,19 @@ from netrunner.support.errors import ConfigError
 
 
 class Route(Layer):
-    """Earlier outputs side by side. With one, it starts a branch from there."""
+    """Concatenates the outputs of earlier layers. Given one layer, it starts a branch from
+    there."""
 
     section = "route"
     sources_key = "layers"
 
     layers: References
-    """Layers by name, by index or counted back from here; or `input`, `static` or `window`."""
+    """The layers to read, by name, by index, or counted back like `-2`; or `input`, `static` or
+    `window`."""
     groups: int = Field(1, ge=1)
     """Cut each of them into this many equal slices, and take one."""
     group_id: int = Field(0, ge=0)
-    """The slice to take."""
+    """The slice to take, counting from 0."""
 
     @model_validator(mode="after")
     def _group_exists(self) -> Self:

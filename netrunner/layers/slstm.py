@@ -15,7 +15,7 @@ class Slstm(Recurrent):
     states = ("hidden", "cell", "normalizer", "stabilizer")
 
     forget_bias: float = 3.0
-    """The forget gate's fresh bias."""
+    """The initial bias of the forget gate."""
 
     def step(self, cell: Cell, states: list[Expr]) -> Sequence[Expr]:
         hidden, memory, normalizer, stabilizer = states

@@ -30,21 +30,22 @@ Weight = Annotated[float, Field(ge=0, le=1e30)]
 
 
 class Softmax(Loss):
-    """Probabilities. At the end of a network it trains by cross-entropy."""
+    """Turns scores into class probabilities. At the end of a network, its loss is cross-entropy."""
 
     section = "softmax"
 
     groups: int = Field(1, ge=1, le=4096)
-    """Equal slices, each with probabilities of its own."""
+    """Cut the input into this many equal slices, and apply a softmax to each."""
     temperature: float = Field(1.0, gt=0)
     """Divides the inputs."""
     noloss: Flag = False
-    """Leave the gradient to the [cost] that follows."""
+    """Use no cross-entropy, so that only the [cost] after it trains the network."""
     smoothing: Probability = 0.0
-    """In training, the share of each target that is dealt evenly to all classes."""
+    """Label smoothing: in training, this share of each target is divided evenly among all
+    classes."""
     class_weights: Annotated[tuple[Weight | Literal["balanced"], ...], AnyCase, CommaList] = ()
-    """Multiply each class's loss: one for each output, or `balanced`, with which every class
-    counts as much in total."""
+    """A weight for each class's loss. With `balanced`, they are set so that rare classes count as
+    much as common ones."""
 
     @model_validator(mode="after")
     def _balanced_alone(self) -> Self:

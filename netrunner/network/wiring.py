@@ -142,10 +142,10 @@ class Network:
                 signals[index] = signals[sources[0]]
                 continue
             graph.set_downsampling(topology.downsampling[sources[0]] or graph.downsampling)
-            with self.blaming(index):
+            with self.locating_errors(index):
                 signal = forward(layer, scope, layer.join(scope, [signals[s] for s in sources]))
             if trace.mode.debug:
-                signal = load(graph.copy(scope.dense(signal), f"{index}.shown", kept=True))
+                signal = load(graph.copy(scope.dense(signal), f"{index}.debug", kept=True))
             elif isinstance(signal, Expr) and not topology.is_used_at_once(index):
                 signal = load(graph.store(signal, f"{index}.output"))
             signals[index] = signal
@@ -156,7 +156,7 @@ class Network:
         outputs = []
         for head, x in zip(self.topology.heads, self._head_inputs(trace, signals), strict=True):
             index = min(head.layers.start, len(self.layers) - 1)
-            with self.blaming(index):
+            with self.locating_errors(index):
                 scope = self.scope(trace, index)
                 outputs.append(scope.dense(head.loss.forward(scope, x)))
         return trace.graph.concatenate(outputs, "outputs")
@@ -190,7 +190,7 @@ class Network:
         )
 
     @contextmanager
-    def blaming(self, index: int) -> Iterator[None]:
+    def locating_errors(self, index: int) -> Iterator[None]:
         """Layers know no line numbers. Their errors name a key at most, and get its line here."""
         try:
             yield

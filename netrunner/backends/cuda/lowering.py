@@ -40,7 +40,7 @@ class Lowering:
             elif isinstance(op, Scatter) and op.out.tensor.height <= _MOST_ONE_HOT_SYMBOLS:
                 self.jobs += _as_product(op)
             elif isinstance(op, Outer):
-                self.jobs += _evened(op)
+                self.jobs += _with_padding(op)
             else:
                 self.jobs.append(self._with_half_weights(op))
 
@@ -70,10 +70,13 @@ def _as_product(op: Scatter) -> list[Job]:
     rows, symbols = op.right.tensor, op.out.tensor.height
     one_hot = Tensor("one_hot", rows.rows, rows.height, symbols, number=rows.number).view
     spell = Store(one_hot, where(equal(COLUMN, load(op.left)), 1, 0))
-    return [Pointwise([spell], rows.rows, symbols), *_evened(Outer(op.out, one_hot, op.right))]
+    return [
+        Pointwise([spell], rows.rows, symbols),
+        *_with_padding(Outer(op.out, one_hot, op.right)),
+    ]
 
 
-def _evened(op: Outer) -> list[Job]:
+def _with_padding(op: Outer) -> list[Job]:
     """cuBLAS is several times slower at odd sizes, so sum padded rows and then drop the padding."""
     left, right = padded(op.left), padded(op.right)
     if not left.tensor.half or (left, right) == (op.left, op.right):

@@ -17,8 +17,8 @@ def _power_of_two(least: int) -> int:
 
 def is_elementwise(op: Pointwise) -> bool:
     """Whether no position depends on another."""
-    own_places = all(v.width == op.width and v.tensor.rows is not Rows.ONE for v in op.writes)
-    return own_places and not kernel_of(op)[0].sweeps
+    unshared = all(v.width == op.width and v.tensor.rows is not Rows.ONE for v in op.writes)
+    return unshared and not kernel_of(op)[0].sweeps
 
 
 class PointwiseKernel:

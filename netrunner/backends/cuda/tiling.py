@@ -1,4 +1,4 @@
-"""Chooses how a time loop is spread over blocks and warps. kernels/tiling.cuh has the picture."""
+"""Chooses how a time loop is divided among blocks and warps. kernels/tiling.cuh has the picture."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -96,7 +96,7 @@ def torch_modules(network: Network) -> list[Module]:
     indices = sorted({parameter.layer for parameter in network.parameters.values()})
     modules = []
     for index in indices:
-        with network.blaming(index):
+        with network.locating_errors(index):
             modules.append(_module(network, index))
     return modules
 
