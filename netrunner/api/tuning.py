@@ -47,7 +47,7 @@ def tune(
     """
     started, world = monotonic(), join_world(quiet)
     if not (budget > 0 and isfinite(budget)):
-        raise NetrunnerError(f"a budget of {budget:g} seconds can't be spent", "try 60")
+        raise NetrunnerError(f"the budget must be a positive number of seconds, not {budget:g}")
     with ExitStack() as held:
         with world.failing_together():
             given = as_config(config, parse_overrides(overrides, seed))
@@ -86,7 +86,7 @@ def _train_final(config: Config, context: SearchContext, quiet: bool) -> Run:
     resume = context.world.gather(final.checkpoint.exists())[0]
     if final.summary.exists():
         context.world.say(
-            f"the search in {folder.path} is finished; for another, choose another --out"
+            f"the search in {folder.path} is already finished; for a new one, choose another --out"
         )
         quiet = True
     device, threads = context.device, context.threads

@@ -28,7 +28,7 @@ from netrunner.cli.train import print_result
 def command(config: Path, budget: float, **settings: Any) -> None:
     """Search for better hyperparameters than CONFIG's, and train an ensemble with them.
 
-    The same command goes on with a search that was stopped.
+    To resume a search that was stopped, run the same command again.
 
     \b
     netrunner tune model.cfg --budget 120

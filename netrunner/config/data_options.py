@@ -17,9 +17,11 @@ _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
 _WINDOWS |= {"known", "known_history", "future_calendar", "holidays"}
 _WINDOWS |= {"bounded", "quantiles", "balance", "recency", "truncate", "differences"}
-AUGMENTATION = {"noise", "shift", "gain", "warp"}
+_DISTORTIONS = {"noise", "gain", "warp"}
+_SOUND_DISTORTIONS = {"pitch", "time_shift", "time_mask"}
+AUGMENTATION = _DISTORTIONS | _SOUND_DISTORTIONS | {"shift"}
 _LENGTHS = {"max_steps", "window", "stride"}
-_SOUND = {"audio", "max_seconds", "pitch", "time_shift", "time_mask"}
+_SOUND = {"audio", "max_seconds"}
 _PAIRS = {"train_target", "valid_target", "target_audio", "static", "sample_rate", "latency"}
 _PAIRS |= {"channel", "target_channel", "warm_up"}
 _TAGS = {"prefixes", "suffixes", "word_dropout"}
@@ -27,8 +29,8 @@ KEYS = {
     "text": _COMMON | _WORDS,
     "table": _COMMON | _COLUMNS | {"noise"},
     "series": _COMMON | _ORDERED | _WINDOWS | {"noise", "warm_up"},
-    "sequences": _COMMON | _ORDERED | _WORDS | AUGMENTATION | _LENGTHS | {"text"},
-    "audio": _COMMON | _COLUMNS | _SOUND | _PAIRS | AUGMENTATION - {"shift"},
+    "sequences": _COMMON | _ORDERED | _WORDS | _DISTORTIONS | _LENGTHS | {"text", "shift"},
+    "audio": _COMMON | _COLUMNS | _SOUND | _PAIRS | _DISTORTIONS | _SOUND_DISTORTIONS,
     "tags": _COMMON | _COLUMNS | _TAGS | {"text", "min_count", "max_words", "max_steps"},
     "arrays": _COMMON | {"task", "symbols", "noise", *_EXAMPLES},
 }

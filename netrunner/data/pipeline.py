@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any, Self
 
 from netrunner.config import Config
+from netrunner.config.data_options import AUGMENTATION
 from netrunner.data.codec import Codec
 from netrunner.data.sources import DataSource, bytes_of, data_sources
 from netrunner.data.training_data import Share, TrainingData
@@ -18,8 +19,7 @@ from netrunner.support.resources import available_memory, local_ranks
 KINDS = ("text", "table", "series", "sequences", "audio", "tags", "arrays")
 # The keys of [data] that only divide or shape the examples, so that data need not be read again.
 _SETTINGS = {"valid", "valid_fraction", "folds", "split_seed", "max_validation", "min_count"}
-_SETTINGS |= {"noise", "shift", "gain", "warp", "window", "stride", "max_steps", "rows_per_step"}
-_SETTINGS |= {"pitch", "time_shift", "time_mask", "max_seconds"}
+_SETTINGS |= AUGMENTATION | {"window", "stride", "max_steps", "rows_per_step", "max_seconds"}
 _SETTINGS |= {"valid_target", "warm_up"}
 _SETTINGS |= {"prefixes", "suffixes", "word_dropout"}
 _SETTINGS |= {"center", "rescale", "calendar", "season", "future_calendar", "known_history"}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from math import ceil
 
 from netrunner.config import Config
+from netrunner.config.run_length import rescaled_schedule
 from netrunner.data.training_data import TrainingData
 from netrunner.engine.footprint import training_footprint
 from netrunner.graph.builder import Capacity, Graph
@@ -47,14 +48,16 @@ def keep_within_budget(
             break
         shrunk = True
     if affordable < wanted:
-        for key in {"max_batches", "burn_in", "eval_every"} & draft.net.keys():
-            change_value(draft.net, key, rounded(value_of(draft.net[key]) * affordable / wanted))
+        schedule = rescaled_schedule(network.config.to_dict()["net"], affordable / wanted)
+        for key, updates in schedule.items():
+            change_value(draft.net, key, rounded(updates))
     if data.has_validation:
         _limit_validation(draft, data, network, forward / streams, request)
     if not (shrunk or affordable < wanted):
         return []
     return [
-        "the network and the run are cut down to train in about a minute; larger may learn more"
+        "the network or the number of updates was reduced so that training takes about a minute; "
+        "raising them may give a better model"
     ]
 
 

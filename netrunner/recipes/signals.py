@@ -6,11 +6,12 @@ from math import ceil, sqrt
 import numpy as np
 
 from netrunner.config import Config, config_from_dict
+from netrunner.config.run_length import rescaled_schedule
 from netrunner.data.columns.roles import Roles
 from netrunner.data.training_data import TrainingData
 from netrunner.layers.difference import Difference
 from netrunner.recipes.columns import input_width
-from netrunner.recipes.draft import Commented, Keys, rounded, value_of
+from netrunner.recipes.draft import Commented, Keys, value_of
 
 Layers = list[tuple[str, Keys]]
 
@@ -105,11 +106,7 @@ def varied(
 ) -> Config:
     """With other layers before the same loss, a run so many times as long, and other keys."""
     parts = config.to_dict()
-    for key in {"max_batches", "burn_in", "eval_every"} & parts["net"].keys():
-        parts["net"][key] = rounded(parts["net"][key] * longer)
-    if "epochs" in parts["net"]:
-        parts["net"]["epochs"] *= longer
-    parts["net"] |= _plain(net or {})
+    parts["net"] |= rescaled_schedule(parts["net"], longer) | _plain(net or {})
     parts["data"] = _plain(parts["data"] | data)
     if layers:
         losses = [parts["layers"][index] for index in config.topology.heads[0].layers]

@@ -43,8 +43,8 @@ def decide_final_config(
         try:
             ranking = world.gather(search.run(workers))[0]
         except KeyboardInterrupt:
-            kept = f"the best so far is {folder.best}, and " * folder.best.exists()
-            world.say(f"interrupted; {kept}the same command goes on from here")
+            kept = f"; the best model so far is {folder.best}" * folder.best.exists()
+            world.say(f"interrupted: run the same command to resume the search{kept}")
             raise
     world.say(_outcome(search, ranking))
     seconds, passes = context.budget - search.context.elapsed, search.passes(ranking.chosen)
@@ -81,11 +81,11 @@ def _open_search(
     outcomes = [each.user_attrs.get("outcome", {}) for each in study.trials]
     spent = max((each.get("elapsed", 0) for each in outcomes), default=0) if stored else 0
     if spent:
-        world.say(f"going on with the search in {context.folder.path}, after {spent:.0f} s")
+        world.say(f"resuming the search in {context.folder.path}, after {spent:.0f} s")
     cores = counted(sum(world.gather(context.threads)), "core")
-    shortened = f", in runs cut to {plan.shortening:.0%}" * (plan.shortening < 1)
+    shortened = f", after {plan.shortening:.0%} of their updates" * (plan.shortening < 1)
     judged = f"by {plan.metric} on {counted(len(plan.folds), 'fold')}{shortened}"
-    world.say(f"searching on {cores}, into {context.folder.path}; trials are judged {judged}")
+    world.say(f"searching on {cores}, into {context.folder.path}; trials are scored {judged}")
     return Search(given, space, plan, study, replace(context, started=context.started - spent))
 
 
@@ -107,7 +107,7 @@ def _outcome(search: Search, ranking: Ranking) -> str:
     metric, chosen = search.plan.metric, ranking.chosen
     trials = counted(sum(each.state.is_finished() for each in search.study.trials), "trial")
     if is_given(chosen):
-        return f"of {trials}, none beat the given config by more than the noise, so it is kept"
+        return f"of {trials}, none was significantly better than the given config, so it is kept"
     given = format_figure(metric, ranking.given.value or 0) if ranking.given else "no result"
     scores = f"{metric} {format_figure(metric, chosen.value or 0)}, against {given}"
     return f"of {trials}, trial {chosen.number} is chosen: {scores} for the given config"

@@ -111,7 +111,7 @@ def _usable_folds(config: Config, count: int) -> list[int]:
         if len(folds) == count:
             break
     if not folds:
-        cause = "there is too little data to judge trials on rows other than those held back"
+        cause = "there is too little data to give the trials validation rows of their own"
         raise ConfigError(cause, "lower valid_fraction", config.where("data", "valid_fraction"))
     return folds
 
@@ -121,7 +121,10 @@ def _checked_metric(data: TrainingData, metric: str | None, device: str) -> str:
     network = Network(data.config, data.codec.shape).member(0)
     check_network(network, data, 1)
     if not data.has_validation:
-        cause, where = "nothing is held back to judge by", data.config.where("data")
+        cause, where = (
+            "there are no validation rows to score the trials on",
+            data.config.where("data"),
+        )
         raise ConfigError(cause, "add rows, or raise valid_fraction", where)
     weights = Arena(network, open_backend(device, "float32", 1))
     weights.load(network.fresh_weights())

@@ -163,7 +163,8 @@ class Search:
             scores.append(reply)
             mean = fmean(each.value for each in scores)
             if fold != plan.folds[-1] and not goes_on(mean, len(scores)):
-                return scores, Abandoned(f"behind the others after {counted(len(scores), 'fold')}")
+                folds = counted(len(scores), "fold")
+                return scores, Abandoned(f"worse than the median trial after {folds}")
         return scores, None
 
     def _take_stock(self) -> bool:

@@ -14,9 +14,12 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from pydantic import TypeAdapter
 
 from netrunner.config import Config, config_from_dict
+from netrunner.config.data_options import AUGMENTATION, DataOptions
 from netrunner.config.overrides import Override
+from netrunner.config.run_length import rescaled_schedule
 from netrunner.config.sections import Entry, Section
 from netrunner.data.training_data import TrainingData
 from netrunner.support.errors import ConfigError
@@ -25,12 +28,13 @@ Choices = dict[str, Any]  # a value for each of a space's distributions
 
 GIVEN = "given"
 _RANGE = re.compile(r"\s*([-+.\deE]*\d)\s*\.\.\s*([-+.\deE]+)\s*")
-_AUGMENTATION = {"noise": 100, "shift": 100, "gain": 1, "warp": 1}  # each with its highest
 # Trials that differed in these would not be scored on the same values.
 _FIXED_KEYS = {"type", "train", "valid", "valid_fraction", "folds", "split_seed", "group", "id"}
 _FIXED_KEYS |= {"target", "task", "horizon", "time", "season", "max_validation", "symbols"}
-_FIXED_KEYS |= {"ensemble", "refit", "gaps", "duplicates", "outliers", "missing"}
+_FIXED_KEYS |= {"ensemble", "refit", "gaps", "duplicates", "outliers", "missing", "frequency"}
 _FIXED_KEYS |= {"train_target", "valid_target", "target_audio", "sample_rate", "target_channel"}
+# A table's features decide its split, and a text is easier to predict in fewer distinct words.
+_FIXED_KEYS_BY_TYPE = {"table": {"features"}, "text": {"min_count", "max_words", "lowercase"}}
 
 
 class Space:
@@ -63,14 +67,8 @@ def changed(config: Config, changes: dict[str, Any]) -> Config:
 
 
 def with_length(config: Config, factor: float) -> Config:
-    """A longer or a shorter run along the same schedule."""
-    net, changes = config.net, dict[str, Any]()
-    for key in ("max_batches", "burn_in", "eval_every", "step", "sgdr_cycle"):
-        if key in net.model_fields_set and (count := getattr(net, key)):
-            changes[f"net.{key}"] = ceil(count * factor)
-    changes |= {"net.epochs": _rounded(net.epochs * factor)} if net.epochs else {}
-    changes |= {"net.steps": [ceil(each * factor) for each in net.steps]} if net.steps else {}
-    return changed(config, changes)
+    schedule = rescaled_schedule(config.to_dict()["net"], factor)
+    return changed(config, {f"net.{key}": value for key, value in schedule.items()})
 
 
 class DefaultSpace(Space):
@@ -127,14 +125,20 @@ def _scaled(config: Config, name: str, factor: float) -> dict[str, Any]:
             odds = {at: factor * chance / (1 - chance) for at, chance in chances.items()}
             return {f"{at}.probability": round(each / (1 + each), 2) for at, each in odds.items()}
         case "augmentation":
-            scaled = {key: getattr(options, key) * factor for key in _AUGMENTATION}
-            return {f"data.{k}": _rounded(min(x, _AUGMENTATION[k])) for k, x in scaled.items() if x}
+            scaled = {key: getattr(options, key) * factor for key in sorted(AUGMENTATION)}
+            return {f"data.{k}": _rounded(min(x, _highest(k))) for k, x in scaled.items() if x}
         case "look_back" if options.type == "series":
             steps = ceil(net.time_steps / options.rows_per_step * factor)
             return {"net.time_steps": max(steps, 2) * options.rows_per_step}
         case "look_back" if options.window:
             return {"data.window": ceil(options.window * factor)}
     return {}
+
+
+def _highest(key: str) -> float:
+    """The limit of a key of [data], or a little less if the limit itself is not allowed."""
+    schema = TypeAdapter(DataOptions.model_fields[key].rebuild_annotation()).json_schema()
+    return schema.get("maximum") or 0.9 * schema["exclusiveMaximum"]
 
 
 def _rounded(value: float) -> float:
@@ -168,9 +172,9 @@ def _ends(distribution: Any) -> tuple[float, float]:
 
 def _distribution(key: str, entry: Entry, config: Config) -> BaseDistribution:
     section, _, name = key.partition(".")
-    decides_split = key == "data.features" and config.data_options.type == "table"
-    if decides_split or (section in ("net", "data") and name in _FIXED_KEYS):
-        cause = f"{key} can't be searched, as the trials' scores would not compare"
+    fixed = _FIXED_KEYS | _FIXED_KEYS_BY_TYPE.get(config.data_options.type, set())
+    if section in ("net", "data") and name in fixed:
+        cause = f"{key} can't be searched, because the trials' scores would not be comparable"
         raise ConfigError(cause, f"set it in [{section}]", entry.where)
     value = entry.value
     if isinstance(value, list | tuple) and value:

@@ -101,7 +101,9 @@ class _Referee(Clock):
         if monotonic() + self.seconds_left > self._deadline and not fitting.finished:
             self.verdict = "too slow for the time left"
         elif self._goes_on and fitting.state.best and 2 * fitting.progress.step >= fitting.total:
-            self.verdict = "" if self._goes_on(fitting.state.best) else "behind the others halfway"
+            self.verdict = (
+                "" if self._goes_on(fitting.state.best) else "worse than the median trial halfway"
+            )
             self._goes_on = None
         fitting.stop_requested = bool(self.verdict)
 

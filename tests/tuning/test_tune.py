@@ -19,7 +19,7 @@ from netrunner.data.pipeline import Dataset
 from netrunner.support.errors import ConfigError
 from netrunner.tuning.plan import Plan, trial_config
 from netrunner.tuning.ranking import rank
-from netrunner.tuning.space import DefaultSpace, GivenSpace
+from netrunner.tuning.space import DefaultSpace, GivenSpace, _scaled, changed, with_length
 from netrunner.tuning.trial import FoldScore, Task
 from netrunner.tuning.worker import Worker
 from tests.support.tables import KINDS, everything, example_of, parse, write
@@ -157,6 +157,23 @@ def test_a_search_space_has_ranges_and_choices():
 def test_a_mistake_in_the_search_space_names_its_line(line, cause):
     with pytest.raises(ConfigError, match=f"t.cfg:18: .*{cause}"):
         space_of(line)
+
+
+def test_a_vocabulary_that_would_make_a_text_easier_is_not_searched():
+    text = "[net]\n[data]\ntype=text\ntrain=t.txt\n[gru]\noutput=4\n[tune]\ndata.max_words=9..99"
+    config = parse_config(text)
+    with pytest.raises(ConfigError, match="can't be searched"):
+        GivenSpace(config, config.sections["tune"])
+
+
+def test_the_default_space_scales_the_schedule_and_every_augmentation_within_its_limit():
+    net = "max_batches=1234\nburn_in=0\npolicy=steps\nsteps=600,900\nscales=.1,.1"
+    data = "type=audio\ntrain=clips\npitch=0.4\ntime_shift=0.1\ntime_mask=0.6"
+    config = parse_config(f"[net]\n{net}\n[data]\n{data}\n[gru]\noutput=4")
+    longer = with_length(config, 2).net
+    assert (longer.max_batches, longer.burn_in, longer.steps) == (2468, 0, (1200, 1800))
+    options = changed(config, _scaled(config, "augmentation", 2)).data
+    assert (options.pitch, options.time_shift, options.time_mask) == (0.5, 0.2, 0.9)
 
 
 def test_an_unknown_metric_is_refused(run):
