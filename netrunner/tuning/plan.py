@@ -29,6 +29,7 @@ _FINAL_SHARE = 0.55
 _ENOUGH_EXAMPLES, _ENOUGH_BLOCKS = 1000, 10  # for trials to be judged on
 _MOST_FOLDS = 9
 _MOST_LENGTHENING = 1.3  # of the final run, to use the time that is left
+_SHORT_RUN = 0.7  # of the winner's length; one member is trained rather than several for less
 _UNRANKED = ("loss", "coverage", "bias")
 
 
@@ -121,11 +122,8 @@ def _checked_metric(data: TrainingData, metric: str | None, device: str) -> str:
     network = Network(data.config, data.codec.shape).member(0)
     check_network(network, data, 1)
     if not data.has_validation:
-        cause, where = (
-            "there are no validation rows to score the trials on",
-            data.config.where("data"),
-        )
-        raise ConfigError(cause, "add rows, or raise valid_fraction", where)
+        cause = "there are no validation rows to score the trials on"
+        raise ConfigError(cause, "add rows, or raise valid_fraction", data.config.where("data"))
     weights = Arena(network, open_backend(device, "float32", 1))
     weights.load(network.fresh_weights())
     card = score(Predictor(weights), data.codec, data.held_back, data.config.source, brief=True)
@@ -154,9 +152,14 @@ def final_config(
         one_round = 1.05 * passes * seconds_to_train(config, device, threads, world, seconds)
         seconds = min(world.gather(seconds - (monotonic() - start)))
         affordable = max(seconds - 0.5, seconds / 2, 0) / max(one_round, 1e-3)
-        if affordable > 0.7:
+        if affordable > _SHORT_RUN:
             break
     rounds = max(min(int(affordable + 0.2), MOST_MEMBERS // members), 1)
     config = changed(config, {"net.ensemble": members * rounds})
-    length = min(affordable / rounds, _MOST_LENGTHENING)
-    return with_length(config, max(length, 0.01))
+    length = min(max(affordable / rounds, 0.01), _MOST_LENGTHENING)
+    if length < _SHORT_RUN:
+        world.say(
+            f"the budget leaves time for only {length:.0%} of the final model's updates, so train "
+            "may give a better model; to avoid that, raise --budget"
+        )
+    return with_length(config, length)
