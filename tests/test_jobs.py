@@ -7,12 +7,15 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
+import click
 import numpy as np
 import pytest
 import soundfile
 from filelock import FileLock
 
+from netrunner.cli import main
 from netrunner.support.files import replacing
 
 DATA = Path(__file__).parents[1] / "data"
@@ -111,6 +114,17 @@ def test_the_printed_command_runs_in_the_shell_and_any_letters_pass_through_a_pi
             f'"{sys.executable}" -m {command}', shell=True, capture_output=True, env=environment
         )
         assert "ペンギン" in done.stdout.decode(), done.stderr
+
+
+def test_a_pattern_reaches_init_as_it_was_typed(monkeypatch):
+    header, *rows = (DATA / "penguins.csv").read_text().splitlines()
+    for part in (0, 1):
+        Path(f"birds{part}.csv").write_text("\n".join([header, *rows[part::2]]))
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["netrunner", "init", "birds*.csv", "--target", "species"])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    assert "birds*.csv" in next(Path().glob("*.cfg")).read_text("utf-8")
 
 
 def test_a_folder_in_use_is_refused(run):

@@ -44,13 +44,18 @@ def main(arguments: list[str] | None = None) -> None:
     for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
         if getattr(sys, name) is None:  # closed, as by some job launchers
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Windows gives a pipe or a file its old code page, which lacks most letters.
-        encoding = "utf-8" if sys.platform == "win32" else None
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    # Windows gives a pipe or a file its old code page, which lacks most letters.
+    encoding = "utf-8" if sys.platform == "win32" else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    # On Windows click expands patterns, even quoted ones. Other commands take a pattern as it is.
+    expand = sys.argv[1:2] == ["compare"]
     try:
         with _terminating_as_ctrl_c():
-            status = cli.main(arguments, "netrunner", standalone_mode=False)
+            status = cli.main(
+                arguments, "netrunner", standalone_mode=False, windows_expand_args=expand
+            )
     except click.ClickException as error:
         error.show()
         status = 2
