@@ -29,14 +29,16 @@ def scored_source(
         fix = "score the output of predict, or train them here on a config with [data]"
         raise NetrunnerError("these weights don't say what kind of data they take", fix)
     if window is not None and (window < 1 or codec.kind != "text"):
-        raise NetrunnerError("a window is a number of symbols, for a text model", "leave it out")
+        raise NetrunnerError(
+            "--window is only for text models, and must be 1 or more", "leave it out"
+        )
     if (target or knobs) and codec.kind != "effect":
         raise NetrunnerError(
             "--target and --knob are for a model of an amplifier", "leave them out"
         )
     if knobs and not target:
         fix = "add --target; a table of pairs has the settings in its columns"
-        raise NetrunnerError("--knob says how the target was recorded", fix)
+        raise NetrunnerError("--knob gives the settings that --target was recorded with", fix)
     is_path = isinstance(data, str | PathLike)
     if codec.kind in ("text", "arrays") and not is_path:
         raise ShapeError(f"a model of {codec.kind} is scored on a file", "give its path")

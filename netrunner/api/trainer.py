@@ -81,7 +81,7 @@ class Trainer:
                 "weights", self._by_row(given, chunk, "weights", weights, ())
             )
             if (chunk.batch.weights < 0).any():
-                raise ShapeError("'weights' holds a negative value", "give weights from 0 up")
+                raise ShapeError("'weights' holds a negative value", "give weights of 0 or more")
         flags = np.full(given.count, carry) if np.ndim(carry) == 0 else carry
         chunk.batch.carry = shaped("carry", flags, (given.count,))[chunk.sequences] != 0
         if chunk.batch.carry.any() and not np.array_equal(chunk.sequences, self._order):
@@ -98,13 +98,13 @@ class Trainer:
             raise NetrunnerError("there is no gradient to apply", "call accumulate first")
         rate = self.rate if rate is None else rate
         if not 0 <= rate < np.inf:
-            raise NetrunnerError(f"the rate is {rate}", "give a number from 0 up")
+            raise NetrunnerError(f"the learning rate is {rate}", "give a finite number, 0 or more")
         self._updater.update(rate)
         totals, rows = self._learner.take_totals(), self._rows
         self._rows, self._version = 0, self._learner.weights.version
         if totals.refused:
             cause = "the loss or its gradient is not finite, so the weights were left as they were"
-            raise DivergedError(cause, "go on with a new Trainer and a lower rate")
+            raise DivergedError(cause, "continue with a new Trainer and a lower rate")
         self.model.step += 1
         self.model.seen += rows
         return totals.loss / max(totals.scored, 1)

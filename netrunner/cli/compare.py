@@ -11,11 +11,11 @@ from netrunner.cli import options
 )
 @click.option("--plot", type=options.OUTPUT_FILE, metavar="FILE", help="Draw their loss curves.")
 def command(runs: tuple[Path, ...], plot: Path | None) -> None:
-    """Compare the folders of finished runs: their scores, times and the keys that differ.
+    """Compare runs: their scores, times and differing settings.
 
     \b
-    netrunner compare runs/model runs/model-2
-    netrunner compare runs/* --plot curves.png
+      netrunner compare runs/model runs/model-2
+      netrunner compare runs/* --plot curves.png
     """
     from netrunner.evaluation.plots import picture_format, plot_runs
     from netrunner.training.run.comparison import FinishedRun, format_comparison
@@ -25,4 +25,4 @@ def command(runs: tuple[Path, ...], plot: Path | None) -> None:
     finished = [FinishedRun.read(each) for each in dict.fromkeys(runs)]
     click.echo(format_comparison(finished))
     if plot:
-        plot_runs({each.name: each.records() for each in finished}, plot)
+        plot_runs({each.name: each.folder.records() for each in finished}, plot)

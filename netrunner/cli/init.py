@@ -31,7 +31,9 @@ from netrunner.support.terminal import note
 @click.option("--text", metavar="COL", help="A column of text to predict from.")
 @click.option("--audio", metavar="COL", help="A column with the paths of sound files.")
 @click.option(
-    "--horizon", type=click.IntRange(0), help="Rows to forecast; 0 for each row's own target."
+    "--horizon",
+    type=click.IntRange(0),
+    help="How many rows ahead to forecast. 0 predicts each row's own target.",
 )
 @click.option(
     "--set",
@@ -41,7 +43,9 @@ from netrunner.support.terminal import note
     help="Set a key of [data], such as data.date_order=dmy.",
 )
 def command(data: tuple[Path, ...], output: Path | None, **given: Any) -> None:
-    """Look at a file, a folder or a pattern of files, and write a config that suits it.
+    """Write a config that suits your data.
+
+    DATA is a file, a folder or a pattern of files.
 
     \b
       netrunner init sales.csv --target units --horizon 14 -o sales.cfg

@@ -12,24 +12,31 @@ DATA = click.Path(allow_dash=True, path_type=Path)  # which may be a folder or a
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
 device = click.option(
-    "--device", default="auto", metavar="auto|cpu|gpu[:N]", help="Where to compute."
+    "--device",
+    default="auto",
+    metavar="auto|cpu|gpu[:N]",
+    help="Where to compute. [default: auto, by the size of the job]",
 )
 threads = click.option(
     "--threads", type=click.IntRange(1, 1024), help="CPU threads. [default: the usable cores]"
 )
 config = click.option(
-    "--config", type=INPUT_FILE, metavar="CFG", help="The network, for weights that don't hold it."
+    "--config",
+    type=INPUT_FILE,
+    metavar="CFG",
+    help="The network's config, for darknet or PyTorch weights.",
 )
 dialect = click.option(
     "--dialect",
     type=click.Choice(["pjreddie", "alexeyab", "old"], case_sensitive=False),
-    help="The darknet fork that wrote a bare file, if its header misleads.",
+    help="The darknet fork that wrote the weights, if it is detected wrongly.",
 )
 precision = click.option(
     "--precision",
     type=click.Choice(["float32", "int16", "bf16", "tf32"], case_sensitive=False),
     default="float32",
-    help="Of products: int16 is faster on most CPUs, and good to about four digits.",
+    help="The number format of matrix products. int16 is faster on most CPUs, and accurate to "
+    "about four digits. [default: float32]",
 )
 
 
@@ -46,7 +53,7 @@ knobs = click.option(
     multiple=True,
     callback=_settings,
     metavar="NAME=VALUE",
-    help="Amplifiers: a knob's setting. Repeats.",
+    help="Amplifiers: a knob's setting. Repeatable.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -63,7 +70,7 @@ def training(command: Command) -> Command:
         "overrides",
         multiple=True,
         metavar="SECTION.KEY=VALUE",
-        help="Override a key of net, data, or a layer counted from 0. Repeats.",
+        help="Override a config key. SECTION is net, data or a layer's number, from 0. Repeatable.",
     )
     seed = click.option(
         "--seed", type=click.IntRange(0), metavar="N", help="The same as --set net.seed=N."

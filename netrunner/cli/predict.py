@@ -35,7 +35,7 @@ _DEFAULT_LENGTH = 500
     "--future", type=options.DATA, metavar="FILE", help="Series: the values of future covariates."
 )
 @click.option(
-    "--from", "start", metavar="ROW|TIME", help="Series: backtest from here on, beside the actuals."
+    "--from", "start", metavar="ROW|TIME", help="Series: backtest from this row or time on."
 )
 @click.option(
     "--every",
@@ -43,13 +43,15 @@ _DEFAULT_LENGTH = 500
     metavar="N",
     help="Series: rows between a backtest's forecasts. [default: the horizon]",
 )
-@click.option("--quantiles", metavar="LIST", help="Prediction interval, as in 0.05,0.95; or none.")
+@click.option("--quantiles", metavar="LIST", help="Quantiles to write, such as 0.05,0.95, or none.")
 @click.option("--labels-only", is_flag=True, help="Classes: leave out the probabilities.")
-@click.option("--events", is_flag=True, help="Logs and sound: list each stretch of one class.")
+@click.option(
+    "--events", is_flag=True, help="Logs and sound: list events, with their start and end."
+)
 @click.option(
     "--min-rows",
     type=click.IntRange(1),
-    help="With --events: a shorter stretch joins the one before it. [default: 1]",
+    help="With --events: merge shorter events into the one before. [default: 1]",
 )
 @click.option("--prompt", help="Text: what to continue.")
 @click.option(
@@ -58,7 +60,7 @@ _DEFAULT_LENGTH = 500
 @click.option(
     "--temperature",
     type=click.FloatRange(0),
-    help="Text: lower is less random; 0 takes the likeliest symbol. [default: the softmax's, 1]",
+    help="Text: lower is less random; 0 takes the likeliest symbol. [default: the config's, or 1]",
 )
 @click.option(
     "--top-k", type=click.IntRange(1), help="Text: sample from this many likeliest symbols."
@@ -83,7 +85,9 @@ def command(
     precision: str,
     **sampling: Any,
 ) -> None:
-    """Continue a text, predict from a table, process sound, or run the network on a .npy array.
+    """Forecast, classify, generate text or process sound.
+
+    INPUT is the kind of data that the model was trained on, or a .npy array for the network alone.
 
     \b
       netrunner predict runs/towns/best.weights --prompt Saint- --temperature 0.8
@@ -104,7 +108,7 @@ def command(
     if plot:
         _check_plot(model, plot, output, is_array)
     if min_rows and not events:
-        raise NetrunnerError("--min-rows is the length of the shortest event", "add --events")
+        raise NetrunnerError("--min-rows is only used with --events", "add --events")
     if series and not plot:
         raise NetrunnerError("--series chooses what --plot draws", "add --plot FILE")
     is_tagger = model.codec and model.codec.kind == "tags"
@@ -119,7 +123,7 @@ def command(
     if model.codec and model.codec.kind == "text" and not is_array:
         return _continue_text(model, source, output, **sampling)
     if sampling:
-        cause = f"--{next(iter(sampling)).replace('_', '-')} is for continuing a text"
+        cause = f"--{next(iter(sampling)).replace('_', '-')} is only for generating text"
         fix = "these weights hold no vocabulary, so pass an INPUT file instead"
         raise NetrunnerError(cause, "leave it out" if source else fix)
     if is_effect and not is_array:
@@ -185,7 +189,7 @@ def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -
 
     codec = model.codec
     if is_array or not isinstance(codec, SeriesCodec) or codec.classes or not codec.window.horizon:
-        raise NetrunnerError("--plot draws a forecast of numbers, and this is none", "leave it out")
+        raise NetrunnerError("--plot is only for models that forecast numbers", "leave it out")
     if output and output.resolve() == plot.resolve():
         raise NetrunnerError("-o and --plot name one file", "give each its own", plot)
     picture_format(plot)

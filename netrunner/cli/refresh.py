@@ -20,7 +20,7 @@ def refresh(
     config: Path, weights: Path | None, output: Path | None, future: Path | None, **settings: Any
 ) -> Run:
     if output is None:
-        raise NetrunnerError("--future is for the forecast", "add --forecast FILE")
+        raise NetrunnerError("--future is only used with --forecast", "add --forecast FILE")
     description = read_config(config, settings["overrides"])
     options, (source, *others) = description.data_options, data_sources(description)
     if options.type != "series" or not options.horizon:

@@ -19,27 +19,34 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="The run's folder. [default: runs/<config name>]",
 )
-@click.option("--resume", is_flag=True, help="Continue from WEIGHTS, --out or the newest run.")
+@click.option(
+    "--resume", is_flag=True, help="Continue a stopped run: from WEIGHTS, --out or the newest run."
+)
 @click.option(
     "--forecast",
     type=options.OUTPUT_FILE,
     metavar="FILE",
     help="Series: after training, forecast from the end of the data into this file.",
 )
-@click.option("--future", type=options.DATA, metavar="FILE", help="With --forecast, as in predict.")
+@click.option(
+    "--future",
+    type=options.DATA,
+    metavar="FILE",
+    help="With --forecast: the values of future covariates.",
+)
 @options.training
 @options.dialect
 def command(
     config: Path, weights: Path | None, forecast: Path | None, future: Path | None, **settings: Any
 ) -> None:
-    """Train the network of CONFIG, or fine-tune WEIGHTS.
+    """Train the network that CONFIG describes, or fine-tune WEIGHTS.
 
     \b
-    netrunner train model.cfg
-    netrunner train model.cfg --set net.learning_rate=0.01 --set 0.output=256
-    netrunner train model.cfg --resume
-    netrunner train model.cfg runs/model/best.weights --set data.train=more.txt
-    netrunner train sales.cfg --forecast next-week.csv
+      netrunner train model.cfg
+      netrunner train model.cfg --set net.learning_rate=0.01 --set 0.output=256
+      netrunner train model.cfg --resume
+      netrunner train model.cfg runs/model/best.weights --set data.train=more.txt
+      netrunner train sales.cfg --forecast next-week.csv
     """
     from netrunner.api.training import train
 

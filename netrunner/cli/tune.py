@@ -23,16 +23,21 @@ from netrunner.cli.train import print_result
     metavar="DIR",
     help="The search's folder. [default: runs/<config name>-tuned]",
 )
-@click.option("--metric", metavar="NAME", help="The score to optimise. [default: train's main one]")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="The score to optimise. [default: the one that train is judged by]",
+)
 @options.training
 def command(config: Path, budget: float, **settings: Any) -> None:
-    """Search for better hyperparameters than CONFIG's, and train an ensemble with them.
+    """Search for better hyperparameters, and train with them.
 
-    To resume a search that was stopped, run the same command again.
+    The search starts from CONFIG, and ends by training an ensemble of the best config that it
+    found. To resume a search that was stopped, run the same command again.
 
     \b
-    netrunner tune model.cfg --budget 120
-    netrunner tune sales.cfg --budget 600 --metric mae --out runs/sales
+      netrunner tune model.cfg --budget 120
+      netrunner tune sales.cfg --budget 600 --metric mae --out runs/sales
     """
     start = monotonic()
     from netrunner.api.tuning import tune

@@ -28,9 +28,11 @@ _MOST_BASELINES = 3
 _MOST_COLUMNS = 20
 _MOST_CLASSES = 12
 _MOST_STEPS, _MOST_SERIES = 8, 5
+_TOO_FEW_BLOCKS = "To be sure, score data from three or more subjects, series or periods."
+_NOT_SIGNIFICANT = "To be sure, score more data, or cross-validate with folds=5 in [data]."
 _REMARKS = {
-    "refitted": "These are the held-back scores from before the model was refitted on all rows.",
-    "calibrated": "The band was calibrated on these forecasts, so only later data can test it.",
+    "refitted": "These validation scores are from before the model was trained again on all rows.",
+    "calibrated": "The band was calibrated on these same forecasts, so check it on later data.",
 }
 
 
@@ -92,15 +94,12 @@ def _judgement(report: dict[str, Any], metric: str, baseline: dict[str, Any]) ->
             return f"The model beats {naive}."
         gain = 1 - (model / guess) ** (0.5 if metric == "mse" else 1)
         return f"The error is {gain:.1%} below {naive}."
-    verdict = f"The model is no better than {naive}"
     if model > guess if higher_is_better(metric) else model < guess:
-        if report["blocks"] < 3:
-            few = "it takes three subjects, series or stretches of time"
-            return f"The model is ahead of {naive},\nbut to tell that from chance {few}."
-        doubt = "its lead could be chance. More validation data, or folds, would tell."
-        return f"{verdict},\nas far as these can show: {doubt}"
+        doubt = _TOO_FEW_BLOCKS if report["blocks"] < 3 else _NOT_SIGNIFICANT
+        return f"The model scores better than {naive},\nbut that could be chance. {doubt}"
+    verdict = f"The model is no better than {naive}"
     if metric in SHARES and report["ranges"].get("loss", [inf])[-1] < 0.9 * baseline["loss"]:
-        return f"{verdict}\nat choosing a class, but its probabilities are: see the loss."
+        return f"{verdict}\nat choosing a class, but its lower loss shows better probabilities."
     return f"{verdict}."
 
 
@@ -122,7 +121,7 @@ def _classes(name: str, scores: dict[str, Any]) -> str:
         chosen = "never chosen" if precision is None else f"{precision:.1%}"
         rows.append([shortened(label, 24), f"{recall:.1%}", chosen, f"{count:,}"])
     more = len(met) - _MOST_CLASSES
-    return _aligned(rows) + f"\nand {more:,} more, with no lower recall" * (more > 0)
+    return _aligned(rows) + f"\nand {more:,} more, whose recall is at least as high" * (more > 0)
 
 
 def _confusion(name: str, scores: dict[str, Any]) -> str:

@@ -34,4 +34,4 @@ def _refuse_broken_utf8(error: UnicodeDecodeError, source: object) -> None:
     if beyond_ascii > 2 * text.count("\ufffd") and "\0" not in text:
         where = Location(str(source), error.object.count(b"\n", 0, error.start) + 1)
         cause = "the file is mostly UTF-8, but this line is not"
-        raise DataError(cause, "mend or remove the broken character", where) from None
+        raise DataError(cause, "correct or remove the broken character", where) from None

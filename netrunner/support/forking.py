@@ -35,7 +35,7 @@ class Forked:
             answer = self.pipe.recv()
         except (EOFError, OSError):
             cause = "a training process has ended, perhaps for lack of memory"
-            raise DeviceError(cause, "go on with --resume --threads 1") from None
+            raise DeviceError(cause, "continue with --resume --threads 1") from None
         if isinstance(answer, BaseException):
             raise answer
         return answer

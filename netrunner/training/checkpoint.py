@@ -52,6 +52,9 @@ class Progress(BaseModel):
     best_seen: int = 0
     since_best: int = 0  # validations
 
+    def is_finished(self, total: int, patience: int) -> bool:
+        return self.step >= total or 0 < patience <= self.since_best
+
 
 @dataclass
 class TrainingState:

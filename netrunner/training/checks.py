@@ -17,12 +17,12 @@ def check_config(config: Config) -> None:
     net = config.net
     if not (net.max_batches or net.epochs):
         raise ConfigError(
-            "nothing says how long to train",
+            "the config doesn't say how long to train",
             "add max_batches=1000 or epochs=10 to [net]",
             config.where("net", "max_batches"),
         )
     if net.refit and config.has_source("valid"):
-        cause = "refit=1 trains on the rows that were held back, and a valid file is not among them"
+        cause = "refit=1 trains again on all of the training file, and can't use a valid file"
         fix = "put its rows in the training file and remove valid, or remove refit"
         raise ConfigError(cause, fix, config.where("net", "refit"))
     in_time = config.data and config.data.type in ("text", "series")
@@ -42,7 +42,7 @@ def check_network(network: Network, data: TrainingData, ranks: int) -> None:
         cause = "no layer has weights that training may change"
         raise ConfigError(cause, "add one, or remove freeze and stopbackward", config.source)
     if net.streams < ranks:
-        cause = f"{ranks} ranks can't share {net.streams} sequences a call"
+        cause = f"{ranks} ranks can't share a batch of {net.streams} sequences"
         raise ConfigError(cause, "raise batch or start fewer ranks", config.where("net", "batch"))
     if net.streams // ranks < 2:
         _refuse_batch_norm(network, data.capacity.rows // data.capacity.streams, ranks)

@@ -102,12 +102,8 @@ class Fitting:
         self.stop_requested = self.stopping = False  # by this rank, and by any
 
     @property
-    def out_of_patience(self) -> bool:
-        return 0 < self.net.patience <= self.progress.since_best
-
-    @property
     def finished(self) -> bool:
-        return self.progress.step >= self.total or self.out_of_patience
+        return self.progress.is_finished(self.total, self.net.patience)
 
     def run(self) -> None:
         if self._is_fine_tuning and self.validate_every and not self.state.best:
@@ -199,7 +195,7 @@ class Fitting:
             likely = "no update has been made, so the data or the first weights hold huge values"
             fix = "look for them with netrunner inspect, and scale the data"
         else:
-            likely = f"most likely the rate, {rate:.3g}, is too high"
+            likely = f"most likely the learning rate, {rate:.3g}, is too high"
             clip = "" if self.net.max_grad_norm else ", or add max_grad_norm=1 to [net]"
             fix = f"lower learning_rate{clip}"
         if what == "validation loss":

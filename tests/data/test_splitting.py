@@ -241,7 +241,7 @@ def test_one_group_gives_no_range_and_no_verdict():
     config = described(path, [LINEAR], {"max_batches": 300}, type="table", target="y")
     report = netrunner.train(config, quiet=True, plot=False).report
     assert report["rmse"] < 0.1 and not report["ranges"] and not report["beats_baseline"]
-    assert "it takes three subjects" in format_report(report)
+    assert "three or more subjects" in format_report(report)
 
 
 def test_the_only_input_is_not_taken_for_the_group():

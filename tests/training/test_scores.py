@@ -95,4 +95,10 @@ def test_compare_ranks_runs_on_the_same_rows_and_refuses_to_rank_others(tmp_path
     for key, reason in [("valid_fraction=0.3", "other rows"), ("horizon=2", "horizon differs")]:
         other = train(config, tmp_path / key, f"data.{key}")
         assert reason in run("compare", short.folder, other.folder).stdout
-    assert "this is no run" in run("compare", tmp_path).stderr
+    assert "not a run's folder" in run("compare", tmp_path).stderr
+    with (short.folder / "metrics.jsonl").open("a") as file:
+        file.write('5\n{"loss": 1}\n{"step": 1, "loss": "low"}\n{"step')
+    assert run("compare", short.folder, "--plot", tmp_path / "curves.png").status == 0
+    summary = short.folder / "summary.json"
+    summary.write_text(summary.read_text().replace('"baseline"', '"naive"'))
+    assert "summary.json: this is not a run's summary" in run("compare", short.folder).stderr

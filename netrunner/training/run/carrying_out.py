@@ -1,4 +1,4 @@
-"""One fit into a folder, with what is said before and after it."""
+"""One fit into a folder, with the notes that are printed before and after it."""
 
 from netrunner.backends.base import Backend
 from netrunner.network.summary import format_layer_table
@@ -56,9 +56,9 @@ def carry_out(job: Job, backend: Backend, saver: Saver, world: World) -> None:
             raise KeyboardInterrupt
     except KeyboardInterrupt:
         saved = f"step {saver.saved_at:,} in {folder.path}"
-        world.say(f"interrupted at step {progress.step:,}; --resume goes on from {saved}")
+        world.say(f"interrupted at step {progress.step:,}; train --resume continues from {saved}")
         raise
-    if fitting.out_of_patience and progress.step > first_step:
+    if first_step < progress.step < fitting.total:
         world.say(f"stopped early: no new best in {counted(progress.since_best, 'validation')}")
     if progress.best_loss is not None and progress.step > first_step:
         world.say(f"best validation loss {progress.best_loss:.4g}, at step {progress.best_step:,}")

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from math import isclose
 from pathlib import Path
@@ -36,8 +35,10 @@ class FinishedRun:
         path = path.parent if path.is_file() else path
         folder = RunFolder(path / "final" if (path / "final").is_dir() else path)
         if not folder.config.is_file():
-            fix = "name a folder that train or tune wrote, such as runs/model"
-            raise NetrunnerError(f"this is no run: it has no {folder.config.name}", fix, path)
+            fix = "name a folder from train or from a finished tune, such as runs/model"
+            raise NetrunnerError(
+                f"this is not a run's folder: it has no {folder.config.name}", fix, path
+            )
         config = read_config(folder.config)
         sections: dict[Any, Any] = {"net": config.net, "data": config.data_options}
         keys = {"layers": ",".join(layer.section for layer in config.layers)}
@@ -51,15 +52,6 @@ class FinishedRun:
     @property
     def report(self) -> dict[str, Any]:
         return self.summary.report if self.summary else {}
-
-    def records(self) -> list[dict[str, Any]]:
-        records = []
-        for line in (
-            self.folder.metrics.read_bytes().splitlines() if self.folder.metrics.exists() else ()
-        ):
-            with suppress(ValueError):  # cut short by a kill
-                records.append(json.loads(line))
-        return records
 
 
 def format_comparison(runs: list[FinishedRun]) -> str:
@@ -127,9 +119,9 @@ def _remarks(
         best, metric = scored[0], scored[0].report["metric"]
         low, high = best.report["ranges"].get(metric, (0, float("inf")))
         if low <= scored[1].report[metric] <= high:
-            yield f"{scored[1].name} is within the range of {best.name}: it could be as good."
+            yield f"{scored[1].name} is within the 95% range of {best.name}, so it may be as good."
     units = {json.dumps([run.losses, *map(run.keys.get, _LOSS_KEYS)]) for run in runs}
     if len(units) > 1:
         yield "Their losses are in different units, so compare their scores, and not their curves."
     if any(run.summary is None for run in runs):
-        yield "For a run with no summary, train --resume finishes it or writes one."
+        yield "A run with no summary is unfinished, or from an older version: use train --resume."

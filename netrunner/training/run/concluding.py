@@ -79,7 +79,9 @@ class Conclusion:
         """Adds the other folds to the card, and gives how many it then has."""
         folds, scored = self.config.data_options.folds or 1, 1
         if folds > 1 and self.world.gather(self.folder.start.exists())[0]:
-            self.world.say("the other folds are left out, as they may have trained these weights")
+            self.world.say(
+                "cross-validation is skipped: the starting weights may have seen its rows"
+            )
             return scored
         for fold in range(1, folds):
             job = self._job_for(fold)

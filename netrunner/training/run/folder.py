@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
+from math import isfinite
 from pathlib import Path
 from typing import Self
 
@@ -118,16 +119,22 @@ class RunFolder:
             cause = f"this folder holds another run's {existing.name}"
             raise NetrunnerError(cause, f"choose another --out{resume}", self.path)
 
+    def records(self) -> list[Record]:
+        """Without damaged lines, such as one that a kill cut short."""
+        records = []
+        for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else []:
+            with suppress(ValueError, KeyError, TypeError):
+                record = json.loads(line)
+                if record["step"] >= 0 and all(isfinite(x or 0) for x in record.values()):
+                    records.append(record)
+        return records
+
     def append(self, records: Iterable[Record]) -> None:
         with writing_errors(self.metrics), self.metrics.open("a") as file:
             file.writelines(json.dumps(record) + "\n" for record in records)
 
     def forget_after(self, step: int) -> None:
-        """Drop the records that a resumed run will make again, and one that a kill cut short."""
-        kept = []
-        for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else []:
-            with suppress(ValueError, KeyError, TypeError):
-                if json.loads(line)["step"] <= step:
-                    kept.append(line + b"\n")
+        """Drop the records that a resumed run will make again."""
+        kept = [each for each in self.records() if (each["step"] or 0) <= step]
         with replacing(self.metrics) as file:
-            file.writelines(kept)
+            file.writelines(f"{json.dumps(record)}\n".encode() for record in kept)

@@ -36,7 +36,7 @@ def describe_fine_tuning(network: Network, saved: SavedModel, path: Path, say: S
 def refuse_changed_network(network: Network, saved: SavedModel, path: Path) -> None:
     if network.members != saved.network.members:
         cause = f"the run was started with ensemble={saved.network.members}"
-        fix = "undo that, or fine-tune: pass that file as WEIGHTS and leave out --resume"
+        fix = _undo_or_fine_tune(path)
         raise ConfigError(cause, fix, network.config.where("net", "ensemble"))
     for index, (layer, old) in enumerate(zip_longest(network.layers, saved.network.layers)):
         change = _changes(old, layer, _TRAINING_KEYS) if type(layer) is type(old) else ""
@@ -45,7 +45,7 @@ def refuse_changed_network(network: Network, saved: SavedModel, path: Path) -> N
         if change:
             raise ConfigError(
                 f"the network has changed since {path} was saved: layer {index} has {change}",
-                "undo that, or fine-tune: pass that file as WEIGHTS and leave out --resume",
+                _undo_or_fine_tune(path),
                 network.config.where(index),
             )
 
@@ -53,7 +53,7 @@ def refuse_changed_network(network: Network, saved: SavedModel, path: Path) -> N
 def refuse_changed_data(
     data: TrainingData, digests: list[str], saved: SavedModel, setup: Setup, path: Path
 ) -> None:
-    fix = f"undo that, or fine-tune: pass {path} as WEIGHTS and leave out --resume"
+    fix = _undo_or_fine_tune(path)
     old, new = saved.network.config.data, data.config.data
     if old and new and (changed := _changes(old, new, PATH_KEYS)):
         cause = f"[data] has changed since the run was saved: {changed}"
@@ -90,6 +90,10 @@ def resumed_state(network: Network, saved: SavedModel, path: Path, say: Say) -> 
     if old.rows_per_update != net.rows_per_update or old.subdivisions != net.subdivisions:
         state.carried = {}
     return state
+
+
+def _undo_or_fine_tune(path: Path) -> str:
+    return f"undo that, or fine-tune: pass {path} as WEIGHTS and leave out --resume"
 
 
 def _changes(old: Options, new: Options, ignored: Collection[str] = ()) -> str:

@@ -64,16 +64,16 @@ class Job:
 
     @property
     def finished(self) -> bool:
-        progress, patience = self.state.progress, self.network.config.net.patience
-        return progress.step >= self.total or 0 < patience <= progress.since_best
+        return self.state.progress.is_finished(self.total, self.network.config.net.patience)
 
     def finished_advice(self) -> tuple[str, str]:
         net, step = self.network.config.net, self.state.progress.step
         if step < self.total:
             early = f"this run stopped early at step {step:,}"
-            return early, "to train on, add --set net.patience=0"
+            return early, "to train further, add --set net.patience=0"
         in_epochs = net.epochs and step == self.total
         longer = f"epochs={2 * (net.epochs or 0):g}" if in_epochs else f"max_batches={2 * step}"
+        longer += " --set net.patience=0" * (0 < net.patience <= self.state.progress.since_best)
         return f"this run is finished, at step {step:,}", f"to train longer, add --set net.{longer}"
 
 
@@ -94,7 +94,7 @@ def prepare_job(
     check_network(network, data, world.share.ranks)
 
     if fitted.net.patience and not data.has_validation:
-        world.say("nothing is held back to validate on, so patience can't end the run early")
+        world.say("there is no validation data, so early stopping (patience) is off")
     digests, state = data_digests(config), TrainingState(Progress())
     if origin and saved and origin.resume:
         refuse_changed_network(network, saved, origin.path)

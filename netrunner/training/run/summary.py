@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
+from netrunner.evaluation.report import format_report
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import reading_errors, replacing
 from netrunner.training.run.job import Job
@@ -32,10 +33,12 @@ class Summary(BaseModel):
         with reading_errors(path, NetrunnerError):
             text = path.read_bytes()
         try:
-            return cls.model_validate_json(text)
-        except ValidationError:
+            summary = cls.model_validate_json(text)
+            format_report(summary.report)  # which reads every part of it
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
             fix = "delete it, and finish the run again with --resume"
             raise NetrunnerError("this is not a run's summary", fix, path) from None
+        return summary
 
     def write(self, path: Path) -> None:
         with replacing(path) as file:
