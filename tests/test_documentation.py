@@ -2,12 +2,16 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
+
+from netrunner.cli import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -69,6 +73,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
             ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_that_are_only_shown_would_be_accepted(page, monkeypatch):
+    """They name the reader's own files, so they are parsed but not run."""
+    monkeypatch.setattr(click.Path, "convert", lambda self, value, *_: value)
+    blocks = "".join(re.findall(r"(?ms)^```console\n(.*?)^```", page.read_text("utf-8")))
+    for line in re.findall(r"(?m)^(?:\$ )?netrunner ([^|>\n]*)", blocks):
+        name, *words = shlex.split(line, comments=True)
+        command = cli.get_command(None, name)
+        assert command, line
+        command.make_context(name, words)
 
 
 def test_the_readme_lists_every_page():

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 Command = Callable[..., None]
+STANDARD_STREAM = Path("-")
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 DATA = click.Path(allow_dash=True, path_type=Path)  # which may be a folder or a pattern
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)

@@ -1,28 +1,16 @@
 from __future__ import annotations
 
-import gzip
-import sys
-from contextlib import AbstractContextManager, nullcontext
-from itertools import chain
 from pathlib import Path
-from tokenize import TokenError
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from netrunner.cli import options
+from netrunner.cli import options, results
 from netrunner.cli.outputs import refuse_overwriting
-from netrunner.support.errors import DataError, NetrunnerError, ShapeError
-from netrunner.support.files import replacing
-from netrunner.support.terminal import note, write_text
+from netrunner.support.errors import NetrunnerError
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from netrunner.api.model import Model
-
-_STANDARD_STREAM = Path("-")
-_DEFAULT_LENGTH = 500
 
 
 @click.command("predict")
@@ -55,7 +43,9 @@ _DEFAULT_LENGTH = 500
 )
 @click.option("--prompt", help="Text: what to continue.")
 @click.option(
-    "--length", type=click.IntRange(0), help=f"Text: symbols to add. [default: {_DEFAULT_LENGTH}]"
+    "--length",
+    type=click.IntRange(0),
+    help=f"Text: symbols to add. [default: {results.DEFAULT_LENGTH}]",
 )
 @click.option(
     "--temperature",
@@ -98,7 +88,7 @@ def command(
     """
     from netrunner.api.loading import load
 
-    output = None if output == _STANDARD_STREAM else output
+    output = None if output == options.STANDARD_STREAM else output
     forecasting = {name: sampling.pop(name) for name in ("start", "every", "future", "quantiles")}
     for written in (output, plot):
         refuse_overwriting(written, [weights, source, config, forecasting["future"]])
@@ -119,68 +109,22 @@ def command(
         cause = "--from, --every, --future and --quantiles are for forecasts of numbers"
         raise NetrunnerError(cause, "leave them out")
     if events:
-        return _list_events(model, source, output, min_rows or 1)
+        return results.write_events(model, source, output, min_rows or 1)
     if model.codec and model.codec.kind == "text" and not is_array:
-        return _continue_text(model, source, output, **sampling)
+        return results.write_continuation(model, source, output, **sampling)
     if sampling:
         cause = f"--{next(iter(sampling)).replace('_', '-')} is only for generating text"
         fix = "these weights hold no vocabulary, so pass an INPUT file instead"
         raise NetrunnerError(cause, "leave it out" if source else fix)
     if is_effect and not is_array:
-        return _process_sound(model, source, output, knobs)
+        return results.write_sound(model, source, output, knobs)
     if is_tagger and not is_array:
-        return _tag_words(model, source, output)
+        return results.write_tags(model, source, output)
     if model.takes_tables and not is_array:
-        return predict_table(model, source, output, plot, series, labels_only, **forecasting)
+        return results.write_table(model, source, output, plot, series, labels_only, **forecasting)
     if source is None or not is_array:
         raise NetrunnerError("this model takes an array of numbers", "name a .npy file as INPUT")
-    return _run_on_array(model, source, output)
-
-
-def _opened(output: Path | None) -> AbstractContextManager[BinaryIO]:
-    return replacing(output) if output else nullcontext(sys.stdout.buffer)
-
-
-def _process_sound(
-    model: Model, source: Path | None, output: Path | None, knobs: dict[str, float]
-) -> None:
-    if source in (None, _STANDARD_STREAM) or output is None:
-        raise NetrunnerError(
-            "this model turns one sound file into another", "add INPUT.wav -o OUTPUT.wav"
-        )
-    model.predict(source, knobs=knobs, output=output)
-
-
-def _list_events(model: Model, source: Path | None, output: Path | None, min_rows: int) -> None:
-    from netrunner.evaluation.csv_output import write_csv
-
-    if source is None and sys.stdin.isatty():
-        raise NetrunnerError("there is no log to find events in", "name one as INPUT")
-    events = model.predict_events(source or _STANDARD_STREAM, min_rows)
-    with _opened(output) as file:
-        write_csv(file, [events], [])
-
-
-def _continue_text(
-    model: Model,
-    source: Path | None,
-    output: Path | None,
-    prompt: str | None = None,
-    length: int = _DEFAULT_LENGTH,
-    **sampling: Any,
-) -> None:
-    from netrunner.data.text.codec import TextCodec
-    from netrunner.evaluation.generation import Sampler, continue_text
-
-    assert isinstance(model.codec, TextCodec)
-    if source and prompt is not None:
-        raise NetrunnerError("both INPUT and --prompt give a text to continue", "keep one of them")
-    if source:
-        raw = sys.stdin.buffer.read() if source == _STANDARD_STREAM else source.read_bytes()
-        prompt = model.codec.vocabulary.text_of(raw, source)
-    pieces = continue_text(Sampler(model.arena()), model.codec, prompt or "", length, **sampling)
-    with _opened(output) as file:
-        write_text(file, chain([prompt or ""], pieces, [] if output else ["\n"]))
+    return results.write_array(model, source, output)
 
 
 def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -> None:
@@ -193,79 +137,3 @@ def _check_plot(model: Model, plot: Path, output: Path | None, is_array: bool) -
     if output and output.resolve() == plot.resolve():
         raise NetrunnerError("-o and --plot name one file", "give each its own", plot)
     picture_format(plot)
-
-
-def predict_table(
-    model: Model,
-    source: Path | None,
-    output: Path | None,
-    plot: Path | None = None,
-    series: tuple[str, ...] = (),
-    labels_only: bool = False,
-    **forecasting: Any,
-) -> None:
-    from netrunner.engine.predictor import Predictor
-    from netrunner.evaluation.csv_output import write_csv
-    from netrunner.evaluation.plots import plot_forecast
-    from netrunner.evaluation.prediction import gathered, predict_blocks
-
-    if source is None and sys.stdin.isatty():
-        raise NetrunnerError("this model takes a table", "name a CSV file as INPUT, or pipe one in")
-    codec, inputs = model.prediction_inputs(source or _STANDARD_STREAM, **forecasting)
-    shown = inputs.panels.chosen(series) if plot else []
-    predictor = Predictor(model.arena(inputs.examples.most_rows(inputs.examples.count)))
-    blocks = predict_blocks(predictor, codec, inputs, not labels_only)
-    if plot:
-        forecasts = gathered(blocks, inputs.result_rows)
-        blocks = iter([forecasts])
-    with _opened(output) as file:
-        write_csv(file, blocks, codec.targets)
-    if plot:
-        plot_forecast(chain.from_iterable(inputs.panels.of(at, forecasts) for at in shown), plot)
-
-
-def _tag_words(model: Model, source: Path | None, output: Path | None) -> None:
-    from netrunner.engine.predictor import Predictor
-    from netrunner.evaluation.tag_output import tagged_text
-
-    if source is None and sys.stdin.isatty():
-        raise NetrunnerError("this model tags words", "name a file of them, or pipe one in")
-    text = tagged_text(Predictor(model.arena()), model.codec, source or _STANDARD_STREAM)
-    with _opened(output) as file:
-        if output and output.suffix.lower() == ".gz":
-            file.write(gzip.compress(text.encode(), mtime=0))
-        else:
-            write_text(file, [text])
-
-
-def _run_on_array(model: Model, source: Path, output: Path | None) -> None:
-    import numpy as np
-
-    from netrunner.engine.predictor import require_finite
-
-    try:
-        inputs = np.lib.format.open_memmap(source, mode="r")
-    except (ValueError, SyntaxError, TokenError) as error:
-        fix = "save an array of numbers with numpy.save"
-        raise DataError(f"can't read it as a .npy file: {error}", fix, source) from None
-    try:
-        results = model.predict(inputs, raw=True)
-    except ShapeError as error:
-        raise DataError(error.cause, error.fix, source) from None
-    require_finite(results)
-    if model.codec and model.codec.kind not in ("text", "arrays"):
-        note(f"{source}: an array goes through the network alone, without the columns' scaling")
-    with _opened(output) as file:
-        if output and output.suffix.lower() not in (".csv", ".txt"):
-            np.save(file, results)
-        else:
-            _write_rows(file, results)
-
-
-def _write_rows(file: BinaryIO, results: np.ndarray) -> None:
-    """A line for each row, and an empty one between sequences."""
-    import numpy as np
-
-    for index, rows in enumerate(results if results.ndim == 3 else [np.atleast_2d(results)]):
-        file.write(b"\n" * bool(index))
-        np.savetxt(file, rows, "%.9g", ",")

@@ -7,7 +7,7 @@ from netrunner.api.forecasting import inputs_for
 from netrunner.api.loading import load
 from netrunner.api.training import Run, train
 from netrunner.cli.outputs import refuse_overwriting
-from netrunner.cli.predict import predict_table
+from netrunner.cli.results import write_table
 from netrunner.config import read_config
 from netrunner.data import open_data
 from netrunner.data.sources import data_sources
@@ -36,7 +36,7 @@ def refresh(
     run = train(config, weights, **settings)
     if run.leads:
         model = load(run.best, device=settings["device"], threads=settings["threads"])
-        predict_table(model, source, output, future=future)
+        write_table(model, source, output, future=future)
         if not settings["quiet"]:
             note(f"Wrote {output}")
     return run

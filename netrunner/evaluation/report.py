@@ -29,7 +29,7 @@ _MOST_COLUMNS = 20
 _MOST_CLASSES = 12
 _MOST_STEPS, _MOST_SERIES = 8, 5
 _TOO_FEW_BLOCKS = "To be sure, score data from three or more subjects, series or periods."
-_NOT_SIGNIFICANT = "To be sure, score more data, or cross-validate with folds=5 in [data]."
+_NOT_SIGNIFICANT = "To be sure, score more data, or use more folds of cross-validation."
 _REMARKS = {
     "refitted": "These validation scores are from before the model was trained again on all rows.",
     "calibrated": "The band was calibrated on these same forecasts, so check it on later data.",

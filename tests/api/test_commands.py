@@ -50,7 +50,7 @@ def test_the_prompt_and_its_continuation_are_printed(run, folder):
         (["text.weights", "-o", "nowhere/out.txt"], "can't write"),
         (["in.txt"], "not a netrunner file"),
         (["numeric.weights"], ".npy"),
-        (["numeric.weights", "--top-k", "3"], "--top-k is for"),
+        (["numeric.weights", "--top-k", "3"], "--top-k is only for"),
     ],
 )
 def test_mistakes_are_explained(run, numeric, arguments, message):

@@ -123,7 +123,7 @@ class RunFolder:
         """Without damaged lines, such as one that a kill cut short."""
         records = []
         for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else []:
-            with suppress(ValueError, KeyError, TypeError):
+            with suppress(ValueError, KeyError, TypeError, OverflowError):
                 record = json.loads(line)
                 if record["step"] >= 0 and all(isfinite(x or 0) for x in record.values()):
                     records.append(record)
