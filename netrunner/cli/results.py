@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from netrunner.cli.options import STANDARD_STREAM
 from netrunner.support.errors import DataError, NetrunnerError, ShapeError
-from netrunner.support.files import replacing
+from netrunner.support.files import reading_errors, replacing
 from netrunner.support.terminal import note, write_text
 
 if TYPE_CHECKING:
@@ -118,8 +118,9 @@ def write_array(model: Model, source: Path, output: Path | None) -> None:
     from netrunner.engine.predictor import require_finite
 
     try:
-        inputs = np.lib.format.open_memmap(source, mode="r")
-    except (ValueError, SyntaxError, TokenError) as error:
+        with reading_errors(source, DataError):
+            inputs = np.lib.format.open_memmap(source, mode="r")
+    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
         fix = "save an array of numbers with numpy.save"
         raise DataError(f"can't read it as a .npy file: {error}", fix, source) from None
     try:

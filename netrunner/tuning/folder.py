@@ -59,7 +59,9 @@ class SearchFolder(RunFolder):
 
     @property
     def files(self) -> list[Path]:
-        return [*super().files, self.best_config, self.trials, self.journal]
+        """A search that was refused before its first trial leaves an empty journal."""
+        begun = self.journal.exists() and self.journal.stat().st_size > 0
+        return [*super().files, self.best_config, self.trials, *[self.journal] * begun]
 
     def holds(self, identity: str) -> bool:
         return self.identity.is_file() and self.identity.read_bytes() == identity.encode()

@@ -186,7 +186,7 @@ def _distribution(key: str, entry: Entry, config: Config) -> BaseDistribution:
             if all(each.isdecimal() for each in ends.groups()):
                 return IntDistribution(int(low), int(high), log=wide)
             return FloatDistribution(low, high, log=wide)
-        except ValueError:
+        except (ValueError, OverflowError):
             fix = "write two numbers, the lower first, as in 0.001..0.01"
             raise ConfigError(f"'{value}' is not a range", fix, entry.where) from None
     choices = str(value).split("|" if "|" in str(value) else ",")

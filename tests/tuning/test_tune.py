@@ -148,6 +148,7 @@ def test_a_search_space_has_ranges_and_choices():
     ("line", "cause"),
     [
         ("net.decay=0.1..0.01", "not a range"),
+        (f"net.batch=1..{'9' * 400}", "not a range"),
         ("0.ouput=8,16", "ouput"),
         ("net.batch=0..8", "batch"),
         ("data.valid_fraction=0.1,0.2", "can't be searched"),
@@ -176,5 +177,6 @@ def test_the_default_space_scales_the_schedule_and_every_augmentation_within_its
     assert (options.pitch, options.time_shift, options.time_mask) == (0.5, 0.2, 0.9)
 
 
-def test_an_unknown_metric_is_refused(run):
-    assert "rmse" in run("tune", "t.cfg", "--metric", "rmes").stderr
+def test_an_unknown_metric_is_refused_and_leaves_the_folder_free(run):
+    for typed, meant in [("rmes", "'rmse'"), ("maee", "'mae'")]:
+        assert meant in run("tune", "t.cfg", "--metric", typed, "--out", "out").stderr

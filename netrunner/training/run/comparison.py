@@ -32,12 +32,12 @@ class FinishedRun:
     @classmethod
     def read(cls, path: Path) -> Self:
         """From a run's folder, a search's, or any file in one."""
-        path = path.parent if path.is_file() else path
+        named, path = path, path.parent if path.is_file() else path
         folder = RunFolder(path / "final" if (path / "final").is_dir() else path)
         if not folder.config.is_file():
             fix = "name a folder from train or from a finished tune, such as runs/model"
             raise NetrunnerError(
-                f"this is not a run's folder: it has no {folder.config.name}", fix, path
+                f"this is not a run's folder: it has no {folder.config.name}", fix, named
             )
         config = read_config(folder.config)
         sections: dict[Any, Any] = {"net": config.net, "data": config.data_options}

@@ -115,7 +115,9 @@ class RunFolder:
     def refuse_another_run(self) -> None:
         existing = next((file for file in self.files if file.exists()), None)
         if existing:
-            resume = ", or continue it with --resume and no WEIGHTS" * (existing == self.checkpoint)
+            resume = ", or continue it with train --resume and no WEIGHTS" * (
+                existing == self.checkpoint
+            )
             cause = f"this folder holds another run's {existing.name}"
             raise NetrunnerError(cause, f"choose another --out{resume}", self.path)
 
