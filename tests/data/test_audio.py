@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 import tracemalloc
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from netrunner.config.overrides import parse_overrides
 from netrunner.config.reading import as_config
 from netrunner.data import open_data
 from netrunner.data.audio.detection import find_sounds
+from netrunner.data.audio.files import opened, read_mono
 from netrunner.data.digests import data_digests
 from netrunner.data.pipeline import Dataset
 from netrunner.data.training_data import Share
@@ -175,7 +177,9 @@ def test_words_that_run_together_are_cut_where_they_are_quietest():
         ("bad.wav", lambda raw: raw[:1000], "cut off"),
         ("bad.wav", lambda raw: b"", "damaged"),
         ("bad.wav", lambda raw: b"<html>" * 99, "damaged"),
-        ("bad.flac", lambda raw: raw[: len(raw) // 2], "damaged"),
+        ("bad.flac", lambda raw: raw[: len(raw) // 2], "cut off"),
+        ("bad.flac", lambda raw: raw[:2000] + bytes(9) + raw[2009:], "damaged"),
+        ("bad.wav", lambda raw: raw[:40] + bytes(4) + raw[44:], "never finished"),
     ],
 )
 def test_a_damaged_file_is_named(run, weights, name, damage, cause):
@@ -185,6 +189,42 @@ def test_a_damaged_file_is_named(run, weights, name, damage, cause):
         assert outcome.status == 2
         assert f"{path}: " in outcome.stderr
         assert cause in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "subtype"),
+    [
+        ("OGG", "VORBIS"),
+        ("OGG", "OPUS"),
+        ("FLAC", None),
+        ("WAV", "IMA_ADPCM"),
+        ("RF64", None),
+        ("W64", None),
+        ("AIFF", None),
+    ],
+)
+def test_no_format_is_read_in_part(kind, subtype):
+    random = np.random.default_rng(0)
+    path = save("sound", random.normal(0, 0.1, 40_000), format=kind, subtype=subtype)
+
+    def length(raw):
+        path.write_bytes(raw)
+        with opened(path) as file:
+            return len(read_mono(file, path))
+
+    whole = path.read_bytes()
+    assert length(whole) >= 40_000
+    places = random.integers(200, len(whole) - 200, 15).tolist()
+    damaged = [whole[:at] for at in places]
+    if kind == "OGG":
+        assert length(whole + b"TAG" * 40) == 40_000
+        *_, before_last, last = (match.start() for match in re.finditer(b"OggS", whole))
+        damaged += [whole[:last], whole[:before_last] + whole[last:], whole * 2]
+    if kind in ("OGG", "FLAC"):  # the others have no checksums
+        damaged += [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in places]
+    for raw in damaged:
+        with pytest.raises(NetrunnerError, match=r"^sound: "):
+            length(raw)
 
 
 def test_samples_that_are_no_numbers_and_missing_files_are_named(run, weights):

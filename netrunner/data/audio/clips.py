@@ -140,7 +140,7 @@ class SpanExamples(Examples):
         return streams * self._longest
 
     def _read(self, span: Span) -> np.ndarray:
-        with opened(span.path) as file:
+        with opened(span.path, check=False) as file:  # finding the spans has checked it
             first, last = (round(time * file.samplerate) for time in span[1:])
             file.seek(first)
             return resampled(read_mono(file, span.path, last - first), file.samplerate, self._rate)

@@ -1,7 +1,6 @@
 """Sound files of any rate, depth and number of channels, as floats."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,27 +9,30 @@ import numpy as np
 import soundfile
 import soxr
 
+from netrunner.data.audio.damage import damage_of
 from netrunner.support.errors import DataError
 from netrunner.support.files import reading_errors
 
 _LOUDEST = 1000  # floats may pass 1, but not as far as unscaled whole numbers do
 _SILENT_RANGE = 2.5 / 32768  # 16-bit dither moves one step each way
 _LOWEST_RATE = 1000
-_FIX = "copy or record it again, or leave it out"
-# libsndfile reads what is left of a WAV file that was cut off, and says so only in its log.
-_CUT_SHORT = re.compile(r"^data\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
-_UNKNOWN_SIZE = 0x7FFF0000  # a recorder that writes to a pipe gives this size, or a larger one
+_FIX = "copy it again, save it from a sound editor as plain WAV, or leave it out"
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[soundfile.SoundFile]:
+def opened(path: Path, check: bool = True) -> Iterator[soundfile.SoundFile]:
+    """To `check` for damage may take reading the whole file."""
     with (
         reading_errors(path, DataError),
         path.open("rb") as raw,
         sound_errors(path),
         soundfile.SoundFile(os.dup(raw.fileno())) as file,
     ):
-        _check_header(file, path)
+        if check and path.is_file() and (damage := damage_of(file, path)):
+            raise DataError(damage, _FIX, path)
+        if file.samplerate < _LOWEST_RATE:
+            cause = f"a sample rate of {file.samplerate} Hz is too low for sound"
+            raise DataError(cause, _FIX, path)
         yield file
 
 
@@ -39,20 +41,8 @@ def sound_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except soundfile.LibsndfileError as error:
-        cause = f"this is no sound file, or is damaged: {error.error_string.rstrip('.')}"
+        cause = f"this is not a sound file, or it is damaged: {error.error_string.rstrip('.')}"
         raise DataError(cause, _FIX, path) from None
-
-
-def _check_header(file: soundfile.SoundFile, path: Path) -> None:
-    if (sizes := _CUT_SHORT.search(file.extra_info)) and int(sizes[2]) < int(
-        sizes[1]
-    ) < _UNKNOWN_SIZE:
-        cause = (
-            f"this file was cut off: it holds {int(sizes[2]):,} of {int(sizes[1]):,} bytes of sound"
-        )
-        raise DataError(cause, _FIX, path)
-    if file.samplerate < _LOWEST_RATE:
-        raise DataError(f"a sample rate of {file.samplerate} Hz is too low for sound", _FIX, path)
 
 
 def read_channels(file: soundfile.SoundFile, path: Path, frames: int = -1) -> np.ndarray:
