@@ -8,7 +8,7 @@ import numpy as np
 
 from netrunner.config import Config
 from netrunner.data.batching.example_data import ExampleData
-from netrunner.data.batching.examples import Examples, RowMap
+from netrunner.data.batching.examples import EvaluationBatch, Examples, RowMap
 from netrunner.data.batching.facts import ExampleFacts
 from netrunner.data.batching.split_notes import flattering, overlap_notes, split_notes
 from netrunner.data.batching.splitting import (
@@ -186,6 +186,10 @@ class TargetCodec(Codec):
         shares = [each.astype(float) + 1e-38 for each in used]
         return [each / each.sum(1, keepdims=True) for each in shares]
 
+    def chosen_classes(self, chances: list[np.ndarray], cases: EvaluationBatch) -> list[np.ndarray]:
+        """What `predict` writes and `eval` scores, from each class target's `probabilities`."""
+        return [each.argmax(1) for each in chances]
+
     def amounts(self, outputs: np.ndarray, loss: Loss, restore: RowMap) -> np.ndarray:
         """A [cost]'s outputs in the user's units: the number targets, for each estimate in turn."""
         count, unscaled = len(self.number_targets), self.target_encoder.unscaled
@@ -195,13 +199,13 @@ class TargetCodec(Codec):
         return np.hstack([unscaled(restore(each).reshape(-1, count)) for each in estimates])
 
     def decode(
-        self, outputs: np.ndarray, objective: Objective, restore: RowMap, probabilities: bool
+        self, outputs: np.ndarray, objective: Objective, cases: EvaluationBatch, probabilities: bool
     ) -> dict[str, np.ndarray]:
         """Columns by name: the best guesses, then any quantiles and probabilities."""
         guesses, details = dict[str, np.ndarray](), dict[str, np.ndarray]()
         for loss, span, _ in objective.parts():
             if loss.target_kind == "numbers":
-                values = self.amounts(outputs[:, span], loss, restore)
+                values = self.amounts(outputs[:, span], loss, cases.restore)
                 names = [column.name for column in self.number_targets]
                 guesses |= dict(zip(names, loss.decode(values).T, strict=True))
                 for at, name in enumerate(names if loss.levels else ()):
@@ -209,8 +213,9 @@ class TargetCodec(Codec):
                     details |= {f"{name}_q{level:g}": column for level, column in levels}
                 continue
             chances = self.probabilities(outputs[:, span], loss)
-            for column, shares in zip(self.class_targets, chances, strict=True):
-                guesses[column.name] = column.typed_labels[shares.argmax(1)]
+            chosen = self.chosen_classes(chances, cases)
+            for column, shares, ids in zip(self.class_targets, chances, chosen, strict=True):
+                guesses[column.name] = column.typed_labels[ids]
                 if probabilities:
                     prefix = f"{column.name}=" * (len(self.targets) > 1)
                     names = [f"P({prefix}{each})" for each in column.labels]

@@ -124,8 +124,8 @@ class ClassTally:
         truths = cases.targets[:, self._targets].reshape(-1, len(self._columns)).T
         sums = {"class values": (~np.isnan(truths)).sum(1)}
         chances = self._codec.probabilities(outputs[:, self._outputs], self._loss)
-        for index, shares in enumerate(chances):
-            known, width, guesses = truths[index] >= 0, shares.shape[1], shares.argmax(1)
+        for index, guesses in enumerate(self._codec.chosen_classes(chances, cases)):
+            known, width = truths[index] >= 0, chances[index].shape[1]
             truth, chosen = truths[index][known].astype(np.intp), guesses[known]
             counted = (truth, truth[truth == chosen], guesses[~np.isnan(truths[index])])
             sums[f"classes {index}"] = np.stack([np.bincount(x, minlength=width) for x in counted])

@@ -79,7 +79,7 @@ def _results(
     for picks in inputs.examples.chunks(network.rows_per_call):
         cases = inputs.examples.evaluation_batch(picks)
         rows = network_outputs(predictor, cases)
-        columns = codec.decode(rows, network.objective, cases.restore, probabilities)
+        columns = codec.decode(rows, network.objective, cases, probabilities)
         if not all(np.isfinite(columns[each.name]).all() for each in codec.number_targets):
             raise WeightsError("a prediction is not finite", "look for huge values in the input")
         if inputs.quantiles is not None:

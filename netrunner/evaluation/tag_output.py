@@ -12,7 +12,7 @@ from netrunner.evaluation.csv_output import inert
 from netrunner.evaluation.prediction import predict_columns
 from netrunner.support.terminal import note_once_each
 from netrunner.tables.sources.base import Source
-from netrunner.tables.sources.conll import ConllFile
+from netrunner.tables.sources.conll import ConllTable
 from netrunner.tables.sources.dialect import SEPARATORS
 from netrunner.tables.table import Table
 
@@ -25,7 +25,9 @@ def tagged_text(predictor: Predictor, codec: Any, path: Path) -> str:
     note_once_each(inputs.notes)
     results = predict_columns(predictor, codec, inputs, probabilities=False)
     tags = {each.name: list(map(str, results[each.name])) for each in codec.targets}
-    return source.with_columns(tags) if isinstance(source, ConllFile) else _table_text(source, tags)
+    return (
+        source.with_columns(tags) if isinstance(source, ConllTable) else _table_text(source, tags)
+    )
 
 
 def _table_text(source: Source, tags: Mapping[str, Sequence[str]]) -> str:

@@ -4,6 +4,8 @@ import copy
 import gzip
 import json
 import pickle
+import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,12 @@ import pytest
 import netrunner
 from netrunner.data import open_data
 from netrunner.data.pipeline import Dataset
+from netrunner.data.tags.schemes import SpanScheme
 from netrunner.data.tags.spelling import part_names, parts_of
 from netrunner.data.training_data import Share
-from netrunner.evaluation.spans import SpanScheme
 from netrunner.network.wiring import Network
 from netrunner.recipes.tags import alternatives
-from netrunner.tables.sources.conll import ConllFile
+from netrunner.tables.sources.conll import ConllTable
 from netrunner.tables.sources.content import Content
 from tests.support.tables import everything, parse, write
 
@@ -326,7 +328,7 @@ def test_fine_tuning_keeps_the_parts_of_words(run, init, parts_of_speech):
     ],
 )
 def test_comments_are_told_from_words_that_start_like_them(text, words):
-    assert ConllFile(Content(Path(saved("some.conll", text)))).columns[1] == words
+    assert ConllTable("some", [Content(Path(saved("some.conll", text)))]).columns[1] == words
 
 
 def test_running_text_without_sentences_is_not_taken_for_a_table(run, init):
@@ -346,12 +348,78 @@ def test_a_list_of_tags_is_not_taken_for_one_class(run):
     assert "give each word a row" in run("init", "lists.jsonl", "--target", "tags").stderr
 
 
-@pytest.mark.parametrize("source", ["parts", "parts/*.conll"])
-def test_several_conll_files_are_not_read_as_tables(run, source):
+@pytest.mark.parametrize(
+    ("source", "suffix"), [("parts", "conll"), ("parts/*.conll", "conll"), ("parts/*.txt", "txt")]
+)
+def test_several_conll_files_are_read_as_if_joined(run, init, names, source, suffix):
     Path("parts").mkdir()
-    for seed in range(2):
-        saved(f"parts/{seed}.conll", columns(sentences(20, seed)))
-    assert "join them into one" in run("init", source, "--target", "column3").stderr
+    saved("parts/about.json", "{}")
+    texts = [columns(sentences(20, seed)) for seed in range(2)]
+    for number, text in enumerate(texts):
+        saved(f"parts/{number}.{suffix}", "\ufeff" * number + text.rstrip())
+    whole = saved("whole.conll", "\n".join(texts).rstrip())
+    joined, parts = (
+        open_data(init(each, output=f"{at}.cfg")[0]) for at, each in enumerate([whole, source])
+    )
+    assert everything([parts.batch(0)]) == everything([joined.batch(0)])
+    for command in (["predict"], ["eval", "--json"]):
+        assert run(*command, names, source).stdout == run(*command, names, whole).stdout != ""
+    saved(f"parts/1.{suffix}", "we X O\nleft O\n")
+    assert f"1.{suffix}:2: this line has 2 columns" in run("eval", names, source).stderr
+    saved(f"parts/1.{suffix}", "we O\nleft O\n")
+    assert f"1.{suffix}: its columns are" in run("init", source).stderr
+
+
+@pytest.mark.parametrize(
+    ("tags", "rules"),
+    [
+        ("O B-a I-a B-b", ["begin"]),
+        ("O B-a E-a S-b", ["begin", "end"]),
+        ("O I-a E-a E-b", ["end"]),
+        ("O I-a B-a I-b", []),
+        ("O B-a I-a B-b " * 9 + "O I-a O O", ["begin"]),
+    ],
+)
+def test_the_training_tags_say_which_rules_hold(tags, rules):
+    labels, ids = np.unique(tags.split(), return_inverse=True)
+    assert SpanScheme(labels).rules_of(ids, np.arange(0, len(ids), 4)) == rules
+
+
+@pytest.mark.parametrize(
+    ("labels", "rules", "valid"),
+    [
+        ("O B-a I-a B-b I-b", ["begin"], r"(O|B-(.)(I-\2)*)*"),
+        ("O B-a I-a E-a S-a B-b E-b", ["begin", "end"], r"(O|S-a|B-(.)(I-\2)*E-\2)*"),
+    ],
+)
+def test_the_chosen_tags_are_the_likeliest_valid_ones(labels, rules, valid):
+    labels, firsts = np.array(labels.split()), np.array([0, 1, 3, 6, 10, 14])
+    chances = np.random.default_rng(0).dirichlet(np.ones(len(labels)), 18)
+    expected = []
+    for rows in np.split(chances, firsts[1:]):
+        every = map(list, product(range(len(labels)), repeat=len(rows)))
+        allowed = [ids for ids in every if re.fullmatch(valid, "".join(labels[ids]))]
+        expected += max(allowed, key=lambda ids: np.diag(rows[:, ids]).prod())
+    assert SpanScheme(labels, rules).best_tags(chances, firsts).tolist() == expected
+    assert chances.argmax(1).tolist() != expected
+
+
+def test_predict_writes_valid_tags_and_eval_scores_those(run, names):
+    model, random = netrunner.load(names), np.random.default_rng(0)
+    weights = model.weights()
+    model.set_weights({name: random.normal(0, 0.3, each.shape) for name, each in weights.items()})
+    model.save("random.weights")
+    given = saved("new.conll", columns(sentences(40, 1)))
+    result = model.predict(given)
+    likeliest = np.array([result[f"P({tag})"] for tag in ("B-PER", "I-PER", "O")]).argmax(0)
+    assert "21" in "".join(map(str, likeliest))
+    run("predict", "random.weights", given, "-o", "tagged.conll")
+    tagged = Path("tagged.conll").read_text()
+    assert re.findall(r"\S+$", tagged, re.MULTILINE) == result["column3"].tolist()
+    assert "I-PER" in tagged
+    assert not re.search(r"(^|\n\n| O\n)\S+ \S+ I-PER", tagged)
+    report = json.loads(run("eval", "random.weights", "tagged.conll", "--json").stdout)
+    assert (report["accuracy"], report["f1"]) == (1, 1)
 
 
 def test_a_middle_tag_continues_a_span():

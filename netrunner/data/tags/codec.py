@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +24,7 @@ from netrunner.data.scaling import Scaling
 from netrunner.data.sequences.grouped import Grouped
 from netrunner.data.sources import DataSource
 from netrunner.data.tags.recognition import tag_roles
+from netrunner.data.tags.schemes import SpanRule, SpanScheme
 from netrunner.data.tags.sentences import sentence_edges
 from netrunner.data.tags.spelling import WordDropout, part_names, parts_of
 from netrunner.data.target_checks import refuse_window_layers
@@ -32,9 +34,9 @@ from netrunner.support.errors import ConfigError
 from netrunner.support.wording import listed
 from netrunner.tables.frame import Frame
 from netrunner.tables.labels import Labels
-from netrunner.tables.sources.conll import ConllFile, TrainedColumns
+from netrunner.tables.sources.conll import ConllTable, TrainedColumns
 from netrunner.tables.sources.content import Content
-from netrunner.tables.sources.opening import is_named_like_a_table
+from netrunner.tables.sources.opening import files_of, is_named_like_a_table
 
 
 class TagCodec(ColumnCodec):
@@ -45,6 +47,7 @@ class TagCodec(ColumnCodec):
     file_columns: tuple[str, ...] = ()  # of the training file, if that was a CoNLL file
     parts: tuple[Column, ...] = ()  # the words, their shapes and their affixes
     usual_tags: tuple[tuple[int, ...], ...] = ()  # for each target: each word's commonest
+    span_rules: tuple[tuple[SpanRule, ...], ...] = ()  # for each target: those of its training tags
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -54,6 +57,8 @@ class TagCodec(ColumnCodec):
             len(each) != len(self.parts[0].labels) + 1 for each in self.usual_tags
         ):
             raise ValueError("each word has a usual tag")
+        if len(self.span_rules) not in (0, len(self.targets)):
+            raise ValueError("each target has its span rules")
         return self
 
     @property
@@ -71,7 +76,7 @@ class TagCodec(ColumnCodec):
         file = roles.table.source
         return {
             "text": roles.text,
-            "file_columns": file.file_names if isinstance(file, ConllFile) else (),
+            "file_columns": file.file_names if isinstance(file, ConllTable) else (),
         }
 
     @property
@@ -83,18 +88,19 @@ class TagCodec(ColumnCodec):
         return self
 
     def opened(self, source: DataSource) -> DataSource:
-        """A CoNLL file, read by the training file's columns. Anything else stays as it is."""
+        """CoNLL files, read by the training file's columns. Anything else stays as it is."""
         if not (self.file_columns and isinstance(source, str | PathLike)):
             return source
-        path = Path(source)
-        tabbed = not {".tsv", ".tab"}.isdisjoint(path.suffixes)  # so a table, or CoNLL
-        if path.is_dir() or (is_named_like_a_table(path) and not tabbed):
+        paths = files_of(Path(source))
+        tabbed = not {".tsv", ".tab"}.isdisjoint(paths[0].suffixes)  # so a table, or CoNLL
+        if is_named_like_a_table(paths[0]) and not tabbed:
             return source
-        content = Content(path)
-        if tabbed and self.ids[0].encode() in content.read(1000).partition(b"\n")[0].split():
+        contents = list(map(Content, paths))
+        if tabbed and self.ids[0].encode() in contents[0].read(1000).partition(b"\n")[0].split():
             return source
+        name = contents[0].name if paths == [Path(source)] else str(source)
         tags = tuple(column.name for column in self.targets)
-        return ConllFile(content, TrainedColumns(self.file_columns, tags, self.text))
+        return ConllTable(name, contents, TrainedColumns(self.file_columns, tags, self.text))
 
     def read(self, source: DataSource, config: Config | None) -> Grouped:
         return super().read(self.opened(source), config)
@@ -124,7 +130,12 @@ class TagCodec(ColumnCodec):
             features=self.fitted(config, "features", frame, rows),
             parts=parts,
         )
-        return fitted.updated(usual_tags=fitted._usual_tags(frame, rows))
+        return fitted.updated(
+            usual_tags=fitted._usual_tags(frame, rows), span_rules=fitted._span_rules(split)
+        )
+
+    def refit(self, config: Config, split: DataSplit) -> Self:
+        return super().refit(config, split).updated(span_rules=self._span_rules(split))
 
     def with_classes_of(self, other: Self) -> Self:
         """The usual tags are places among the classes, so they move too."""
@@ -146,6 +157,12 @@ class TagCodec(ColumnCodec):
             max_steps=config.data_options.max_steps if config.data else None,
             guesses=guesses,
         )
+
+    def chosen_classes(self, chances: list[np.ndarray], cases: EvaluationBatch) -> list[np.ndarray]:
+        packing = cases.batch.packing
+        lengths = packing.unsort(packing.lengths)
+        pairs = zip(self._schemes, chances, strict=True)
+        return [scheme.best_tags(each, np.cumsum(lengths) - lengths) for scheme, each in pairs]
 
     def training_examples(self, encoded: SequenceExamples, part: np.ndarray | None) -> Examples:
         return encoded.in_pieces(part)
@@ -186,6 +203,19 @@ class TagCodec(ColumnCodec):
         super().check(network)
 
     @cached_property
+    def _schemes(self) -> list[SpanScheme]:
+        pairs = zip_longest(self.targets, self.span_rules)
+        return [SpanScheme(target.labels, rules or ()) for target, rules in pairs]
+
+    def _span_rules(self, split: DataSplit) -> list[list[SpanRule]]:
+        frame, lengths = split.data.frame, np.diff(split.data.edges)
+        rows, lengths = np.repeat(split.training, lengths), lengths[split.training]
+        return [
+            scheme.rules_of(_tag_ids(target, frame)[rows], np.cumsum(lengths) - lengths)
+            for target, scheme in zip(self.targets, self._schemes, strict=True)
+        ]
+
+    @cached_property
     def _lookups(self) -> list[dict[str, int]]:
         return [{label: at for at, label in enumerate(part.labels)} for part in self.parts]
 
@@ -205,9 +235,7 @@ class TagCodec(ColumnCodec):
         rare = (words < 0) | (counts[words] == counts.min())
         tables = []
         for target in self.targets:
-            tags = frame.labels(target.name)
-            places = [*(target.place_of(name, frame.missing_marks) for name in tags.names), UNSEEN]
-            ids = np.fmax(places, UNSEEN).astype(int)[tags.codes[rows]]
+            ids = _tag_ids(target, frame)[rows]
             pairs = Counter(zip(words.tolist(), ids.tolist(), strict=True))
             pairs.update((-1, tag) for tag in ids[rare & (words >= 0)].tolist())
             table = [int(np.argmax(target.counts))] * (len(counts) + 1)
@@ -215,6 +243,13 @@ class TagCodec(ColumnCodec):
                 table[word] = tag if tag >= 0 else table[word]
             tables.append(table)
         return tables
+
+
+def _tag_ids(target: Column, frame: Frame) -> np.ndarray:
+    """Of each word. One that is missing or new is UNSEEN."""
+    tags = frame.labels(target.name)
+    places = [*(target.place_of(name, frame.missing_marks) for name in tags.names), UNSEEN]
+    return np.fmax(places, UNSEEN).astype(int)[tags.codes]
 
 
 @dataclass

@@ -16,9 +16,9 @@ from netrunner.tables.labels import id_key, like_missing
 from netrunner.tables.names import named_like_words
 from netrunner.tables.reader import Kind
 from netrunner.tables.sources.base import texts_of
-from netrunner.tables.sources.conll import ConllFile, is_named_like_conll, looks_like_conll
+from netrunner.tables.sources.conll import ConllTable, is_named_like_conll, looks_like_conll
 from netrunner.tables.sources.content import Content
-from netrunner.tables.sources.opening import is_named_like_a_table
+from netrunner.tables.sources.opening import files_of, is_named_like_a_table
 from netrunner.tables.table import Table
 
 _FEWEST_WORDS = 50  # distinct ones, in a column whose name doesn't say that they are words
@@ -31,17 +31,19 @@ _SHORTEST_SENTENCES, _LONGEST_SENTENCES = 2, 1000  # on average
 
 
 def is_conll(path: Path) -> bool:
-    return path.is_file() and (is_named_like_conll(path) or looks_like_conll(Content(path)))
+    """A folder or a pattern is judged by its first file."""
+    first = files_of(path)[0]
+    return first.is_file() and (is_named_like_conll(first) or looks_like_conll(Content(first)))
 
 
 def tag_roles(source: DataSource, options: DataOptions) -> Roles:
     """The column of words is its `text`, which is read as it stands."""
     options = options.model_copy(update={"totals_row": "keep", "features": options.features or ()})
-    if isinstance(source, Path) and (is_conll(source) or _has_paragraphs(source)):
-        source = ConllFile(Content(source))
+    if isinstance(source, Path) and (is_conll(source) or _has_paragraphs(files_of(source)[0])):
+        source = ConllTable(str(source), list(map(Content, files_of(source))))
     table = source if isinstance(source, Table) else Table(source, options)
     words: str | None
-    if isinstance(table.source, ConllFile):
+    if isinstance(table.source, ConllTable):
         ids = options.id or tuple(table.source.added_names)
         words, targets = _words_and_tags(table, table.source.file_names, options)
     else:
@@ -54,7 +56,7 @@ def tag_roles(source: DataSource, options: DataOptions) -> Roles:
             fix += "or set type=table, to classify each word without its neighbours"
             raise KeyConflict("nothing says where the sentences start", fix, "id")
     options = options.model_copy(update={"text": words, "target": targets, "id": ids})
-    if isinstance(table.source, ConllFile):
+    if isinstance(table.source, ConllTable):
         places = [table.index(name) for name in targets if table.has(name)]
         tags = like_missing(cell for at in places for cell in texts_of(table.source.columns[at]))
         options = options.model_copy(update={"not_missing": (*options.not_missing, *tags)})

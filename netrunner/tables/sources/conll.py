@@ -4,14 +4,15 @@ CoNLL-U has ten named columns. Other files name theirs on the first line, or not
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from netrunner.support.decoding import decode
 from netrunner.support.errors import DataError, Location
-from netrunner.support.wording import counted
+from netrunner.support.wording import counted, listed
 from netrunner.tables.names import name_key, named_like_words
 from netrunner.tables.sources.base import ColumnsInMemory, check_size
 from netrunner.tables.sources.content import Content
@@ -68,12 +69,54 @@ def looks_like_conll(content: Content) -> bool:
     return 2 * changes > len(rows) > 2 * len(tags) and any(map(str.isalpha, tags))
 
 
-class ConllFile(ColumnsInMemory):
-    """Its rows are the words. It keeps every line, so that it can be written with new tags."""
+class ConllTable(ColumnsInMemory):
+    """Its rows are the words of one or more files, as if they were joined."""
 
-    def __init__(self, content: Content, trained: TrainedColumns = TrainedColumns()) -> None:  # noqa: B008
+    def __init__(
+        self,
+        name: str,
+        contents: Sequence[Content],
+        trained: TrainedColumns = TrainedColumns(),  # noqa: B008
+    ) -> None:
+        self._files = first, *others = [_File(content, trained) for content in contents]
+        for file in others:
+            if file.names != first.names:
+                cause = f"its columns are {listed(file.names)}, but {first.name} has "
+                fix = "give every file the same columns, or leave it out"
+                raise DataError(cause + listed(first.names), fix, file.name)
+        self.name, self.notes, self.file_names = name, [], first.names
+        self.added_names = [SENTENCE_COLUMN + "_" * (SENTENCE_COLUMN in first.names)]
+        self.names, sentences = [*self.added_names, *first.names], list[int]()
+        for file in self._files:
+            earlier = sentences[-1] if sentences else 0
+            sentences += [earlier + number for number in file.sentences]
+        columns = zip(*(file.columns for file in self._files), strict=True)
+        self.columns = [list(map(str, sentences)), *(list(chain(*parts)) for parts in columns)]
+        self._starts = [0, *accumulate(len(file.sentences) for file in self._files)]
+        self.rows = len(sentences)
+
+    def last_row(self) -> list[str]:
+        return []
+
+    def where(self, row: int) -> Location:
+        file = bisect_right(self._starts, row) - 1
+        return self._files[file].where(row - self._starts[file])
+
+    def with_columns(self, columns: Mapping[str, Sequence[str]]) -> str:
+        """The files' text with these cells in place of their own. A missing column is added."""
+        texts = [
+            file.with_columns({name: each[start:end] for name, each in columns.items()}, start > 0)
+            for file, (start, end) in zip(self._files, pairwise(self._starts), strict=True)
+        ]
+        return "".join(text.rstrip("\r\n") + "\n\n" for text in texts[:-1]) + texts[-1]
+
+
+class _File:
+    """It keeps every line, so that it can be written with new tags."""
+
+    def __init__(self, content: Content, trained: TrainedColumns) -> None:
         raw = content.read_at_most(_MOST_BYTES, "a CoNLL file")
-        self.name, self.notes, self._trained = content.name, [], trained
+        self.name, self._trained = content.name, trained
         self._mark = "\ufeff" * raw.startswith(b"\xef\xbb\xbf")
         text = decode(raw, self.name)
         self._newline = "\n" if "\n" in text else "\r"
@@ -92,20 +135,15 @@ class ConllFile(ColumnsInMemory):
         if not names and _has_header(columns, trained.names):
             names = tuple(cells.pop(0) for cells in columns)
             self._header, sentences = [self._places.pop(0)], sentences[1:]
-        self.file_names = names or trained.names_for(len(columns), self.where(0))
-        self.added_names = [SENTENCE_COLUMN + "_" * (SENTENCE_COLUMN in names)]
-        self.names, self.columns = [*self.added_names, *self.file_names], [sentences, *columns]
-        self.rows = len(sentences)
-
-    def last_row(self) -> list[str]:
-        return []
+        check_size(self.name, len(sentences), 1)
+        self.names = names or trained.names_for(len(columns), self.where(0))
+        self.sentences, self.columns = sentences, columns
 
     def where(self, row: int) -> Location:
         return Location(self.name, self._places[row] + 1)
 
-    def with_columns(self, columns: Mapping[str, Sequence[str]]) -> str:
-        """The file's text with these cells in place of its own. A column that it lacks is added."""
-        lines, names = self._lines.copy(), list(self.file_names)
+    def with_columns(self, columns: Mapping[str, Sequence[str]], follows_another: bool) -> str:
+        lines, names = self._lines.copy(), list(self.names)
         separator = "\t" if self._tabs or len(names) == 1 else " "
         for name, values in columns.items():
             if is_new := name not in names:
@@ -116,9 +154,11 @@ class ConllFile(ColumnsInMemory):
             )
             for place, value in cells:
                 lines[place] = _with_cell(lines[place], names.index(name), value, separator, is_new)
-        return self._mark + self._newline.join(lines)
+        for place in self._header * follows_another:
+            del lines[place]
+        return self._mark * (not follows_another) + self._newline.join(lines)
 
-    def _words(self, first: str, has_ids: bool) -> tuple[list[int], list[str], list[list[str]]]:
+    def _words(self, first: str, has_ids: bool) -> tuple[list[int], list[int], list[list[str]]]:
         """Each word's place among the lines, the number of its sentence, and its cells."""
         width = len(self._cells(first))
         plain = [line for line in self._lines if line.strip() and _may_be_a_word(line)]
@@ -137,7 +177,7 @@ class ConllFile(ColumnsInMemory):
             if not (is_comment or (has_ids and _NOT_A_WORD.fullmatch(cells[0]))):
                 sentence, ended = sentence + ended, False
                 places.append(place)
-                sentences.append(str(sentence))
+                sentences.append(sentence)
                 rows.append(cells)
         return places, sentences, rows
 

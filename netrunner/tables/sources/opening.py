@@ -53,18 +53,18 @@ def is_pattern(path: Path) -> bool:
 
 
 def files_of(path: Path) -> list[Path]:
-    """The tables in a folder and below it, the files that match a pattern, or else the path."""
+    """The data files in a folder and below it, those that match a pattern, or else the path."""
     if not (path.is_dir() or is_pattern(path)):
         return [path]
     paths = list(islice(_matches(path), MAX_FILES + 1))
     if len(paths) > MAX_FILES:
         cause = f"a table may be made of {MAX_FILES:,} files, and there are more"
         raise DataError(cause, "join them into fewer, with a column of ids", path)
-    if any(map(is_named_like_conll, paths or (path.rglob("*") if path.is_dir() else ()))):
-        fix = "join them into one, with an empty line after each, and name that file"
-        raise DataError("CoNLL files are read one at a time", fix, path)
+    if path.is_dir():  # one of tables may have a few CoNLL files, and the other way round
+        kinds = (is_named_like_a_table, is_named_like_conll)
+        paths = max((list(filter(kind, paths)) for kind in kinds), key=len)
     if not paths:
-        cause = "this folder holds no CSV, Parquet, Excel or JSON file"
+        cause = "this folder holds no CSV, Parquet, Excel, JSON or CoNLL file"
         fix = 'check the path; name other files with a pattern in quotes, such as "logs/*.txt"'
         raise DataError(cause if path.is_dir() else "no file matches this pattern", fix, path)
     return sorted(paths, key=numbers_by_value)
@@ -74,7 +74,7 @@ def _matches(path: Path) -> Iterator[Path]:
     """Without hidden files, and without the lock files of open workbooks."""
     pattern = f"{glob.escape(str(path))}/**/*" if path.is_dir() else str(path)
     for match in map(Path, glob.iglob(pattern, recursive=True)):  # noqa: PTH207
-        wanted = is_named_like_a_table(match) or not path.is_dir()
+        wanted = is_named_like_a_table(match) or is_named_like_conll(match) or not path.is_dir()
         if wanted and match.is_file() and not match.name.startswith("~$"):
             yield match
 
