@@ -20,6 +20,11 @@ _HOP, _WINDOW, _LONGEST_CLIP = 0.02, 0.032, 10  # seconds
 _BATCH, _EPOCHS = 32, 80
 _MOST_UPDATES = 12_000  # of clips of half a second at 8 kHz, with those of a refit
 _MANY_CLIPS, _MANY_GROUPS = 1000, 20  # from here on, the part that is held back is not missed
+_NO_GROUP = (
+    "the speakers (or other sources) of the clips are not known, so the same ones will train and "
+    "validate; to score on new speakers, list the files in a table and name its column of "
+    "speakers with --group"
+)
 
 
 def draft(roles: Roles) -> Draft:
@@ -38,11 +43,13 @@ def draft(roles: Roles) -> Draft:
         "text": None,
         "categorical": roles.named["categorical"],
         "audio": roles.text,
-        "max_seconds": Commented(longest, "predict searches a longer recording for sounds"),
-        "warp": Commented(0.17, "in training, each clip's pace varies,"),
-        "time_shift": Commented(0.1, "its ends move by up to this many seconds,"),
-        "time_mask": Commented(0.1, "up to this share of it is silenced,"),
-        "noise": Commented(0.03, "and noise is added, up to this share of its peak"),
+        "max_seconds": Commented(longest, "predict searches longer files for separate sounds"),
+        "warp": Commented(0.17, "augmentation: varies each clip's speed"),
+        "time_shift": Commented(
+            0.1, "augmentation: moves a clip's ends by up to this many seconds"
+        ),
+        "time_mask": Commented(0.1, "augmentation: silences up to this share of it"),
+        "noise": Commented(0.03, "augmentation: adds noise, up to this share of its peak"),
     }
     layers = [
         ("mel", _front_end(rate, roles.classes)),
@@ -52,13 +59,9 @@ def draft(roles: Roles) -> Draft:
         *heads(roles),
     ]
     summary = f"Predicts {predicted(roles, 'a class')} for each clip of sound."
-    unknown = "nothing says who or what made each clip, so the score will be for the same voices; "
-    findings = (
-        [] if roles.group else [f"{unknown}for new ones, list the files in a table with --group"]
-    )
+    findings = [_NO_GROUP] * (not roles.group)
     if not roles.classes:  # a number may well depend on the pace, the noise or the spectrum's slope
         data |= dict.fromkeys(["warp", "time_mask", "noise"])
-        data["time_shift"] = Commented(0.1, "in training, a clip's ends move by up to this long")
     return Draft(summary, on_few_examples(roles, net) if few else net, data, layers, findings)
 
 
@@ -79,9 +82,9 @@ def alternatives(config: Config, data: TrainingData) -> dict[str, Config]:
     ]
     levels = mel | {"memory": 0, "dynamic_range": 80, "equalize": 0}
     return {
-        "both ways": varied(config, [("mel", mel), *rest]),
+        "bidirectional": varied(config, [("mel", mel), *rest]),
         **choices,
-        "true levels": varied(config, [("mel", levels), *rest]),
+        "without gain control": varied(config, [("mel", levels), *rest]),
     }
 
 
@@ -91,10 +94,10 @@ def _front_end(rate: int, classes: bool) -> Keys:
     if not classes:
         return sizes
     return sizes | {
-        "memory": Commented(2, "the level makes no difference; 0 if the classes differ in it"),
-        "dynamic_range": Commented(40, "decibels, which leaves out most backgrounds"),
-        "equalize": Commented(6, "in training, as if through other microphones,"),
-        "mask": Commented(0.15, "and with up to this share of the bands silenced"),
+        "memory": Commented(2, "automatic gain control, in seconds; set 0 if volume matters"),
+        "dynamic_range": Commented(40, "sound this many decibels below the peak is ignored"),
+        "equalize": Commented(6, "augmentation: a random equaliser, in decibels"),
+        "mask": Commented(0.15, "augmentation: masks up to this share of the bands"),
     }
 
 

@@ -28,7 +28,7 @@ def tried_draft(request: InitRequest) -> tuple[Draft, list[str]]:
     """With no paths yet; and what `train` will have to say about the data."""
     sources, notes = dict(request.sources), list[str]()
     try:
-        if isinstance(request.source, Path) and request.source.suffix.lower() == ".npz":
+        if request.has_arrays:
             draft = arrays.draft(request)
         elif request.options.train_target:
             draft = effect.draft(request)

@@ -45,7 +45,7 @@ def prepare_inputs(roles: Roles) -> None:
         elif has_far_values(values) and not (
             roles.given("asinh") or name in roles.named["outliers"]
         ):
-            roles.assign("asinh", name, "a few far values are drawn in, but kept")
+            roles.assign("asinh", name, "it has outliers, so asinh compresses its large values")
 
 
 def has_far_values(values: np.ndarray) -> bool:
@@ -62,7 +62,7 @@ def heads(roles: Roles) -> list[tuple[str, Keys]]:
     classes = sum(map(roles.is_label, roles.targets))
     if not _mixes_targets(roles):
         return head(classes or None)
-    back = ("route", {"layers": Commented(-3, "the numbers get a branch of their own")})
+    back = ("route", {"layers": Commented(-3, "a separate branch for the numeric targets")})
     return [*head(classes), back, *head(None)]
 
 
@@ -101,14 +101,20 @@ def column_keys(roles: Roles) -> Keys:
     if roles.kind != "table" and not roles.text:
         keys["id"], keys["time"] = roles.ids or none, roles.time or none
     elif roles.time or roles.given("time"):
-        keys["time"] = Commented(roles.time or none, "the latest rows validate" * bool(roles.time))
+        keys["time"] = Commented(
+            roles.time or none, "the latest rows are held back for validation" * bool(roles.time)
+        )
     group = roles.group or (none if roles.given("group") else None)
     keys["group"] = Commented(group, "validation holds back whole groups" * bool(roles.group))
     keys["static"] = roles.statics
     if not roles.text:
         keys["features"] = roles.features or none
-    keys["asinh"] = Commented(roles.named["asinh"], "a few far values are drawn in")
-    return keys | {"categorical": Commented(categorical or none, "numbers that are only labels")}
+    keys["asinh"] = Commented(roles.named["asinh"], "compresses outliers, as a logarithm would")
+    return keys | {
+        "categorical": Commented(
+            categorical or none, "columns of numbers that are categories, not amounts"
+        )
+    }
 
 
 def describe_columns(roles: Roles, text_role: str = "text") -> list[str]:

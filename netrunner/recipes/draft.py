@@ -112,12 +112,16 @@ def training(
     validations = max(min(validations, int(affordable)), 2)
     return {
         "batch": batch,
-        "max_batches": Commented(total, "updates; more may help if validation is still improving"),
+        "max_batches": Commented(
+            total, "updates; raise it if validation is still improving at the end"
+        ),
         "optimizer": "adamw",
         "learning_rate": rate,
         "decay": decay,
         "policy": "cosine",
-        "burn_in": Commented(rounded(min(total / 20, 200)), "the rate rises in a line at first"),
+        "burn_in": Commented(
+            rounded(min(total / 20, 200)), "updates over which the learning rate warms up"
+        ),
         "power": 1,
         "max_grad_norm": 1,
         "eval_every": ceil(total / validations),
@@ -139,7 +143,7 @@ def head(groups: int | None, cost: Keys | None = None) -> list[tuple[str, Keys]]
     """The last layers: for this many class targets, or with None for numbers."""
     linear = (
         "connected",
-        {"output": Commented("auto", "the data decides"), "activation": "linear"},
+        {"output": Commented("auto", "set from the data"), "activation": "linear"},
     )
     if groups is None:
         return [linear, ("cost", cost)] if cost else [linear]

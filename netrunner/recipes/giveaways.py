@@ -18,8 +18,9 @@ def giveaways(roles: Roles) -> list[str]:
         for name in roles.features + roles.statics:
             if _gives_away(roles, name, target, rows):
                 lines.append(
-                    f"'{shortened(name)}' alone gives '{shortened(target)}' away; unless it is "
-                    "known before the target is, remove it, or the score will mislead"
+                    f"'{shortened(name)}' alone predicts '{shortened(target)}' almost exactly, "
+                    "which may be a leak; remove it from features unless it is known at the time "
+                    "of a prediction"
                 )
     return lines
 

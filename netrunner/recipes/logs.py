@@ -56,9 +56,11 @@ def draft(roles: Roles) -> Draft:
     varies = roles.classes and stride > 1  # a number may depend on the inputs' size and speed
     data = column_keys(roles) | {
         "window": Commented(None if whole else window, "rows in a training example"),
-        "stride": Commented(None if whole else max(window // 8, 1), "rows from one to the next"),
-        "warp": Commented(0.2 if varies else None, "in training, the speed varies,"),
-        "gain": Commented(0.2 if varies else None, "and so does each input's size"),
+        "stride": Commented(
+            None if whole else max(window // 8, 1), "rows from the start of one window to the next"
+        ),
+        "warp": Commented(0.2 if varies else None, "augmentation: varies the speed"),
+        "gain": Commented(0.2 if varies else None, "augmentation: varies each input's amplitude"),
         "valid_fraction": _held_share(len(lengths)),
     }
     findings = [f"{counted(len(lengths), 'log')} of about {int(np.median(lengths)):,} rows"]
@@ -68,7 +70,8 @@ def draft(roles: Roles) -> Draft:
         )
     if not levels:
         findings.append(
-            "the inputs' levels say little of a new log's class, so only their changes are read"
+            "the inputs' values differ more between logs than between classes, so the network "
+            "reads only their changes from row to row"
         )
     summary = (
         f"Predicts {predicted(roles, 'a class')} for each step of a log, from the rows up to it."
@@ -98,7 +101,7 @@ def _network(stride: int, inputs: int, scale: float, levels: bool, units: int) -
     if stride == 1:
         mixed = units * _MIXED_INPUTS // _UNITS
         mixing = {
-            "output": Commented(mixed, "a few mixtures of the inputs"),
+            "output": Commented(mixed, "reduces the inputs to this many"),
             "activation": "linear",
         }
         return [*[("connected", mixing)] * (inputs > mixed), gru]
@@ -114,9 +117,9 @@ def _network(stride: int, inputs: int, scale: float, levels: bool, units: int) -
 
 def _held_share(logs: int) -> Commented:
     if logs < FEWEST_LOGS:
-        return Commented(0.2, "the end is held back")
+        return Commented(0.2, "the last rows are held back for validation")
     share = np.clip(np.floor(100 * _HELD_LOGS / logs) / 100, 0.1, 0.25)
-    return Commented(float(share), "whole logs are held back")
+    return Commented(float(share), "this share of the logs is held back for validation")
 
 
 def _stride(roles: Roles, name: str) -> int:

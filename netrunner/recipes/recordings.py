@@ -21,7 +21,7 @@ _FEWEST_UPDATES = 300
 _KERNELS, _DILATIONS, _KERNEL_STEPS = 2048, 6, 64
 _FEWEST_KEPT_ROWS, _MOST_KEPT_ROWS = 2000, 50_000
 # With darknet's first constants, a feature that hardly varies in training would swamp the others.
-_STEADY_NORM = {"batch_norm": Commented("alexeyab", "steadier where a feature hardly varies")}
+_STEADY_NORM = {"batch_norm": Commented("alexeyab", "is more stable if a feature hardly varies")}
 
 
 def draft(roles: Roles) -> Draft:
@@ -47,12 +47,12 @@ def draft(roles: Roles) -> Draft:
         net = signals.on_few_examples(roles, net)
     net |= signals.TWO_MEMBERS | (_STEADY_NORM if few else {})
     data = column_keys(roles) | {
-        "max_steps": Commented(longest if thinned else None, "longer ones are thinned evenly"),
-        "warp": Commented(0.2, "in training, the speed varies along each recording,"),
-        "gain": Commented(0.15, "each input is scaled,"),
-        "shift": Commented(0.15, "and moved, against overfitting"),
+        "max_steps": Commented(longest if thinned else None, "longer recordings are subsampled"),
+        "warp": Commented(0.2, "augmentation: varies the speed along each recording"),
+        "gain": Commented(0.15, "augmentation: varies each input's amplitude"),
+        "shift": Commented(0.15, "augmentation: adds an offset to each input"),
     }
-    findings = ["with so few recordings, fixed random kernels help the trained ones"] * few
+    findings = [f"with under {_FEW} recordings, the network also gets fixed random kernels"] * few
     return Draft("Predicts a class for each sequence.", net, data, layers, findings)
 
 
@@ -78,7 +78,11 @@ def _network(length: float, width: int = 64, steps: float = _STEPS) -> Layers:
         ("lstm", {"output": width // 2, "bidirectional": 1}),
         (
             "route",
-            {"layers": Commented([-1, -2, -3], "short patterns are pooled beside long ones")},
+            {
+                "layers": Commented(
+                    [-1, -2, -3], "pools the last two convolutions as well as the LSTM"
+                )
+            },
         ),
         ("pool", {"type": ["mean", "max"]}),
     ]
@@ -97,7 +101,7 @@ def _beside_random_kernels(trained: Layers, length: float) -> Layers:
             ("conv1d", kernels | {"dilation": dilation}),
             ("pool", {"name": f"apart{dilation}", "type": "positive"}),
         ]
-    slow = Commented(0.03, "so many features need small steps")
+    slow = Commented(0.03, "times the usual rate, since this layer has many inputs")
     return [
         *layers,
         ("route", {"layers": [f"apart{dilation}" for dilation in dilations]}),

@@ -60,6 +60,16 @@ class InitRequest:
             exclude_unset=True, exclude={"type", *PATH_KEYS, *_COLUMN_KEYS}
         )
 
+    def column_keys(self) -> dict[str, Any]:
+        """The given keys that name columns."""
+        return self.options.model_dump(exclude_unset=True, include=_COLUMN_KEYS)
+
+    @property
+    def has_arrays(self) -> bool:
+        if not isinstance(self.source, Path):
+            return False
+        return self.kind == "arrays" or self.source.suffix.lower() in (".npz", ".npy")
+
     @cached_property
     def evident_kind(self) -> str | None:
         """The type, if it was given or shows before any table is read."""
@@ -75,6 +85,6 @@ class InitRequest:
         if not isinstance(self.source, Path) or not self.source.is_file():
             return True
         if self.evident_kind:
-            return self.evident_kind not in ("text", "arrays")
+            return self.evident_kind != "text"
         table_keys = KEYS["series"] | KEYS["sequences"]
         return is_named_like_a_table(self.source) or any(map(self.given, table_keys - KEYS["text"]))

@@ -42,11 +42,11 @@ def draft(roles: Roles) -> Draft:
     noise = 0.3 if roles.classes and len(lengths) < 5000 else None
     data = column_keys(roles) | {
         "rows_per_step": Commented(
-            stacked if stacked > 1 else None, "read side by side, for speed"
+            stacked if stacked > 1 else None, "rows that the network reads as one step, for speed"
         ),
-        "max_steps": _cut(every.max(), "train in pieces" if per_step else "are thinned evenly"),
-        "noise": Commented(noise, "added to each input in training,"),
-        "shift": Commented(noise and 0.5, "and to a whole sequence, against overfitting"),
+        "max_steps": _cut(every.max(), "train in pieces" if per_step else "are subsampled"),
+        "noise": Commented(noise, "augmentation: adds noise to each input"),
+        "shift": Commented(noise and 0.5, "augmentation: adds an offset to each input"),
     }
     each = "step of a sequence" if per_step else "sequence"
     summary = f"Predicts {predicted(roles, 'a class')} for each {each}."
@@ -112,7 +112,7 @@ def _for_text(roles: Roles) -> Draft:
     data = column_keys(roles) | {
         "symbols": "words" if words else "chars",
         "lowercase": 1 if words else None,
-        "max_steps": _cut(len(split_words(longest) if words else longest), "are cut short"),
+        "max_steps": _cut(len(split_words(longest) if words else longest), "are truncated"),
         "min_count": Commented(2, "rarer symbols are read as one unknown symbol"),
     }
     summary = f"Predicts {predicted(roles, 'a class')} from each row's text."

@@ -17,7 +17,7 @@ Layers = list[tuple[str, Keys]]
 
 TWO_MEMBERS = {
     "ensemble": Commented(2, "networks to average, each trained on a core of its own"),
-    "precision": Commented("int16", "faster products in training, and nearly as exact"),
+    "precision": Commented("int16", "trains faster, and is nearly as exact"),
 }
 _FEWEST_ROWS = 12  # in a sequence of the usual length
 _SAMPLE, _MOST_ROWS = 100_000, 200_000  # to measure differences on, and targets
@@ -48,7 +48,7 @@ def difference_scale(roles: Roles) -> float:
 
 def with_differences(scale: float, levels: bool = True) -> Layers:
     """The last of these layers is called `signal`."""
-    keys = {"scale": Commented(scale, "changes from row to row, as large as the inputs")}
+    keys = {"scale": Commented(scale, "makes the changes from row to row as large as the inputs")}
     if not levels:
         return [("difference", {"name": "signal"} | keys)]
     return [("difference", keys), ("route", {"name": "signal", "layers": ["input", -1]})]
@@ -75,11 +75,13 @@ def on_few_examples(roles: Roles, net: Keys) -> Keys:
     """For data so scarce that the held-back part is both missed and too small to stop by."""
     if roles.given("valid") or not roles.options.valid_fraction:
         return net
-    last = Commented(value_of(net["max_batches"]), "so few can't tell when to stop")
+    last = Commented(
+        value_of(net["max_batches"]), "no early stopping: there is too little validation data"
+    )
     return net | {
         "eval_every": last,
         "patience": None,
-        "refit": Commented(1, "once scored, train again on the held-back part too"),
+        "refit": Commented(1, "after validation, train again on all of the data"),
     }
 
 

@@ -29,5 +29,9 @@ def connected(rows: int, inputs: int) -> tuple[Keys, list[tuple[str, Keys]], Key
     return (
         net,
         [hidden, *dropout, hidden],
-        {"valid_fraction": Commented(fraction, "held back to validate on")},
+        {
+            "valid_fraction": Commented(
+                fraction, "this share of the rows is held back for validation"
+            )
+        },
     )

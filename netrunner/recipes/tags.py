@@ -6,7 +6,7 @@ from netrunner.config import Config
 from netrunner.data.columns.roles import Roles
 from netrunner.data.training_data import TrainingData
 from netrunner.recipes.columns import column_keys, heads
-from netrunner.recipes.draft import Commented, Draft, Keys, training
+from netrunner.recipes.draft import AVERAGED, Commented, Draft, Keys, training
 from netrunner.recipes.signals import TWO_MEMBERS, Layers, on_few_examples, varied
 
 _EPOCHS, _UPDATES = 20, (500, 2500)
@@ -22,7 +22,7 @@ def draft(roles: Roles) -> Draft:
     batch = int(2 ** np.round(np.log2(max(sentences, 2))))
     updates = np.clip(_EPOCHS * words / _WORDS_IN_A_BATCH, *_UPDATES)
     net = training(updates, batch, rate=0.01, decay=0.05, held=len(lengths) / 10) | TWO_MEMBERS
-    net["average"] = Commented(0.99, "saves a moving average of the weights, which is steadier")
+    net["average"] = AVERAGED["average"]._replace(value=0.99)
     net["sparse_updates"] = Commented(1, "only the words in a batch are updated")
     data = column_keys(roles) | {
         "type": "tags",
@@ -34,9 +34,9 @@ def draft(roles: Roles) -> Draft:
         "max_steps": Commented(
             _LONGEST if lengths.max() > _LONGEST else None, "longer sentences train in pieces"
         ),
-        "prefixes": Commented(4, "a word is embedded with its first 1 to 4 letters,"),
-        "suffixes": Commented(5, "its last 1 to 5, and its shape"),
-        "word_dropout": Commented(2, "rare ones are often hidden in training"),
+        "prefixes": Commented(4, "also embeds each word's first 1 to 4 letters"),
+        "suffixes": Commented(5, "also embeds its last 1 to 5 letters"),
+        "word_dropout": Commented(2, "hides rare words in training, to learn to tag new ones"),
     }
     *linear, (loss, keys) = heads(roles)
     layers = [*_network(32, 48), *linear, (loss, keys | {"smoothing": 0.05})]

@@ -33,24 +33,24 @@ def draft(request: InitRequest) -> Draft:
         "batch": Commented(batch, "places in the text that are read side by side"),
         "time_steps": Commented(steps, "symbols that each of them reads in an update"),
         "max_batches": Commented(
-            updates, "updates; more may help if validation is still improving"
+            updates, "updates; raise it if validation is still improving at the end"
         ),
         "optimizer": "adamw",
         "learning_rate": 0.007 if deep else 0.01,
         "b2": 0.99 if deep else None,
         "decay": 0.1 if deep else 0.2,
-        "burn_in": Commented(20, "the rate rises in a line at first,"),
+        "burn_in": Commented(20, "updates over which the learning rate warms up"),
         "power": 1,
-        "cooldown": Commented(0.7, "and falls to zero over this share of the run"),
+        "cooldown": Commented(0.7, "the rate falls to zero over this last share of the run"),
         "max_grad_norm": 1,
         "patience": patience(5),
         "precision": Commented("bf16", "int16 is used where the processor lacks it"),
     }
     if not large:  # it can overfit between the default's few validations, and they are cheap
         net["eval_every"] = rounded(updates / 10)
-    held = Commented(0.1 if size < 1e6 else 0.05, "the end is held back")
+    held = Commented(0.1 if size < 1e6 else 0.05, "the end of the text is held back for validation")
     data = {"type": "text", "train": None, "symbols": "chars", "valid_fraction": held}
-    wide = Commented(1, "only one input is on at a time, so its weights start large")
+    wide = Commented(1, "large initial weights, which suit one-hot inputs")
     lstm = {"output": units, "layer_norm": None if words else 1}
     layers: list[tuple[str, Keys]] = [("lstm", lstm | {"init_range": wide})] + [
         ("lstm", lstm)

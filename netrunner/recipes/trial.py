@@ -42,9 +42,11 @@ class Choice:
     calendar: tuple[str, ...] = ()
 
     def keys(self) -> Keys:
-        why = {"none": "the level keeps returning"}.get(self.center, "follows a moving level")
+        why = {"none": "the series keeps returning to its mean"}.get(
+            self.center, "each window is centred, to follow a changing level"
+        )
         return {
-            "log": Commented(list(self.logs), "swings grow with the level"),
+            "log": Commented(list(self.logs), "larger values vary more, so logarithms are used"),
             "center": Commented(self.center, why),
             "rescale": None if self.center == "none" else int(self.rescale),
         }

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from netrunner.config import Config
-from netrunner.data.arrays.files import Arrays
+from netrunner.data.arrays.files import Arrays, load_arrays
 from netrunner.data.batching.examples import SequenceExamples
 from netrunner.data.batching.facts import Classes, ExampleFacts
 from netrunner.data.batching.hashing import array_hashes, content_hashes
@@ -36,7 +36,12 @@ class ArrayCodec(TargetCodec):
             raise ConfigError("arrays can hold only ids as symbols", "set symbols=ids", where)
         symbols = bool(options.symbols) or config.topology.takes_symbols
         group = None if (options.group or "none").lower() == "none" else options.group
-        arrays = Arrays.read(source, symbols, classes, config.topology.per_sequence, group)
+        pooled = config.topology.per_sequence
+        arrays = Arrays.of(source, load_arrays(source, group), symbols, classes, pooled)
+        missing = np.isnan(arrays.targets)
+        if classes and missing.any() and np.unique(arrays.targets[~missing]).tolist() == [1]:
+            cause = "y has only the class 1, since a negative class marks a missing target"
+            raise DataError(cause, "number the classes from 0", source)
         if group and arrays.groups is None:
             fix = f"save one with a value for each example, as in numpy.savez(..., {group}=ids)"
             raise DataError(f"there is no array '{group}'", fix, source)
@@ -51,8 +56,8 @@ class ArrayCodec(TargetCodec):
         return cls(targets=tuple(targets), group=group, **sizes), arrays
 
     def read(self, source: DataSource, config: Config) -> Arrays:
-        pooled = config.topology.per_sequence
-        return _mask(Arrays.read(source, self.symbols, self.classes, pooled, self.group), config)
+        stored, pooled = load_arrays(source, self.group), config.topology.per_sequence
+        return _mask(Arrays.of(source, stored, self.symbols, self.classes, pooled), config)
 
     def example_facts(self, data: Arrays) -> ExampleFacts:
         inputs, targets = (
@@ -105,10 +110,10 @@ class ArrayCodec(TargetCodec):
 
     def describe(self) -> dict[str, str]:
         expects = f"ids below {self.inputs:,}" if self.symbols else counted(self.inputs, "number")
-        predicts = counted(self.outputs, "class probability" if self.classes else "number")
+        predicts = f"{self.outputs:,} class probabilities"
         return {
             "expects": f"arrays with {expects} a step",
-            "predicts": predicts.replace("ys", "ies"),
+            "predicts": predicts if self.classes else counted(self.outputs, "number"),
         }
 
     def scalings(self) -> list[Scaling]:

@@ -1,10 +1,10 @@
 """Reads and checks the arrays of a .npz file."""
 
-import zipfile
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -14,6 +14,17 @@ from netrunner.support.errors import DataError
 from netrunner.support.wording import listed
 
 _KEYS = ["x", "y", "lengths"]
+# From NumPy's reader of headers, and from zipfile, whose RuntimeError is for unknown features.
+_DAMAGE = (
+    ValueError,
+    SyntaxError,
+    TokenError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    BadZipFile,
+    zlib.error,
+)
 
 
 def load_arrays(path: Path, group: str | None = None) -> dict[str, np.ndarray]:
@@ -26,7 +37,7 @@ def load_arrays(path: Path, group: str | None = None) -> dict[str, np.ndarray]:
             arrays = {key: archive[names[key]] for key in _KEYS if key in names}
             if group and group.lower() in names:
                 arrays["group"] = archive[names[group.lower()]].ravel()
-    except (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise DataError(f"can't read it as a .npz file: {error}", fix, path) from None
     for name, values in arrays.items():
         kinds = "biufUS" if name == "group" else "biuf"
@@ -52,29 +63,30 @@ class Arrays:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(
-        cls, path: Path, symbols: bool, classes: bool, pooled: bool, group: str | None = None
+    def of(
+        cls, path: Path, arrays: dict[str, np.ndarray], symbols: bool, classes: bool, pooled: bool
     ) -> "Arrays":
-        arrays = load_arrays(path, group)
         x, y = arrays.pop("x"), arrays.pop("y")
         if x.ndim not in ((1, 2) if symbols else (1, 2, 3)):
-            fix = "give (examples, features) or (sequences, steps, features), or for ids two axes"
+            fix = "reshape it to (examples, features) or (sequences, steps, features); "
+            fix += "or with symbols=ids, to (sequences, steps)"
             raise DataError(f"x has shape {x.shape}", fix, path)
         count, has_steps = len(x), x.ndim == 3 - symbols
         steps = x.shape[1] if has_steps else 1
         lengths = arrays.get("lengths", np.full(count, steps))
         if (
             lengths.ndim != 1
-            or (lengths % 1).any()
             or not 1 <= lengths.min() <= lengths.max() <= steps
+            or (lengths % 1).any()
         ):
             cause = f"lengths must be a whole number from 1 to {steps} for each sequence"
             raise DataError(cause, "correct them, or leave them out", path)
         per_step = has_steps and not pooled
         if y.ndim > 2 + per_step or (per_step and y.shape[1:2] != (steps,)):
-            fix = (
-                "remove [pool] and last=1" if pooled else "add [pool] or last=1 for one a sequence"
-            )
+            fix = f"reshape it to ({count}, {f'{steps}, ' * per_step}targets)"
+            if has_steps:
+                fix += "; or for a target at each step, remove [pool] and last=1" * pooled
+                fix += "; or for one target for each sequence, add [pool]" * per_step
             cause = f"y has shape {y.shape}, but the network gives a row for each "
             raise DataError(cause + (f"of {steps} steps" if per_step else "example"), fix, path)
         with np.errstate(over="ignore"):

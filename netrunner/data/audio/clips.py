@@ -20,6 +20,7 @@ from netrunner.data.batching.examples import (
 from netrunner.data.batching.hashing import content_hashes
 from netrunner.engine.batch import Batch
 from netrunner.support.errors import DataError
+from netrunner.support.wording import shortened
 from netrunner.tables.frame import Frame
 
 
@@ -35,9 +36,13 @@ def paths_in(frame: Frame, column: str) -> list[Path]:
     paths = []
     for row, cell in enumerate(frame.labels(column).spelled()):
         if (path := located(cell, frame.source)) is None:
-            cause = f"there is no file {cell}" if cell.strip() else "this row names no sound file"
+            cause = (
+                f"there is no file {shortened(cell, 200)}"
+                if cell.strip()
+                else "this row names no sound file"
+            )
             raise DataError(
-                cause, "correct the path, which starts from the table's folder", frame.where(row)
+                cause, "correct the path, which is relative to the table's folder", frame.where(row)
             )
         paths.append(path)
     return paths
@@ -82,7 +87,9 @@ class Clips:
             raise DataError(first.cause + also * bool(others), first.fix, first.where)
         if any(silent):
             names = named_files(list(compress(paths, silent)))
-            frame.notes.append(f"silent, and left out unless most of their class is: {names}")
+            frame.notes.append(
+                f"these files are silent, and are left out unless most of their class is: {names}"
+            )
         return cls(frame, *in_steps(clips, hop), np.array(silent), np.concatenate(hashes))
 
     @property

@@ -1,7 +1,6 @@
 """How sound files and their targets are read, split, fitted and encoded."""
 
 from math import ceil
-from mimetypes import guess_type
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -35,7 +34,7 @@ from netrunner.layers.parts.data_shape import DataShape
 from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
 from netrunner.tables.frame import Frame
-from netrunner.tables.sources.sound_folder import SoundFolder, holds_sound
+from netrunner.tables.sources.sound_folder import SoundFolder, holds_sound, is_any_sound
 
 _JUDGED_CLIPS = 200
 _LONGEST_SOUND = 1.5  # times the length that 95% of the training clips stay within
@@ -124,7 +123,9 @@ class AudioCodec(ColumnCodec):
         paths = paths_in(frame, self.audio)
         spans = [self._spans_of(path, events) for path in paths]
         if empty := [path for path, some in zip(paths, spans, strict=True) if not some]:
-            frame.notes.append(f"no sound, and so no row: {named_files(empty)}")
+            frame.notes.append(
+                f"these files get no prediction, since no sound was found: {named_files(empty)}"
+            )
         rows = np.repeat(np.arange(frame.rows), list(map(len, spans)))
         every = [span for some in spans for span in some]
         keys = {
@@ -154,7 +155,7 @@ class AudioCodec(ColumnCodec):
                 cause = f"the weights were trained with {key}={getattr(self, key)}"
                 raise ConfigError(cause, "set it to that, or train afresh", config.where(0, key))
         if not network.per_sequence:
-            cause = "a clip has one target, but the network gives one a step"
+            cause = "a clip has one target, but the network gives a result at each step"
             raise ConfigError(
                 cause, "add [pool], or last=1 to the last recurrent layer", config.source
             )
@@ -165,8 +166,7 @@ class AudioCodec(ColumnCodec):
         if not isinstance(source, str | PathLike):
             return source
         path = Path(source)
-        is_any_sound = str(guess_type(path)[0]).startswith("audio/")  # so an MP3 is not a table
-        if path.is_dir() or is_any_sound or holds_sound(path):
+        if path.is_dir() or is_any_sound(path) or holds_sound(path):  # an MP3 is not a table
             return SoundFolder(path, self.audio, self.targets[0].name)
         return source
 

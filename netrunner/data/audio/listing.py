@@ -57,6 +57,6 @@ def clip_roles(source: DataSource, options: DataOptions, classes: bool | None) -
         settled["not_missing"] = tuple(like_missing(table.source.labels))
     if not (column := options.audio or audio_column(table)):
         fix = "name the column of paths with --audio, or audio= in [data]"
-        raise KeyConflict(f"no column of {table.name} names WAV or FLAC files", fix, "audio")
+        raise KeyConflict(f"no column of {table.name} names WAV, FLAC or Ogg files", fix, "audio")
     settled["text"] = table.names[table.index(column)]
     return judge_columns(table, options.model_copy(update=settled), "sequences", classes)

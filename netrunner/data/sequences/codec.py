@@ -51,11 +51,13 @@ class SequenceCodec(ColumnCodec):
         is_log = per_step and bool(options.window)
         if not (roles.ids or roles.text or is_log):
             raise KeyConflict(
-                "nothing says what a sequence is", "set id=COLUMN, or text=COLUMN", "type"
+                "no column says which rows form a sequence", "set id=COLUMN, or text=COLUMN", "type"
             )
         if roles.text and per_step:
             raise KeyConflict(
-                "a text has one target, but the network gives one a step", _POOL_FIX, "text"
+                "a text has one target, but the network gives a result at each step",
+                _POOL_FIX,
+                "text",
             )
         if roles.text and roles.features:
             raise KeyConflict("a text has no features", "list other inputs in static", "features")

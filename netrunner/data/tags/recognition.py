@@ -54,7 +54,7 @@ def tag_roles(source: DataSource, options: DataOptions) -> Roles:
         if not (ids := options.id or _sentence_columns(table, options, words)):
             fix = "add a column that numbers them, and name it with --id, or id= in [data]; "
             fix += "or set type=table, to classify each word without its neighbours"
-            raise KeyConflict("nothing says where the sentences start", fix, "id")
+            raise KeyConflict("no column shows where the sentences start", fix, "id")
     options = options.model_copy(update={"text": words, "target": targets, "id": ids})
     if isinstance(table.source, ConllTable):
         places = [table.index(name) for name in targets if table.has(name)]

@@ -97,7 +97,9 @@ class TextCodec(Codec):
         ) or not file.path.stat().st_size
         if vocabulary.size < 2 and not too_short:
             fix = "lower min_count, or use more text" if symbols == "words" else "check the file"
-            raise DataError("it has only one kind of symbol, so nothing to learn", fix, file.path)
+            raise DataError(
+                "it has only one distinct symbol, so there is nothing to learn", fix, file.path
+            )
         return self.updated(vocabulary=vocabulary)
 
     def training_data(self, config: Config, split: DataSplit, share: Share) -> TextData:

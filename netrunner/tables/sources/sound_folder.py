@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator
 from itertools import islice
+from mimetypes import guess_type
 from pathlib import Path
 
 from netrunner.support.errors import DataError, Location
@@ -17,6 +18,11 @@ _JUDGED_FILES = 1000
 
 def is_named_like_sound(name: str | Path) -> bool:
     return str(name).strip().lower().endswith(SOUND_SUFFIXES)
+
+
+def is_any_sound(path: Path) -> bool:
+    """Also of a format that can't be read, such as MP3."""
+    return str(guess_type(path)[0]).startswith("audio/")
 
 
 def holds_sound(path: Path) -> bool:
@@ -49,10 +55,10 @@ class SoundFolder(ColumnsInMemory):
         self.columns, self.rows = [list(map(Path.as_posix, self._paths)), labels], len(labels)
         self.notes, folders = [], {each.parent for each in self._paths}
         others = (each for each in _files(path) if not is_named_like_sound(each))
-        if skipped := [each for each in others if each.parent in folders]:
+        if skipped := [each for each in others if each.parent in folders or is_any_sound(each)]:
             files = counted(len(skipped), "file")
             self.notes.append(
-                f"{skipped[0]}: skipped as neither WAV, FLAC nor Ogg ({files} in all)"
+                f"{skipped[0]}: skipped, since it is not WAV, FLAC or Ogg ({files} in all)"
             )
 
     def refuse_unclear_labels(self) -> None:
