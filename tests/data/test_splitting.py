@@ -200,7 +200,7 @@ def test_the_training_file_is_recognised_with_its_missing_values_and_codes(run):
 
 def test_init_names_an_input_that_gives_the_target_away(init):
     said = init(CASES / "target-copied.csv", "--target", "price")[1]
-    assert said.count("away") == 1 and "'price_with_tax' alone gives 'price' away" in said
+    assert said.count("a leak") == 1 and "'price_with_tax' alone predicts 'price'" in said
     rows = [
         [np.sin(i), "ab"[i % 2], "pqr"[i % 3], 3 * (i % 2) + np.cos(i), "yn"[i % 2]]
         for i in range(60)
