@@ -206,7 +206,9 @@ def test_init_names_an_input_that_gives_the_target_away(init):
         for i in range(60)
     ]
     path = write(Path("t.csv"), ["x", "copy", "other", "amount", "y"], rows)
-    lines = [x for x in init(path, "--target", "y", output="t.cfg")[1].splitlines() if "away" in x]
+    lines = [
+        x for x in init(path, "--target", "y", output="t.cfg")[1].splitlines() if "a leak" in x
+    ]
     assert [line.split("'")[1] for line in lines] == ["copy", "amount"]
 
 
