@@ -8,7 +8,7 @@ import numpy as np
 from netrunner.data.batching.splitting import BLOCKS
 from netrunner.data.effect.codec import EffectCodec, ScoredSound
 from netrunner.data.effect.latency import best_match, overlap
-from netrunner.data.effect.takes import Take
+from netrunner.data.effect.takes import Take, describe_move
 from netrunner.engine.arena import Arena
 from netrunner.evaluation.effects import EffectRunner
 from netrunner.evaluation.scorecard import MODEL, Scorecard, Sums
@@ -32,7 +32,7 @@ def renderings(weights: Arena, codec: EffectCodec, scored: ScoredSound) -> Itera
     for take in scored.takes:
         output = EffectRunner(weights, codec, take.pair.knobs)(take.dry[:, None])[:, 0]
         if not scored.aligned:
-            take, output = _aligned_with(output, take, codec)
+            take, output = _aligned_with(output, take)
         yield Rendering(*(each[take.first :] for each in (take.dry, take.wet, output)))
 
 
@@ -63,7 +63,7 @@ def _scores(sums: Sums) -> dict[str, Any]:
     return {"esr": error / signal if signal > 0 else np.nan, "scored": round(count)}
 
 
-def _aligned_with(output: np.ndarray, take: Take, codec: EffectCodec) -> tuple[Take, np.ndarray]:
+def _aligned_with(output: np.ndarray, take: Take) -> tuple[Take, np.ndarray]:
     """Another session has another latency, which the model's own output shows to the sample."""
     excerpts = overlap(output, take.wet, take.latency)
     loudest = int(np.abs(excerpts[1]).argmax()) if len(excerpts[1]) else 0
@@ -71,9 +71,6 @@ def _aligned_with(output: np.ndarray, take: Take, codec: EffectCodec) -> tuple[T
     lag, correlation = best_match(excerpts[0][near], excerpts[1][near], _REACH)
     lag, sign = (lag, np.sign(correlation)) if abs(correlation) > _MATCHING else (0, 1)
     latency = take.latency + lag
-    if latency != codec.latency or sign < 0:
-        flipped = ", and its polarity is flipped" * bool(sign < 0)
-        note(
-            f"{take.name}: to match the model, {latency:,} samples of latency are removed{flipped}"
-        )
+    if change := describe_move(latency, sign):
+        note(f"{take.name}: to line up with the model's output, it was {change}")
     return take.aligned(latency, sign), overlap(output, take.wet, latency)[0]

@@ -52,11 +52,12 @@ def draft(request: InitRequest, target: str | None = None) -> Draft:
     findings = []
     if target:
         options = request.options.model_copy(update={"target_audio": target})
-        (audio, target, knobs), _ = decide_columns(request.source, options)
+        (audio, target, knobs), notes = decide_columns(request.source, options)
         data |= {"audio": audio, "target_audio": target}
         data["static"] = Commented(knobs or "none", "the knobs")
         roles = {"inputs": [audio], "targets": [target], "knobs": list(knobs)}
         findings = [f"{role}: {listed(names) or 'none'}" for role, names in roles.items()]
+        findings += notes
     data["warm_up"] = Commented(DEFAULT_WARM_UP, "samples that go unscored after a stream jumps")
     layers: list[tuple[str, Keys]] = [
         ("lstm", {"output": Commented(32, "AIDA-X takes 8, 12, 16, 20, 24, 32, 40, 64 or 80")}),

@@ -20,7 +20,9 @@ def test_init_names_the_config_after_the_amplifier(captured, run, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     outcome = run("init", captured.dry, "--target", captured.wet)
     assert outcome.stdout == "netrunner train wet.cfg\n"
-    assert f"and {netrunner.load(captured.weights).codec.latency} are removed" in outcome.stderr
+    assert (
+        f"moved {netrunner.load(captured.weights).codec.latency} samples earlier" in outcome.stderr
+    )
     assert "no such file" in run("init", captured.dry, "--target", "nowhere.wav").stderr
 
 
@@ -44,7 +46,7 @@ def test_a_later_session_scores_the_same_whatever_its_latency(captured, tmp_path
     late = write(tmp_path / "late.wav", recorded(overdrive(captured.samples), 4321, -1))
     expected = model.evaluate(captured.new, target=captured.new_wet)["esr"]
     assert model.evaluate(captured.new, target=late)["esr"] == pytest.approx(expected, rel=0.01)
-    assert "its polarity is flipped" in capsys.readouterr().err
+    assert "samples earlier and flipped in polarity" in capsys.readouterr().err
 
 
 def test_scoring_the_training_files_is_called_flattering(captured, capsys):

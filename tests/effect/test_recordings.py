@@ -6,9 +6,11 @@ import soundfile
 import soxr
 
 import netrunner
+from netrunner.config.data_options import DataOptions
 from netrunner.data import open_data
 from netrunner.data.effect.latency import measure_response
-from netrunner.data.effect.takes import HEADROOM
+from netrunner.data.effect.pairs import decide_columns
+from netrunner.data.effect.takes import HEADROOM, OWN_DELAY
 from netrunner.support.errors import ConfigError, DataError
 from tests.support.amplifiers import AMPLIFIERS, RATE, esr, overdrive, plucks, recorded, write
 
@@ -79,8 +81,13 @@ def said(data):
     return "\n".join(data.notes)
 
 
-def test_files_that_are_in_step_are_not_moved(opened):
-    assert opened().codec.latency == 0
+@pytest.mark.parametrize(("delay", "removed"), [(0, 0), (OWN_DELAY, 0), (60, 60 - HEADROOM)])
+def test_a_devices_own_delay_is_kept_and_an_interfaces_is_removed(opened, delay, removed):
+    assert opened(wet=recorded(WET, delay)).codec.latency == removed
+
+
+def test_swapped_files_are_suspected(opened):
+    assert "aren't swapped" in said(opened(recorded(WET, 300), DRY))
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "DOUBLE"])
@@ -200,6 +207,26 @@ def test_other_playing_through_one_amplifier_gets_the_same_latency(name, shared,
     files = {key: write(tmp_path / f"{key}.wav", each, 48_000) for key, each in files.items()}
     data = opened(*pair("train"), rates=(48_000, 48_000), **files)
     assert data.held_back.takes[0].latency == data.codec.latency + 100
+
+
+def knobs_in(**columns):
+    rows = len(next(iter(columns.values())))
+    table = {"input": ["dry.wav"] * rows, "amp": [f"{row}.wav" for row in range(rows)]} | columns
+    return decide_columns(table, DataOptions(type="audio", target_audio="amp"))[0].knobs
+
+
+def test_a_knob_that_is_first_turned_late_in_the_table_is_found():
+    assert knobs_in(gain=[2] * 25 + [8] * 25, tone=[*range(25)] * 2) == ("gain", "tone")
+
+
+def test_a_takes_number_is_no_knob_but_a_knob_may_count_up():
+    assert knobs_in(take=[1, 2, 3], gain=[2, 5, 8]) == ("gain",)
+    assert knobs_in(gain=[1, 2, 3], name=["soft", "crunch", "lead"]) == ("gain",)
+
+
+def test_a_switch_that_is_written_in_words_is_asked_about():
+    with pytest.raises(DataError, match=r"(?s)differ only in 'channel'.*static=gain"):
+        knobs_in(gain=[2, 8, 2, 8], channel=["clean", "clean", "lead", "lead"])
 
 
 def test_keys_for_clips_and_for_pairs_are_not_mixed(opened):

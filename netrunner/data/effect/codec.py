@@ -16,7 +16,7 @@ from netrunner.data.codec import Codec, DataSplit, first_row
 from netrunner.data.effect.knobs import Knob, range_notes, scaled_knobs
 from netrunner.data.effect.pairs import PairColumns, decide_columns, listed_pairs
 from netrunner.data.effect.splitting import SoundSplit, length, seconds
-from netrunner.data.effect.takes import Take, in_step, read_take
+from netrunner.data.effect.takes import Take, describe_move, in_step, read_take
 from netrunner.data.scaling import Scaler, Scaling
 from netrunner.data.sources import DataSource, SoundPair, name_of
 from netrunner.data.training_data import Share
@@ -167,8 +167,8 @@ class EffectCodec(Codec):
             expects += (
                 f", and {counted(len(self.knobs), 'knob')}: {', '.join(map(str, self.knobs))}"
             )
-        removed = f"less {self.latency:,} samples of its latency"
-        return {"expects": expects, "predicts": f"the target's sound, {removed}"}
+        timing = describe_move(self.latency, 1) or "in step with its recording"
+        return {"expects": expects, "predicts": f"the target's sound, {timing}"}
 
     def scalings(self) -> list[Scaling]:
         def scaler(*elements: tuple[str, float, float]) -> Scaler:

@@ -45,9 +45,9 @@ def measure_response(dry: np.ndarray, wet: np.ndarray) -> Response:
     # Two pieces in one tempo correlate a little, as their notes begin together.
     if strength <= _RELATED or (strength < _CLEARLY_RELATED and coherence < _COHERENT):
         raise DataError(
-            "the target doesn't follow the input at any delay, so they don't belong together",
-            "use the amplifier's recording of this very input, played and recorded by one "
-            "interface; or if it is, set latency= in [data]",
+            "the target doesn't follow the input, so the two files don't belong together",
+            "use the amplifier's recording of this very input, starting within a few seconds of "
+            "it; or to skip this check, set latency= in [data]",
         )
     _refuse_slipping(*overlap(dry, wet, delay))
     first = delay + int(np.abs(values).argmax()) - _FRAME  # of the response centred on its peak

@@ -46,14 +46,34 @@ def decide_columns(source: DataSource, options: DataOptions) -> tuple[PairColumn
     if options.static:
         named = () if options.static == ("none",) else table.find(options.static)
         return PairColumns(audio, target, tuple(named)), []
+    knobs, notes = _find_knobs(table, audio, target)
+    return PairColumns(audio, target, knobs), notes
+
+
+def _find_knobs(table: Table, audio: str, target: str) -> tuple[tuple[str, ...], list[str]]:
     rest = [name for name in table.names if name not in (audio, target)]
-    varying = [name for name in rest if len(set(table.first_cells(name))) > 1]
-    knobs = tuple(name for name in varying if table.profile(name).numeric)
+    numeric = [name for name in rest if table.profile(name).numeric]
+    frame = table.read({name: "number" if name in numeric else "text" for name in [audio, *rest]})
+
+    def combinations(*names: str) -> int:
+        return len(set(zip(*(map(str, frame.comparable(name)) for name in names), strict=True)))
+
+    varying = [name for name in rest if combinations(name) > 1]
+    knobs = [name for name in varying if name in numeric]
+    # A take's number would otherwise be credited with part of what the real knobs do.
+    others = [name for name in knobs if (np.diff(frame.numbers(name)) != 1).any()]
+    if frame.rows > 2 and combinations(*others) == frame.rows:
+        knobs = others
     unused = [name for name in varying if name not in knobs]
-    note = (
-        f"{table.name}: left out {listed(unused)}; to use a switch as a knob, write it as numbers"
-    )
-    return PairColumns(audio, target, knobs), [note] * bool(unused)
+    if combinations(audio, *knobs, *unused) > combinations(audio, *knobs):
+        raise DataError(
+            f"some rows have the same input and knobs, and differ only in {listed(unused)}",
+            "if that is a setting of the amplifier, write it as plain numbers, such as 0 and 1; "
+            f"if not, set static={','.join(map(shortened, knobs)) or 'none'} in [data]",
+            table.name,
+        )
+    reason = "a knob must be written as numbers, and not just count the rows"
+    return tuple(knobs), [f"left out {listed(unused)}: {reason}"] * bool(unused)
 
 
 def listed_pairs(

@@ -12,10 +12,14 @@ from netrunner.data.audio.files import is_silent, opened, read_channels, resampl
 from netrunner.data.effect.latency import Response, best_match, measure_response, overlap
 from netrunner.data.sources import SoundPair
 from netrunner.support.errors import DataError
+from netrunner.support.wording import counted
 
 # Samples of the latency that stay. The response may begin unseen, and a network does better with
 # a few steps to work in.
 HEADROOM = 8
+# A delay of up to this many samples is shorter than an audio interface's, so it is the device's.
+# The network learns it, and its output then lines up with the recording.
+OWN_DELAY = 32
 _EARLY_ERROR = 2  # samples by which heavy distortion can make a response seem to start sooner
 _FULL_SCALE, _CLIPPED_RUN = 0.98, 3
 _UNUSED_CHANNEL = 10 ** (-30 / 20)  # of the loudest one's level
@@ -65,7 +69,7 @@ def read_take(
             if options.latency is None:
                 raise DataError(error.cause, error.fix, f"{pair.input} and {pair.target}") from None
     if response:
-        are_in_step = -_EARLY_ERROR <= response.latency <= HEADROOM
+        are_in_step = -_EARLY_ERROR <= response.latency <= OWN_DELAY
         latency = 0 if are_in_step else response.latency - HEADROOM
         if not measure:
             _refuse_a_copy(*overlap(dry, wet, response.latency), pair)
@@ -83,10 +87,22 @@ def in_step(takes: Sequence[Take], training: int, notes: list[str]) -> list[Take
     )
     for take, (latency, sign) in zip(takes, placed, strict=True):
         if take.response:
-            timing = f"the latency is {take.response.latency:,} samples"
-            flipped = "; its polarity is flipped to match the other recordings" * (sign < 0)
-            notes.append(f"{take.name}: {timing}, and {latency - excess:,} are removed{flipped}")
+            notes.append(f"{take.name}: {_timing(take.response.latency, latency - excess, sign)}")
     return [take.aligned(at - excess, sign) for take, (at, sign) in zip(takes, placed, strict=True)]
+
+
+def describe_move(latency: int, sign: float) -> str:
+    """What `Take.aligned` does, to follow the word "was"."""
+    moved = f"moved {counted(abs(latency), 'sample')} {'earlier' if latency > 0 else 'later'}"
+    return " and ".join([moved] * bool(latency) + ["flipped in polarity"] * bool(sign < 0))
+
+
+def _timing(measured: int, removed: int, sign: float) -> str:
+    change = describe_move(removed, sign) or "left as it is"
+    text = f"its latency is {measured:,} samples; it was {change}"
+    if measured < -HEADROOM:
+        return f"{text}. It starts before its input, so check that the two files aren't swapped"
+    return text
 
 
 def _knob_distance(one: Take, other: Take) -> float:
