@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks.cortex import CHIPS, run_on
 from benchmarks.exported import export_with
 from netrunner.interop.c.network import NetworkCode
+from netrunner.interop.exportable import Exportable
 from netrunner.interop.exporting import export
-from netrunner.interop.source import Exportable
 from netrunner.weights import read_weights
 
 MOST_COUNTED_STEPS = 512

@@ -72,7 +72,9 @@ def predict_sound(
             result = np.concatenate([np.zeros((0, file.channels), np.float32), *blocks])
         return result[:, 0] if result.shape[1] == 1 else result
     if sample_rate is not None and not 1000 <= sample_rate <= 1e6:
-        raise NetrunnerError(f"{sample_rate} Hz is no sample rate", "give one such as 44100")
+        raise NetrunnerError(
+            f"{sample_rate} Hz is not a usable sample rate", "give one such as 44100"
+        )
     samples = _samples(sound)
     runner = EffectRunner(model.arena(), codec, knobs, samples.shape[1])
     blocks = runner.at_rate([samples], int(sample_rate or codec.sample_rate))

@@ -18,24 +18,26 @@ if TYPE_CHECKING:
 
 @click.command("export")
 @click.argument("weights", type=options.INPUT_FILE)
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The file.")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help="The file to write."
+)
 @click.option(
     "--to",
     type=click.Choice(list(TARGETS), case_sensitive=False),
-    help="The format. [default: by the file's name]",
+    help="The format. [default: from the file's extension]",
 )
-@click.option("--raw", is_flag=True, help="onnx and c: no scalers, and symbols one-hot.")
+@click.option("--raw", is_flag=True, help="onnx, c: the network alone, without its scalers.")
 @click.option("--int8", is_flag=True, help="c: 8-bit weights and integer products.")
-@click.option("--data", type=options.DATA, help="With --int8: score this before and after.")
+@click.option("--data", type=options.DATA, help="With --int8: score this data before and after.")
 @click.option(
     "--window",
     type=click.IntRange(1, 1 << 20),
     metavar="ROWS",
-    help="c: the rows of a recording. [default: those of the longest in training]",
+    help="c: the length of a recording. [default: the longest in training]",
 )
-@click.option("--self-test", is_flag=True, help="c: add a recorded input and output to check.")
+@click.option("--self-test", is_flag=True, help="c: add a function that checks the build.")
 @click.option(
-    "--explicit-state", is_flag=True, help="onnx: state and lengths are inputs with no default."
+    "--explicit-state", is_flag=True, help="onnx: make the state and lengths required inputs."
 )
 @options.knobs
 @options.config

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from netrunner.interop.source import names
+from netrunner.interop.metadata import names
 from netrunner.layers.parts.parameter import Parameter
 from netrunner.layers.route import Route
 from netrunner.layers.topology import Source

@@ -39,7 +39,9 @@ def export(
     to = to or _SUFFIXES.get(path.suffix.lower())
     if to is None:
         raise NetrunnerError(
-            "the name doesn't say which format", f"add --to {'|'.join(TARGETS)}", path
+            "the format can't be told from the file's extension",
+            f"add --to {'|'.join(TARGETS)}",
+            path,
         )
     if to not in TARGETS:
         raise NetrunnerError(f"there is no format '{to}'", suggest(to, TARGETS))

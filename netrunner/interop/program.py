@@ -11,8 +11,8 @@ from netrunner.graph.ops import Pointwise, tensors
 from netrunner.graph.passes import finish
 from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor, View
+from netrunner.interop.exportable import Exportable
 from netrunner.interop.forecast_scalers import ForecastScalers
-from netrunner.interop.source import Exportable
 from netrunner.layers.parts.scope import Mode, Trace
 from netrunner.layers.pool import Pool
 from netrunner.network.wiring import Forward, layer_forward

@@ -100,7 +100,7 @@ def test_a_stored_model_still_plays_what_its_nam_file_does():
 
 
 def test_other_models_and_other_formats_are_told_apart(tmp_path):
-    with pytest.raises(NetrunnerError, match="this is none"):
+    with pytest.raises(NetrunnerError, match="this is not one"):
         netrunner.build({"net": {"inputs": 1}, "layers": [LSTM, HEAD]}).export(tmp_path / "a.nam")
     with pytest.raises(NetrunnerError, match="--knob is for nam or rtneural"):
         model_of([LSTM, HEAD], 1).export(tmp_path / "a.h", knobs={"gain": 3})

@@ -8,7 +8,7 @@ import pytest
 import netrunner
 from netrunner.evaluation.quantiles import trained_levels
 from netrunner.interop.exporting import export
-from netrunner.interop.source import names
+from netrunner.interop.metadata import names
 from netrunner.weights import SavedModel
 from tests.support.devices import (
     SELF_TEST,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from netrunner.interop.exporting import export
-from netrunner.interop.source import names
+from netrunner.interop.metadata import names
 from tests.interop.test_forecasts import feeds
 from tests.interop.test_front_ends import GRU, sensor_model
 from tests.support.devices import SELF_TEST, on_host, pushing, readings, with_random_weights

@@ -55,7 +55,7 @@ def check_settings(knobs: Sequence[Knob], settings: Mapping[str, float]) -> None
             fix = suggest(name, by_name) if knobs else "leave it out: this model has no knobs"
             raise NetrunnerError(f"there is no knob '{shortened(name)}'", fix)
         if not isfinite(value):
-            raise NetrunnerError(f"{value} is no setting", f"set {by_name[name]}")
+            raise NetrunnerError(f"a knob can't be set to {value}", f"set {by_name[name]}")
 
 
 def range_notes(knobs: Sequence[Knob], settings: Mapping[str, float]) -> list[str]:

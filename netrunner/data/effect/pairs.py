@@ -84,7 +84,9 @@ def listed_pairs(
     table = _table(source, options)
     if columns is None:
         fix = "name an input file and its target, or set target_audio= in [data]"
-        raise DataError("this model knows no table's columns", fix, table.name)
+        raise DataError(
+            "this model was trained on one pair of files, not on a table", fix, table.name
+        )
     audio, target, knobs = columns
     kinds: dict[str, Kind] = {audio: "text", target: "text"}
     frame = table.read(kinds | dict.fromkeys(knobs, "number"))

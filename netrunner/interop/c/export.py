@@ -11,7 +11,8 @@ from netrunner.interop.c.library import support_for
 from netrunner.interop.c.network import NetworkCode
 from netrunner.interop.c.self_test import self_test_for
 from netrunner.interop.c.syntax import array, block, strings, with_prefix
-from netrunner.interop.source import Exportable, names, refuse_outliers
+from netrunner.interop.exportable import Exportable, refuse_outliers
+from netrunner.interop.metadata import names
 from netrunner.model.saved import SavedModel
 from netrunner.support.files import replacing
 from netrunner.support.terminal import note

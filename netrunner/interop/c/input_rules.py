@@ -15,8 +15,8 @@ from netrunner.interop.c.library import template
 from netrunner.interop.c.memory import MemoryMap
 from netrunner.interop.c.syntax import array, block, literal
 from netrunner.interop.columns import layouts_of, unscaled
+from netrunner.interop.exportable import Exportable
 from netrunner.interop.program import TracedNetwork
-from netrunner.interop.source import Exportable
 
 Guard = tuple[Column, list[int]]  # a column that may have glitches, and its places among the inputs
 

@@ -17,9 +17,9 @@ from netrunner.interop.c.simplifying import simplify
 from netrunner.interop.c.spectrum import MelBands, SpectrumWriter, forward_with_fft
 from netrunner.interop.c.syntax import block, define, for_each, on_every
 from netrunner.interop.c.taps import from_ring, from_workspace
+from netrunner.interop.exportable import Exportable
 from netrunner.interop.program import trace_program
 from netrunner.interop.quantizing import Int8Arithmetic
-from netrunner.interop.source import Exportable
 
 
 class NetworkCode:

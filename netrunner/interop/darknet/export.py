@@ -5,7 +5,7 @@ from pathlib import Path
 
 from netrunner.interop.darknet.conversion import to_darknet
 from netrunner.interop.darknet.forks import TITLES
-from netrunner.interop.source import metadata
+from netrunner.interop.metadata import metadata
 from netrunner.model.saved import SavedModel
 from netrunner.support.errors import NetrunnerError
 from netrunner.support.files import replacing

@@ -16,6 +16,7 @@ from netrunner.network.wiring import Network
 from netrunner.support.errors import ConfigError
 
 _CELLS = ("rnn", "lstm", "gru")
+_FIX = "use the cfg that it was trained with"
 
 
 def diagnose(config: Config, shape: DataShape | None, dialect: str, body: int) -> tuple[str, str]:
@@ -34,24 +35,22 @@ def diagnose(config: Config, shape: DataShape | None, dialect: str, body: int) -
     layout = layout_of(config, dialect)
     if change := _one_change_away(network, dialect, body - byte_count(layout)):
         index, setting = change
-        suspect = f"it would fit if {_named(config, index)} {setting}"
-        return suspect, "use the cfg that it was trained with"
+        return f"it would fit if {_named(config, index)} {setting}", _FIX
     return _where_it_ends(config, layout, body)
 
 
 def _where_it_ends(config: Config, layout: Sequence[Piece], body: int) -> tuple[str, str]:
     by_layer = groupby(layout, lambda piece: piece.parameter.layer)
     sizes = {index: byte_count(list(pieces)) for index, pieces in by_layer}
-    fix = "use the cfg that it was trained with"
     for (index, size), end in zip(sizes.items(), accumulate(sizes.values()), strict=True):
         if end - size == body:
             suspect = f"it ends just before {_named(config, index)}"
-            return suspect, f"{fix}, or add dontload=1 to the layers that it lacks"
+            return suspect, f"{_FIX}, or add dontload=1 to the layers that it lacks"
         if end > body:
-            return f"it ends inside {_named(config, index)}", f"{fix}, or copy the file again"
+            return f"it ends inside {_named(config, index)}", f"{_FIX}, or copy the file again"
     left = body - byte_count(layout)
     last = f" after {_named(config, max(sizes))}" if sizes else ""
-    return f"{left:,} bytes are left over{last}", fix
+    return f"{left:,} bytes are left over{last}", _FIX
 
 
 def _one_change_away(network: Network, dialect: str, surplus: int) -> tuple[int, str] | None:

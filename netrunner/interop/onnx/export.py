@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 from onnx import ModelProto, checker, helper
 
+from netrunner.interop.exportable import Exportable
+from netrunner.interop.metadata import metadata
 from netrunner.interop.onnx.graph import FLOAT, INT64, Builder
 from netrunner.interop.onnx.native import native_forward
 from netrunner.interop.onnx.new_levels import ranked_values
 from netrunner.interop.onnx.program import render_program
-from netrunner.interop.onnx.timing import CallTiming
+from netrunner.interop.onnx.sizes import CallTiming
 from netrunner.interop.program import trace_program
-from netrunner.interop.source import Exportable, metadata
 from netrunner.model.saved import SavedModel
 from netrunner.network.wiring import PHASE
 from netrunner.support.errors import WeightsError

@@ -68,7 +68,7 @@ class Builder:
         self.nodes.append(helper.make_node("Identity", [value], [name], name))
         self.outputs.append(helper.make_tensor_value_info(name, FLOAT, shape))
 
-    def columns(self, value: str, start: int, stop: int, axis: int = -1) -> str:
+    def slice(self, value: str, start: int, stop: int, axis: int = -1) -> str:
         return self.op("Slice", value, [start], [stop], [axis])
 
     def joined(self, values: Sequence[Operand], axis: int = -1) -> str:

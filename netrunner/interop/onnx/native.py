@@ -12,7 +12,7 @@ from netrunner.graph.expr import load
 from netrunner.graph.tensor import Rows
 from netrunner.interop.onnx.graph import Builder, Operand
 from netrunner.interop.onnx.program import Substitute
-from netrunner.interop.onnx.timing import CallSizes
+from netrunner.interop.onnx.sizes import CallSizes
 from netrunner.layers import Layer
 from netrunner.layers.elman import Elman
 from netrunner.layers.gru import Gru

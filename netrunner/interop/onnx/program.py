@@ -11,7 +11,7 @@ from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product, downsampli
 from netrunner.graph.resampling import Resample
 from netrunner.graph.tensor import Rows, Tensor, View
 from netrunner.interop.onnx.graph import BOOL, INT64, Builder
-from netrunner.interop.onnx.timing import CallSizes, CallTiming
+from netrunner.interop.onnx.sizes import CallSizes, CallTiming
 from netrunner.interop.program import Flatten, TracedNetwork
 
 _OPERATORS = {
@@ -92,7 +92,7 @@ class _Scope:
             if low >= high:
                 continue
             if high - low < written.width:
-                value = self._graph.columns(value, low - written.start, high - written.start)
+                value = self._graph.slice(value, low - written.start, high - written.start)
             before, after = view.columns(0, low - start), view.columns(high - start, stop - high)
             return [*self._pieces(before), value, *self._pieces(after)]
         return [self._outside(view)]

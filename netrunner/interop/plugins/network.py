@@ -10,7 +10,7 @@ import numpy as np
 
 from netrunner.data.effect.codec import EffectCodec
 from netrunner.data.effect.knobs import Knob, check_settings, range_notes
-from netrunner.interop.source import Exportable
+from netrunner.interop.exportable import Exportable
 from netrunner.layers import Layer
 from netrunner.layers.parts.parameter import reorder_gates
 from netrunner.model.saved import SavedModel
@@ -82,7 +82,7 @@ class PluginNetwork:
         codec = saved.codec
         if not isinstance(codec, EffectCodec):
             fix = "make one with netrunner init INPUT.wav --target AMP.wav; or export to ONNX or C"
-            raise WeightsError(f"{name} holds a model of an amplifier, and this is none", fix)
+            raise WeightsError(f"{name} holds only amplifier models, and this is not one", fix)
         codec.check(saved.network)
         check_settings(codec.knobs, settings)
         note_once_each(range_notes(codec.knobs, settings))
@@ -120,7 +120,7 @@ def _checked_chain(saved: SavedModel, name: str, sections: tuple[str, ...]) -> l
         if layer.section not in sections:
             raise WeightsError(f"{name} can't hold layer {index}, [{layer.section}]", _FIX)
         if layer.section == "shortcut" and sources[1:] != ["input"]:
-            raise WeightsError(f"{name} can't hold a [shortcut] but with from=input", _FIX)
+            raise WeightsError(f"{name} can hold a [shortcut] only with from=input", _FIX)
         _check_options(layer, index, name)
         chain.append(index)
     order = [network.layers[index].section for index in chain]

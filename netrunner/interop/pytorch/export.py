@@ -6,8 +6,9 @@ from pathlib import Path
 
 from safetensors.numpy import save
 
+from netrunner.interop.exportable import Exportable
+from netrunner.interop.metadata import metadata
 from netrunner.interop.pytorch.modules import Module, torch_modules
-from netrunner.interop.source import Exportable, metadata
 from netrunner.model.saved import SavedModel
 from netrunner.support.files import replacing
 
@@ -15,7 +16,7 @@ _Stack = list[Module]  # the layers of one of PyTorch's modules
 
 
 def write(saved: SavedModel, path: Path, raw: bool) -> list[Path]:
-    saved = Exportable.of(saved).saved
+    saved = Exportable.of(saved, raw=True).saved  # the scalers are only described, in the metadata
     tensors, constructors = {}, {}
     for name, stack in _named(_stacks(saved)).items():
         constructors[name] = _constructor(stack)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netrunner.config.cfg_syntax import format_value
+from netrunner.layers import Layer
 from netrunner.layers.batchnorm import Batchnorm
 from netrunner.layers.connected import Connected
 from netrunner.layers.conv1d import Conv1d
@@ -44,6 +45,7 @@ _REQUIRED = {
     "reset_after": True,
     "batch_normalize": False,  # last: an export folds it away unless one of the others is set
 }
+_OTHER_FORMATS = "export to ONNX or C, which can hold any layer"
 
 
 @dataclass(frozen=True)
@@ -110,14 +112,11 @@ def _module(network: Network, index: int) -> Module:
     }
     if network.shape.label_columns:
         cause = "PyTorch has no module that embeds some of an input's columns"
-        raise ConfigError(cause, "use onnx or c, which can express any layer")
+        raise ConfigError(cause, _OTHER_FORMATS)
     for key, wanted in _REQUIRED.items():
         if getattr(layer, key, wanted) != wanted:
             given = format_value(getattr(layer, key))
-            raise ConfigError(
-                f"PyTorch has no module for layer {index}, [{layer.section}] with {key}={given}",
-                f"its modules need {key}={format_value(wanted)}; onnx and c can express any layer",
-            )
+            raise _no_module(index, layer, f"{key}={given}", f"{key}={format_value(wanted)}")
     if isinstance(layer, Recurrent) and type(layer) in _GATE_ORDERS:
         return _recurrent(layer, index, parameters)
     if type(layer) is Embedding:
@@ -144,10 +143,13 @@ def _module(network: Network, index: int) -> Module:
             raise ConfigError("nn.BatchNorm1d doesn't compute pjreddie's [batchnorm]", fix)
         links = {theirs: Link(parameters[ours]) for ours, theirs in _NORM_NAMES.items()}
         return Module(index, "BatchNorm1d", parameters["scale"].shape, {}, links)
-    raise ConfigError(
-        f"PyTorch has no module for layer {index}, [{layer.section}]",
-        "nn.LSTM, GRU and RNN are [lstm], [gru] and [elman]; onnx and c can express any layer",
-    )
+    raise _no_module(index, layer, instead="[elman]" * (layer.section == "rnn"))
+
+
+def _no_module(index: int, layer: Layer, feature: str = "", instead: str = "") -> ConfigError:
+    cause = f"PyTorch has no module for layer {index}, [{layer.section}]"
+    fix = f"use {instead}, or {_OTHER_FORMATS}" if instead else _OTHER_FORMATS
+    return ConfigError(f"{cause} with {feature}" if feature else cause, fix)
 
 
 def _convolution(layer: Conv1d, index: int, parameters: dict[str, Parameter]) -> Module:
@@ -160,8 +162,7 @@ def _convolution(layer: Conv1d, index: int, parameters: dict[str, Parameter]) ->
     padding: int | str = -layer.offsets[0]
     if layer.offsets[-1] > -layer.offsets[0]:
         if layer.stride > 1:
-            cause = f"PyTorch can't pad layer {index}, a strided [conv1d] with no middle tap"
-            raise ConfigError(cause, "use an odd size; onnx and c can express any layer")
+            raise _no_module(index, layer, "a stride and no middle tap", "an odd size")
         padding = "same"
     keywords = {"stride": layer.stride, "dilation": layer.dilation, "padding": padding}
     return Module(index, "Conv1d", (inputs, outputs, size), dict(keywords), links)
@@ -169,18 +170,11 @@ def _convolution(layer: Conv1d, index: int, parameters: dict[str, Parameter]) ->
 
 def _recurrent(layer: Recurrent, index: int, parameters: dict[str, Parameter]) -> Module:
     if "static.weights" in parameters:
-        raise ConfigError(
-            f"PyTorch has no module for layer {index}, [{layer.section}] with a static input",
-            "use onnx or c, which can express any layer",
-        )
+        raise _no_module(index, layer, "a static input")
     keywords: dict[str, object] = {"batch_first": True, "bidirectional": layer.bidirectional}
     if isinstance(layer, Elman):
         if layer.activation not in ("tanh", "relu"):
-            raise ConfigError(
-                f"PyTorch has no module for layer {index}, [elman] with "
-                f"activation={layer.activation}",
-                "nn.RNN has tanh and relu; onnx and c can express any layer",
-            )
+            raise _no_module(index, layer, f"activation={layer.activation}", "tanh or relu")
         keywords["nonlinearity"] = layer.activation
     directions = [("", ""), ("backward.", "_reverse")][: 1 + layer.bidirectional]
     links = {
@@ -190,8 +184,7 @@ def _recurrent(layer: Recurrent, index: int, parameters: dict[str, Parameter]) -
     }
     if isinstance(layer, Lstm) and layer.projection:
         if layer.projection >= layer.units:
-            cause = f"PyTorch has no module for layer {index}, whose projection is no narrower"
-            raise ConfigError(cause, "use onnx or c, which can express any layer", "projection")
+            raise _no_module(index, layer, "a projection as wide as its output", "a narrower one")
         keywords["proj_size"] = layer.projection
         for direction, suffix in directions:
             links[f"weight_hr{suffix}"] = Link(parameters[f"{direction}projection.weights"])

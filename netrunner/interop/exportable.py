@@ -1,24 +1,22 @@
-"""A model as every target sees it: a network, how its numbers are scaled, and what they mean."""
+"""A model as every target sees it: a network, and how its numbers are scaled."""
 
-import json
-from dataclasses import asdict, dataclass
-from itertools import cycle, zip_longest
+from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
 
-from netrunner.data import codec_to_dict
 from netrunner.data.codec import takes_symbols
 from netrunner.data.scaling import Scaling
 from netrunner.interop.folding import fold_batch_norm
+from netrunner.interop.metadata import scalings_of
 from netrunner.interop.new_levels import NewLevels, new_levels_of
-from netrunner.layers.loss import Loss
-from netrunner.model.saved import SavedModel, portable
+from netrunner.model.saved import SavedModel
 from netrunner.support.errors import WeightsError
 from netrunner.support.wording import shortened
 
 _ROUNDING = 100 * 2.0**-24  # float32's may be a hundredth of how a column varies
-_TO_C = "export to C; --raw exports the network alone"
+_TO_C = "export to C, or add --raw to export the network alone"
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Exportable:
             refuse_outliers(saved, f"train without it, or {_TO_C}")
         doubles = not raw and _needs_doubles(saved, on_device)
         symbols = takes_symbols(saved.network, saved.codec)
-        scalings = [] if raw else _scalings(saved)
+        scalings = [] if raw else scalings_of(saved)
         levels = None if raw else new_levels_of(saved.codec)
         return cls(fold_batch_norm(saved), symbols and not raw, scalings, doubles, levels)
 
@@ -53,36 +51,6 @@ class Exportable:
         if not (self.scalings and self.scalings[0].inputs):
             return self.saved.network.static_inputs
         return len(self.scalings[0].static.names) if self.scalings[0].static else 0
-
-
-def names(saved: SavedModel) -> dict[str, list[str]]:
-    """What each symbol, input and output is called. Target columns follow one another."""
-    network, scalings = saved.network, _scalings(saved)
-    vocabulary = getattr(saved.codec, "vocabulary", None)
-    listed = {"symbol": list(vocabulary.entries) if vocabulary else []}
-    for key, part in [("input", "inputs"), ("static", "static")]:
-        scalers = [getattr(scaling, part) for scaling in scalings if getattr(scaling, part)]
-        listed[key] = [name for scaler in scalers for name in scaler.names]
-        for position, labels in scalers[0].ids.items() if scalers else ():
-            listed[f"{key}{position}_label"] = ["", *labels]  # by id, and 0 is unknown
-    listed["output"] = [
-        name
-        for scaling in scalings
-        for loss, span, _ in network.objective.parts()
-        for name in _output_names(saved, scaling, loss, span.stop - span.start)
-    ]
-    return {f"{key}_name": each for key, each in listed.items() if each}
-
-
-def metadata(saved: SavedModel) -> dict[str, str]:
-    """The config as a cfg, and the rest as JSON."""
-    parts: dict[str, object] = {f"{key}s": each for key, each in names(saved).items()}
-    if scalings := _scalings(saved):
-        parts["scalers"] = [asdict(scaling) for scaling in scalings]
-    if saved.codec:
-        parts["data"] = codec_to_dict(saved.codec)
-    texts = {key: json.dumps(part, default=np.ndarray.tolist) for key, part in parts.items()}
-    return {"config": portable(saved.network.config).to_cfg()} | texts
 
 
 def refuse_outliers(saved: SavedModel, fix: str) -> None:
@@ -112,26 +80,3 @@ def _needs_doubles(saved: SavedModel, has_doubles: bool) -> bool:
             raise WeightsError(cause, f"train on the values less a round level, or {other}")
         needed = True
     return needed
-
-
-def _output_names(saved: SavedModel, scaling: Scaling, loss: Loss, outputs: int) -> list[str]:
-    if loss.target_kind == "numbers":
-        suffixes = [f"_q{level:g}" for level in loss.levels] or [""]
-        has_mean = (scaling.bands and loss.levels) or loss.trains_mean
-        suffixes += [""] * bool(has_mean)
-        numbers = scaling.outputs.names if scaling.outputs else ()
-        return [name + suffix for suffix in suffixes for name in numbers]
-    if loss.target_kind == "labels":
-        targets = cycle(getattr(saved.codec, "class_targets", ()))
-        return [
-            f"{each.name}={labels[1]}"
-            for each, labels in zip(targets, scaling.labels, strict=False)
-        ]
-    width = outputs // loss.target_width(outputs)
-    return [name for labels in scaling.labels for name in [*labels, *[""] * (width - len(labels))]]
-
-
-def _scalings(saved: SavedModel) -> list[Scaling]:
-    """Text has none, and arrays of numbers an empty one."""
-    scalings = saved.codec.scalings() if saved.codec else []
-    return [scaling for scaling in scalings if any(vars(scaling).values())]

@@ -31,7 +31,7 @@ class CallTiming:
 
     def __init__(self, graph: Builder, inputs: str) -> None:
         shape = graph.op("Shape", inputs)
-        steps, batch = graph.columns(shape, 0, 1, 0), graph.columns(shape, 1, 2, 0)
+        steps, batch = graph.slice(shape, 0, 1, 0), graph.slice(shape, 1, 2, 0)
         given = graph.optional_input("lengths", ["batch"], np.array([np.iinfo(np.int64).max]))
         lengths = graph.op("Expand", graph.op("Min", given, steps), batch)
         self._graph, self._start = graph, graph.value([0])
