@@ -29,7 +29,7 @@ from netrunner.network.wiring import Network
 from netrunner.training.schedule import held_rate
 from netrunner.weights import SavedModel
 
-GOAL, UPDATES = 0.02, 2500  # a short run along init's schedule
+GOAL, UPDATES = 0.02, 1500  # a short run along init's schedule
 LANES, WARM_UP = 16, 4096
 
 

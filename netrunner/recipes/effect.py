@@ -59,8 +59,9 @@ def draft(request: InitRequest, target: str | None = None) -> Draft:
         findings = [f"{role}: {listed(names) or 'none'}" for role, names in roles.items()]
         findings += notes
     data["warm_up"] = Commented(DEFAULT_WARM_UP, "samples that go unscored after a stream jumps")
+    units = Commented(32, "AIDA-X takes 8, 12, 16, 20, 24, 32, 40, 64 or 80")
     layers: list[tuple[str, Keys]] = [
-        ("lstm", {"output": Commented(32, "AIDA-X takes 8, 12, 16, 20, 24, 32, 40, 64 or 80")}),
+        ("lstm", {"output": units, "forget_bias": 1}),
         ("connected", {"output": 1, "activation": "linear"}),
         ("cost", {"type": Commented("esr", "add pre_emphasis=0.85 to favour the treble")}),
     ]
