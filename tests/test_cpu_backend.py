@@ -11,7 +11,7 @@ import pytest
 from netrunner.backends.code_cache import cached_code
 from netrunner.backends.cpu import sharing
 from netrunner.backends.cpu.backend import CpuBackend
-from netrunner.backends.cpu.relay import relay_of
+from netrunner.backends.cpu.pipeline import pipeline_of
 from netrunner.backends.cpu.target import available_builds, choose_target
 from netrunner.backends.reference import ReferenceBackend
 from netrunner.engine.predictor import Predictor
@@ -37,7 +37,7 @@ needs_bf16 = pytest.mark.skipif(
 def every_thread_works(monkeypatch):
     """Small cases would otherwise be left to one thread."""
     monkeypatch.setattr(sharing, "THREAD_COST", 1)
-    monkeypatch.setattr(sharing, "_MEETING_COST", 100)
+    monkeypatch.setattr(sharing, "_BARRIER_COST", 100)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -73,7 +73,7 @@ def test_one_long_sequence_passes_from_thread_to_thread(threads, ending):
     case = make_case({"net": net, "layers": [*layers, "connected"]}, [101], symbols=True)
     predictor = started(Predictor, case, CpuBackend())
     (program,) = predictor.plan(Form(True, False, False), Capacity(101, 1)).programs
-    assert len(relay_of(program, threads).legs) == threads
+    assert len(pipeline_of(program, threads).parts) == threads
     assert_conforms(case, CpuBackend(threads=threads), 1e-5)
 
 

@@ -23,7 +23,7 @@ from tests.support.random_networks import (
 @pytest.mark.parametrize("seed", [0, 3, 5, None])
 def test_results_do_not_depend_on_the_threads_shares(precision, seed, monkeypatch):
     monkeypatch.setattr(sharing, "THREAD_COST", 1)
-    monkeypatch.setattr(sharing, "_MEETING_COST", 100)
+    monkeypatch.setattr(sharing, "_BARRIER_COST", 100)
     wide = {"net": {"inputs": 700}, "layers": [{"lstm": {"output": 90}}, "softmax"]}
     case = make_case(wide, range(1, 30)) if seed is None else random_case(seed, 70)
     even = everything(case, CpuBackend(precision, 3))

@@ -36,7 +36,7 @@ def test_the_cpu_matches_the_reference(name, precision, monkeypatch):
 
     monkeypatch.setattr(cpu, "with_small_tables_multiplied", recorded)
     monkeypatch.setattr(sharing, "THREAD_COST", 1)
-    monkeypatch.setattr(sharing, "_MEETING_COST", 100)
+    monkeypatch.setattr(sharing, "_BARRIER_COST", 100)
     description = {"net": {"inputs": 11}, "layers": [*layers, "softmax"]}
     case = make_case(description, [9] * 12 + [5, 3, 1, 0] * 2, symbols=True)
     assert_conforms(case, cpu.CpuBackend(precision, 3), TOLERANCES[precision])

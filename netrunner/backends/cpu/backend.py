@@ -1,4 +1,4 @@
-"""Compiles programs to schedules of native calls."""
+"""Compiles programs to tables of native calls."""
 
 import numpy as np
 
@@ -6,15 +6,15 @@ from netrunner.backends import chunks
 from netrunner.backends.base import NO_ROWS, Executable, Extent, Repeat
 from netrunner.backends.chunks import Chunking, in_chunks
 from netrunner.backends.cpu import sharing
+from netrunner.backends.cpu.call_table import CallTable
 from netrunner.backends.cpu.calls import Call, CallMaker
+from netrunner.backends.cpu.kernel_set import kernel_set_for
 from netrunner.backends.cpu.layouts import SLICES, Split
 from netrunner.backends.cpu.narrow import streams_kept_apart
-from netrunner.backends.cpu.relay import relay_of
-from netrunner.backends.cpu.schedule import CallTable
+from netrunner.backends.cpu.pipeline import pipeline_of
 from netrunner.backends.cpu.small_tables import with_small_tables_multiplied
 from netrunner.backends.cpu.target import choose_target
-from netrunner.backends.cpu.team import MAX_THREADS
-from netrunner.backends.cpu.toolbox import toolbox_for
+from netrunner.backends.cpu.thread_pool import MAX_THREADS
 from netrunner.backends.host import HostBackend
 from netrunner.graph.ops import Loop, Op, Pointwise, primitives
 from netrunner.graph.passes import without_copies
@@ -63,23 +63,23 @@ class CpuBackend(HostBackend):
 
 class _Compiled(Executable):
     def __init__(self, backend: CpuBackend, program: list[Op]) -> None:
-        tools, threads = toolbox_for(backend.target), backend.threads
+        kernels, threads = kernel_set_for(backend.target), backend.threads
         program = without_copies(with_small_tables_multiplied(program))
         program = sharing.with_gathers_joined(program, threads)
         program, self._by_streams, private = streams_kept_apart(program, threads)
-        relay = relay_of(program, threads)
-        if not relay and sharing.is_mostly_serial(program, threads):
+        pipeline = pipeline_of(program, threads)
+        if not pipeline and sharing.is_mostly_serial(program, threads):
             threads = 1
         self._threads, self._capacity = threads, sharing.capacity_of(program)
-        chunking = Chunking(relay.program, [], set()) if relay else in_chunks(program)
+        chunking = Chunking(pipeline.program, [], set()) if pipeline else in_chunks(program)
         self._stretches = chunking.stretches
-        self._maker = CallMaker(chunking, tools, threads, backend.array, private)
-        self._main = CallTable(tools.team, threads, balanced=not self._by_streams)
-        self._packing = CallTable(tools.team, threads)
-        if relay:
-            self._add(relay.before)
-            self._add_legs(relay.legs)
-        self._add(relay.after if relay else chunking.program)
+        self._maker = CallMaker(chunking, kernels, threads, backend.array, private)
+        self._main = CallTable(kernels.pool, threads, balanced=not self._by_streams)
+        self._packing = CallTable(kernels.pool, threads)
+        if pipeline:
+            self._add(pipeline.before)
+            self._add_parts(pipeline.parts)
+        self._add(pipeline.after if pipeline else chunking.program)
         for op in primitives(program):
             self._main.count_cost(Rows.ONE, sharing.fixed_cost(op))
             self._main.count_cost(
@@ -107,11 +107,11 @@ class _Compiled(Executable):
                     split = Split.STREAMS
                 self._main.add(self._maker.call(op), split, op.rows, rows)
 
-    def _add_legs(self, legs: list[list[Op]]) -> None:
+    def _add_parts(self, parts: list[list[Op]]) -> None:
         def stage(op: Op) -> tuple[list[Call], bool]:
             return list(map(self._maker.call, primitives([op]))), isinstance(op, Loop)
 
-        self._main.add_relay([list(map(stage, leg)) for leg in legs])
+        self._main.add_pipeline([list(map(stage, part)) for part in parts])
 
     def run(self, extent: Extent = NO_ROWS) -> None:
         self._main.run(extent)

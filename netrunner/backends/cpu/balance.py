@@ -22,10 +22,10 @@ class Balance:
         """Call after each run, with each thread's share of its cost."""
         self._cost += cost
         if self._cost >= _WINDOW_COST:
-            self._judge(self.busy[::LINE_WORDS])
+            self._rebalance(self.busy[::LINE_WORDS])
             self._cost = self.busy[:] = 0
 
-    def _judge(self, busy: np.ndarray) -> None:
+    def _rebalance(self, busy: np.ndarray) -> None:
         shares = np.diff(self.cuts)
         with_one_more = busy * (shares + 1) / shares
         slowest, taker = busy.argmax(), with_one_more.argmin()

@@ -8,9 +8,9 @@ import numpy as np
 
 from netrunner.backends.chunks import Chunking
 from netrunner.backends.cpu.blocking import Blocking
+from netrunner.backends.cpu.kernel_set import KernelSet, without_constants
 from netrunner.backends.cpu.layouts import JOB, LINE
 from netrunner.backends.cpu.narrow import StreamOuter
-from netrunner.backends.cpu.toolbox import Toolbox, without_constants
 from netrunner.backends.host import aligned_zeros
 from netrunner.backends.scratch import plan_scratch
 from netrunner.graph.kernel import kernel_of
@@ -41,13 +41,18 @@ class CallMaker:
     def __init__(
         self,
         chunking: Chunking,
-        tools: Toolbox,
+        kernels: KernelSet,
         threads: int,
         kept: Callable[[Tensor], np.ndarray],
         private: set[Tensor],
     ) -> None:
         """Each thread has a copy of the `private` tensors, of which it uses its streams' rows."""
-        self._tools, self._threads, self._kept, self._chunked = tools, threads, kept, chunking.short
+        self._kernels, self._threads, self._kept, self._chunked = (
+            kernels,
+            threads,
+            kept,
+            chunking.short,
+        )
         self._held: dict[int, np.ndarray] = {}  # by address
         self._offsets, size = plan_scratch(
             chunking.program, lambda each: chunking.height(each) * _stride(each), chunking.stretches
@@ -55,7 +60,7 @@ class CallMaker:
         self._scratch, self._private = self._allocate(size), private
         self._copies = [self._allocate(size) for _ in range(threads if private else 0)]
         self._copy = self._scratch  # that of the thread whose job is being made
-        self._operands = self._per_thread(Blocking(tools.target, NumberType.INT16).scratch_bytes)
+        self._operands = self._per_thread(Blocking(kernels.target, NumberType.INT16).scratch_bytes)
         self._packed: dict[tuple[View, bool, Blocking], dict[str, int]] = {}
         self.packing: list[tuple[Call, int]] = []  # with the weights that each one moves
 
@@ -73,12 +78,12 @@ class CallMaker:
 
     def _call(self, op: Primitive, ahead: View | None, copy: int = 0) -> Call:
         self._copy = copy or self._scratch
-        tools, target = self._tools, self._tools.target
+        kernels, target = self._kernels, self._kernels.target
         if isinstance(op, Pointwise):
             return self._pointwise(op)
         if isinstance(op, Gather):
             job = self._job(self._fields(out=op.out, left=op.ids, right=op.table))
-            function = tools.driver("gather", Blocking(target, NumberType.FLOAT32))
+            function = kernels.driver("gather", Blocking(target, NumberType.FLOAT32))
             return Call(function, job, op.out.width, target.lanes)
         blocking = Blocking(target, op.left.tensor.number)
         if isinstance(op, Product):
@@ -86,16 +91,16 @@ class CallMaker:
             fields["ahead"], fields["ahead_stride"] = (
                 self._place(ahead) if ahead else (self._scratch, 0)
             )
-            job = self._job(fields, accumulate=op.accumulate, tiles=tools.tiles(blocking))
-            return Call(tools.driver("product", blocking), job, op.out.width, target.panel)
+            job = self._job(fields, accumulate=op.accumulate, tiles=kernels.tiles(blocking))
+            return Call(kernels.driver("product", blocking), job, op.out.width, target.panel)
         fields = self._fields(out=op.out, left=op.left, right=op.right)
         if isinstance(op, Outer):
             shape = {"height": op.left.width, "width": op.right.width}
-            job = self._job(fields | shape, tiles=tools.tiles(blocking))
+            job = self._job(fields | shape, tiles=kernels.tiles(blocking))
             name = "stream_outer" if isinstance(op, StreamOuter) else "outer"
-            return Call(tools.driver(name, blocking), job, op.out.width, target.panel)
+            return Call(kernels.driver(name, blocking), job, op.out.width, target.panel)
         stored = NumberType.BF16 if op.right.tensor.half else NumberType.FLOAT32
-        function = tools.driver("scatter", Blocking(target, stored))
+        function = kernels.driver("scatter", Blocking(target, stored))
         return Call(function, self._job(fields), op.out.width, LINE // 2)
 
     def _pointwise(self, op: Pointwise) -> Call:
@@ -105,17 +110,17 @@ class CallMaker:
             for operand, view in zip(kernel.operands, views, strict=True)
         ]
         kernel, numbers = without_constants(replace(kernel, operands=tuple(operands)))
-        lanes = self._tools.lanes_for(op.width)
+        lanes = self._kernels.lanes_for(op.width)
         stash = self._per_thread(4 * len(kernel.stashed) * (op.width + lanes))
         with np.errstate(over="ignore"):
             arguments = self._hold(np.array(numbers, np.float32)), 4
         job = self._hold(np.array([*map(self._place, views), arguments, stash], np.int64))
-        function, sums = self._tools.pointwise(kernel, op.width), any(s.summed for s in op.stores)
+        function, sums = self._kernels.pointwise(kernel, op.width), any(s.summed for s in op.stores)
         return Call(function, job, op.width, max(lanes, LINE // 2), sums)
 
     def _pack(self, op: Product, blocking: Blocking) -> dict[str, int]:
         """The fields of a job that say where the weights' panels are."""
-        key, target = (op.weights, op.transposed, blocking), self._tools.target
+        key, target = (op.weights, op.transposed, blocking), self._kernels.target
         if key not in self._packed:
             blocks, columns = blocking.blocks(op.left.width), op.out.width
             padding = blocking.word_row_bytes * target.lanes * (blocking.scaled and op.transposed)
@@ -124,7 +129,9 @@ class CallMaker:
             panels = self._allocate(stride * -(-columns // target.panel))
             self._packed[key] = blocks | {"right": panels, "right_stride": stride}
             job = self._job(blocks | self._fields(left=op.weights), out=panels, out_stride=stride)
-            function = self._tools.driver("pack_transposed" if op.transposed else "pack", blocking)
+            function = self._kernels.driver(
+                "pack_transposed" if op.transposed else "pack", blocking
+            )
             self.packing.append(
                 (Call(function, job, columns, target.panel), op.left.width * columns)
             )

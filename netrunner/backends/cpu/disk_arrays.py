@@ -48,14 +48,14 @@ def arrays_on_disk(budget: int, barrier: Callable[[], object] | None = None) -> 
     prefix = f"{os.getpid()}-{token_hex(8)}-"  # containers reuse process ids
     # That limit counts all of a copy-on-write mapping as memory.
     unlimited = resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY
-    template = _forever(bytes(folder / f"{prefix}XXXXXX"))
+    template = _leaked_copy(bytes(folder / f"{prefix}XXXXXX"))
     limits = (budget, int(budget * _LARGEST_SHARE), template, unlimited and barrier is not None)
     find = library_for(choose_target()).load("allocator", allocator.render)
     functions = [find(name) for name in ("malloc", "calloc", "realloc", "free")]
     handler = np.array(
-        ("disk", 1, _forever(np.array(limits, BUDGET).tobytes()), functions), _HANDLER
+        ("disk", 1, _leaked_copy(np.array(limits, BUDGET).tobytes()), functions), _HANDLER
     )
-    before = _set_handler(_capsule(_forever(handler.tobytes())))
+    before = _set_handler(_capsule(_leaked_copy(handler.tobytes())))
     try:
         yield
         if barrier:
@@ -119,7 +119,7 @@ def _share(path: Path, common_names: ExitStack) -> None:
                 os.truncate(path, FILE_HEADER_BYTES)
 
 
-def _forever(contents: bytes) -> int:
+def _leaked_copy(contents: bytes) -> int:
     """The address of a copy that is never freed, since arrays point to it until the very end."""
     address = ctypes.CFUNCTYPE(_POINTER, ctypes.c_size_t)(("malloc", ctypes.CDLL(None)))(
         len(contents) + 1
@@ -129,7 +129,7 @@ def _forever(contents: bytes) -> int:
 
 def _capsule(handler: int) -> object:
     new = ctypes.PYFUNCTYPE(_OBJECT, *[_POINTER] * 3)(("PyCapsule_New", ctypes.pythonapi))
-    return new(handler, _forever(b"mem_handler"), None)
+    return new(handler, _leaked_copy(b"mem_handler"), None)
 
 
 def _set_handler(capsule: object) -> object:

@@ -1,4 +1,4 @@
-"""Emits the calls of a schedule that multiply matrices or move their rows."""
+"""Emits the calls of a call table that multiply matrices or move their rows."""
 
 from llvmlite import ir
 

@@ -9,7 +9,7 @@ def _record(names: str) -> np.dtype:
     return np.dtype([(name, np.int64) for name in names.split()], align=True)
 
 
-# The arguments of every call in a schedule. Rows count from `step_start`, the first row of the
+# The arguments of every call in a call table. Rows count from `step_start`, the first row of the
 # time step or chunk within a STEP tensor, and the next step starts at `next_start`. `slice` picks
 # the row of partial sums, and `run` is the address of the RUN record.
 CALL_ARGUMENTS = (
@@ -40,9 +40,9 @@ class RowCount(IntEnum):
 SLICES = 4
 CALL = _record("function job columns granule sums job_stride split wait")
 # A stage runs its calls once a time step if it is a `loop`, and otherwise on `chunk` rows at a
-# time. In a relay it has an `owner`, the one thread that runs it, and covers a stretch of steps.
+# time. In a pipeline it has an `owner`, the one thread that runs it, and covers a stretch of steps.
 STAGE = _record("calls count rows chunk loop reverse wait owner stretch timed")
-RELAY_STRETCHES = 16
+PIPELINE_STRETCHES = 16
 # `cuts` holds each thread's first slice and `stream_edges` each slice's first stream; both have
 # one more entry for the end. `busy` has a line a thread: its nanoseconds in `timed` stages.
 RUN = _record("stages count counts steps streams rows threads cuts stream_edges busy")
@@ -53,12 +53,12 @@ _OPERANDS = " ".join(f"{name} {name}_stride {name}_moves" for name in ("out", "l
 _SIZES = "height width depth blocks block block_bytes"
 JOB = _record(f"{_OPERANDS} {_SIZES} accumulate tiles ahead ahead_stride scratch scratch_stride")
 
-# The team's shared memory is in cache lines: the barrier's two, then one for each thread.
+# The pool's shared memory is in cache lines: the barrier's two, then one for each thread.
 LINE = 64
 LINE_WORDS = 16
 ARRIVED, ROUND, MAILBOXES = 0, LINE_WORDS, 2 * LINE_WORDS
 CORE = 8  # within a mailbox, on a line of its own: where the thread last ran
-TICKET, SERVED, ORDERS = 0, 1, 2  # within a mailbox: runs posted, runs taken, and the latest
+TICKET, SERVED, LATEST_RUN = 0, 1, 2  # within a mailbox: runs posted, runs taken, and the latest
 
 # For allocator.py: the bytes of memory `left`, the `largest` array to hold there, the address of a
 # `template` for mkstemp, and whether files stay `named`. A header fills the line before each array.

@@ -1,6 +1,6 @@
 """Renders a pointwise kernel as vector loops.
 
-Its arguments are those of every call in a schedule (see layouts.py). The job that it points to is
+Its arguments are those of every call in a call table (see layouts.py). The job that it points to is
 an address and a row stride for each operand, and then the same for the kernel's numbers and for
 per-thread scratch.
 """

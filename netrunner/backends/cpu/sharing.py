@@ -19,8 +19,8 @@ from netrunner.graph.ops import (
 from netrunner.graph.tensor import NumberType, Rows, View
 
 # Costs are in multiply-adds of a large product, of which a core does about 100 a nanosecond.
-THREAD_COST = 400_000  # less work than this doesn't repay a thread's start and meetings
-_MEETING_COST = 30_000
+THREAD_COST = 400_000  # less work than this doesn't repay a thread's start and barriers
+_BARRIER_COST = 30_000
 _LINE_COST = 3  # of pointwise arithmetic, for each element
 _MOVE_COST = 12  # of an element that is copied
 _FEW_ROWS = 8  # with fewer, a product waits on its weights rather than on arithmetic
@@ -55,10 +55,10 @@ def capacity_of(program: list[Op]) -> Capacity:
 
 
 def split_of(op: Primitive, rows: int, threads: int) -> Split:
-    """For an operation after which all threads meet."""
+    """For an operation that a barrier follows."""
     if isinstance(op, Outer):
         return Split.RECTANGLES
-    if rows * row_cost(op) + fixed_cost(op) < 2 * _MEETING_COST:
+    if rows * row_cost(op) + fixed_cost(op) < 2 * _BARRIER_COST:
         return Split.NONE
     if isinstance(op, Scatter):
         return Split.COLUMNS

@@ -27,18 +27,18 @@ def shared_add(address: Value, amount: Value | int) -> Value:
     )
 
 
-def relax(emit: Emitter) -> None:
+def pause(emit: Emitter) -> None:
     if _X86:
         emit.call("llvm.x86.sse2.pause", VOID)
 
 
-def give_way(emit: Emitter) -> None:
+def yield_core(emit: Emitter) -> None:
     emit.call("SwitchToThread" if _WINDOWS else "sched_yield", WORD)
 
 
-def nap(emit: Emitter, microseconds: int) -> None:
+def sleep(emit: Emitter, microseconds: int) -> None:
     if _WINDOWS:  # its shortest sleep lasts up to 16 ms, which is longer than most updates
-        give_way(emit)
+        yield_core(emit)
     else:
         emit.call("usleep", WORD, emit.constant(WORD, microseconds))
 

@@ -7,27 +7,27 @@ The sequence is cut into stretches, and a thread starts one when the layer below
 from typing import NamedTuple
 
 from netrunner.backends.chunks import must_keep_order
-from netrunner.backends.cpu.layouts import RELAY_STRETCHES
+from netrunner.backends.cpu.layouts import PIPELINE_STRETCHES
 from netrunner.backends.cpu.sharing import by_streams, capacity_of
 from netrunner.graph.kernel import kernel_of
 from netrunner.graph.ops import Gather, Loop, Op, Pointwise, Product, primitives
 from netrunner.graph.tensor import Rows
 
-_FEWEST_STEPS = 4 * RELAY_STRETCHES
+_FEWEST_STEPS = 4 * PIPELINE_STRETCHES
 
 
-class Relay(NamedTuple):
+class Pipeline(NamedTuple):
     before: list[Op]
-    legs: list[list[Op]]  # one for each thread
+    parts: list[list[Op]]  # one for each thread
     after: list[Op]
 
     @property
     def program(self) -> list[Op]:
-        """As memory must be planned: the legs run at the same time."""
-        return [*self.before, Loop([op for leg in self.legs for op in leg]), *self.after]
+        """As memory must be planned: the parts run at the same time."""
+        return [*self.before, Loop([op for part in self.parts for op in part]), *self.after]
 
 
-def relay_of(program: list[Op], threads: int) -> Relay | None:
+def pipeline_of(program: list[Op], threads: int) -> Pipeline | None:
     """None unless the program runs one stream forward through several small layers."""
     capacity, loops = capacity_of(program), [op for op in program if isinstance(op, Loop)]
     count = min(threads, len(loops))
@@ -35,19 +35,19 @@ def relay_of(program: list[Op], threads: int) -> Relay | None:
         return None
     if any(loop.reverse or not by_streams(loop, capacity, threads) for loop in loops):
         return None
-    relay, passed = Relay([], [[] for _ in range(count)], []), 0
+    pipeline, passed = Pipeline([], [[] for _ in range(count)], []), 0
     for op in program:
         if isinstance(op, Loop) or op.rows is Rows.STEP:
-            if not _row_by_row(op) or must_keep_order(op, relay.after):
+            if not _row_by_row(op) or must_keep_order(op, pipeline.after):
                 return None
-            relay.legs[min(passed * count // len(loops), count - 1)].append(op)
+            pipeline.parts[min(passed * count // len(loops), count - 1)].append(op)
             passed += isinstance(op, Loop)
         else:
-            follows = must_keep_order(op, relay.after) or any(
-                must_keep_order(op, leg) for leg in relay.legs
+            follows = must_keep_order(op, pipeline.after) or any(
+                must_keep_order(op, part) for part in pipeline.parts
             )
-            (relay.after if follows else relay.before).append(op)
-    return relay
+            (pipeline.after if follows else pipeline.before).append(op)
+    return pipeline
 
 
 def _row_by_row(op: Op) -> bool:

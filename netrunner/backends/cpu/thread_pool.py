@@ -14,7 +14,7 @@ MAX_THREADS = 1024
 _NATIVE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)  # a call releases the GIL
 
 
-class Team:
+class ThreadPool:
     def __init__(self, find: Callable[[str], int]) -> None:
         self._lead, self._serve = _NATIVE(find("lead")), _NATIVE(find("serve"))
         self._start_afresh()
@@ -26,13 +26,13 @@ class Team:
         self._address = self._memory.ctypes.data
         self._workers: list[Thread] = []
         self._in_use = Lock()
-        self._alarm = Condition()
+        self._wake_up = Condition()
         self._sleepers = 0
         self._wanted = 0  # the threads that the run in progress needs
 
-    def run(self, orders: int, threads: int) -> None:
+    def run(self, run_record: int, threads: int) -> None:
         if threads == 1:
-            self._lead(self._address, orders)
+            self._lead(self._address, run_record)
             return
         with self._in_use:
             while len(self._workers) < threads - 1:
@@ -43,16 +43,16 @@ class Team:
             self._wanted = threads
             try:
                 if self._sleepers:
-                    with self._alarm:
-                        self._alarm.notify_all()
-                self._lead(self._address, orders)
+                    with self._wake_up:
+                        self._wake_up.notify_all()
+                self._lead(self._address, run_record)
             finally:
                 self._wanted = 0
 
     def _work(self, thread: int) -> None:
         while True:
             self._serve(self._address, thread)
-            with self._alarm:
+            with self._wake_up:
                 self._sleepers += 1
-                self._alarm.wait_for(lambda: self._wanted > thread)
+                self._wake_up.wait_for(lambda: self._wanted > thread)
                 self._sleepers -= 1

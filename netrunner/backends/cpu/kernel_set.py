@@ -10,7 +10,7 @@ import numpy as np
 from netrunner.backends.cpu.blocking import Blocking
 from netrunner.backends.cpu.jit import library_for
 from netrunner.backends.cpu.target import Target
-from netrunner.backends.cpu.team import Team
+from netrunner.backends.cpu.thread_pool import ThreadPool
 from netrunner.graph.kernel import Kernel
 
 
@@ -29,12 +29,12 @@ def without_constants(kernel: Kernel) -> tuple[Kernel, list[float]]:
     return replace(kernel, lines=tuple(lines)), numbers
 
 
-class Toolbox:
+class KernelSet:
     def __init__(self, target: Target) -> None:
         self.target = target
         self._library = library_for(target)
         self._tiles: dict[Blocking, np.ndarray] = {}
-        self.team = Team(self._load("walker"))
+        self.pool = ThreadPool(self._load("walker"))
 
     def _load(self, *recipe: Any) -> Any:
         return self._library.load(recipe, partial(_render, *recipe))
@@ -64,5 +64,5 @@ class Toolbox:
 
 
 @cache
-def toolbox_for(target: Target) -> Toolbox:
-    return Toolbox(target)
+def kernel_set_for(target: Target) -> KernelSet:
+    return KernelSet(target)

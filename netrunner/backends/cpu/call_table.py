@@ -1,4 +1,4 @@
-"""The table that a team of threads walks."""
+"""The table that a pool of threads walks."""
 
 import numpy as np
 
@@ -8,14 +8,14 @@ from netrunner.backends.cpu.balance import Balance, stream_edges
 from netrunner.backends.cpu.calls import Call
 from netrunner.backends.cpu.layouts import (
     CALL,
-    RELAY_STRETCHES,
+    PIPELINE_STRETCHES,
     RUN,
     SLICES,
     STAGE,
     RowCount,
     Split,
 )
-from netrunner.backends.cpu.team import Team
+from netrunner.backends.cpu.thread_pool import ThreadPool
 from netrunner.graph.tensor import Rows
 
 _RUN_TIME_ROWS = {Rows.STEP: RowCount.ALL_STEPS, Rows.STREAM: RowCount.STREAMS}
@@ -25,18 +25,18 @@ _EVERYONE, _ALL_ROWS = -1, 1 << 62
 class CallTable:
     """Stages of calls, run on as many threads as their cost is worth.
 
-    Threads meet after every call, unless the next keeps to the same thread's data.
+    A barrier follows every call, unless the next keeps to the same thread's data.
     """
 
-    def __init__(self, team: Team, threads: int, balanced: bool = True) -> None:
+    def __init__(self, pool: ThreadPool, threads: int, balanced: bool = True) -> None:
         """Unless `balanced`, every thread keeps an even share."""
-        self._team, self._most_threads, self._balanced = team, threads, balanced
+        self._pool, self._most_threads, self._balanced = pool, threads, balanced
         self._tables: list[np.ndarray] = []
         self._stages = np.zeros(0, STAGE)
         self._costs = dict.fromkeys(Rows, 0)  # of one row of each kind
         self._ends_alone = False
-        self._orders = np.zeros(1, RUN)
-        self._address = self._orders.ctypes.data
+        self._run_record = np.zeros(1, RUN)
+        self._address = self._run_record.ctypes.data
         self._extent: Extent | None = None
         self._threads, self._thread_cost = 1, 0
         self._balances: dict[int, Balance] = {}  # by the number of threads
@@ -60,11 +60,11 @@ class CallTable:
     def add_chunks(self, calls: list[tuple[Call, Split]], rows: int) -> None:
         self._append([(call, split, True) for call, split in calls], chunk=rows, wait=False)
 
-    def add_relay(self, legs: list[list[tuple[list[Call], bool]]]) -> None:
-        """Each leg is one thread's stages: their calls, and whether those are a loop."""
-        for turn in range(RELAY_STRETCHES + len(legs) - 1):
-            for owner, leg in enumerate(legs):
-                for calls, loop in leg if 0 <= turn - owner < RELAY_STRETCHES else ():
+    def add_pipeline(self, parts: list[list[tuple[list[Call], bool]]]) -> None:
+        """Each part is one thread's stages: their calls, and whether those are a loop."""
+        for turn in range(PIPELINE_STRETCHES + len(parts) - 1):
+            for owner, part in enumerate(parts):
+                for calls, loop in part if 0 <= turn - owner < PIPELINE_STRETCHES else ():
                     body = [(call, Split.NONE, False) for call in calls]
                     self._append(body, loop=loop, owner=owner, stretch=turn - owner, wait=False)
             self._stages[-1]["wait"] = True
@@ -78,7 +78,7 @@ class CallTable:
     def run(self, extent: Extent) -> None:
         if extent is not self._extent:
             self._prepare(extent)
-        self._team.run(self._address, self._threads)
+        self._pool.run(self._address, self._threads)
         if self._threads > 1:
             self._balances[self._threads].count(self._thread_cost)
 
@@ -102,7 +102,7 @@ class CallTable:
         cost = varying + costs[Rows.ONE]
         self._threads = max(1, min(self._most_threads, cost // sharing.THREAD_COST))
         self._thread_cost = cost // self._threads
-        stages["wait"][-1:] = False  # a run always ends in a meeting
+        stages["wait"][-1:] = False  # a run always ends in a barrier
         self._counts = np.ascontiguousarray(extent.counts, np.int64)
         sizes = (len(self._counts), extent.streams, extent.rows, self._threads)
         if self._threads not in self._balances:
@@ -114,7 +114,7 @@ class CallTable:
         if self._threads > 1:
             self._edges[-1] = extent.streams  # those without steps still have a state
         shares = (each.ctypes.data for each in (balance.cuts, self._edges, balance.busy))
-        self._orders[0] = (
+        self._run_record[0] = (
             stages.ctypes.data,
             len(stages),
             self._counts.ctypes.data,
