@@ -147,3 +147,9 @@ def test_a_column_that_is_ticked_or_empty_is_an_input(tick):
     model = trained(data)
     ticked, empty = model.predict({"offer": [tick, None], "x": [0, 0]})["y"]
     assert ticked != empty
+
+
+def test_an_empty_target_is_named():
+    data = {"month": [f"2020-{month:02}" for month in range(1, 13)], "y": [None] * 12}
+    with pytest.raises(DataError, match="'y' has no value"):
+        netrunner.init(data, target="y", horizon=2, quiet=True)

@@ -321,3 +321,9 @@ def test_eval_recognises_an_excerpt_of_a_file_that_trained_whole(rows):
         if draw == "normal":
             assert "about 150 of the 150 rows" in notes(old[100:250], data.codec, data.config)[0]
         assert not notes(new[:150], data.codec, data.config)
+
+
+def test_a_group_of_several_classes_validates_before_one_of_a_single_class():
+    classes = np.array([0, 0, 0, 0, 0, 1, 0, 1])
+    facts = examples(range(8), classes, groups=mixed(np.arange(8) // 2))
+    assert classes[split(facts, valid_fraction=0.25).held_back].tolist() == [0, 1]

@@ -48,8 +48,7 @@ def choose_fold(
     by_class = np.argsort(codes[ranked[examples]], kind="stable")
     units, classes = units[by_class], codes[ranked[examples]][by_class]
     present, starts = np.unique(classes, return_index=True)
-    mixed = facts.class_codes[codes == len(names) - 1] if facts.groups is not None else []
-    folds = _folds_in_turn(classes, starts, fraction, np.isin(classes, mixed) & (units < 1))
+    folds = _folds_in_turn(classes, starts, fraction, _turns(facts, codes, classes, units))
     folds[units == 1] = -1
     held[ranked] = (folds == fold)[np.argsort(by_class)][unit_of]
     counts = np.add.reduceat(folds == 0, starts, dtype=int)
@@ -58,24 +57,36 @@ def choose_fold(
     return held, {names[code]: cut for code, cut in zip(present, cuts.tolist(), strict=True)}
 
 
+def _turns(
+    facts: ExampleFacts, codes: np.ndarray, classes: np.ndarray, units: np.ndarray
+) -> np.ndarray:
+    """The order in which units are dealt to the folds; -1 for a class's only one, which trains.
+
+    Groups and logs of several classes come first, since they test more than one.
+    """
+    several = len(facts.classes.names) if facts.classes else 0
+    grouped, alone = facts.groups is not None, np.bincount(classes)[classes] == 1
+    first = (classes == several) & ~alone & (grouped or facts.names is not None)
+    # A class's only group can be spared after all, if the class is also in a group of several.
+    last = alone & (units < 1) & grouped & np.isin(classes, facts.class_codes[codes == several])
+    dealt = np.concatenate([np.flatnonzero(each) for each in (first, ~first & ~alone, last)])
+    turns = np.full(len(classes), -1)
+    turns[dealt] = np.arange(len(dealt))
+    return turns
+
+
 def _folds_in_turn(
-    classes: np.ndarray, starts: np.ndarray, fraction: float, trains_anyway: np.ndarray
+    classes: np.ndarray, starts: np.ndarray, fraction: float, turns: np.ndarray
 ) -> np.ndarray:
     """A fold for each of some sorted classes' units, ascending within a class; -1 for none.
 
     Dealing them out like cards, across the classes, gives each fold its share of small ones too.
-    A class's only unit takes no turn, unless the class `trains_anyway` in groups of several.
     """
-    alone = np.bincount(classes)[classes] == 1
-    spare = alone & trains_anyway  # dealt last, since it can test only one class
-    turns = np.where(spare, np.sum(~alone) + np.cumsum(spare), np.cumsum(~alone)) - 1
     due = np.round(turns * fraction, 9)  # units that each fold is owed by then
-    folds = np.round((np.ceil(due) - due) / fraction, 6).astype(int)
+    folds = np.where(turns < 0, -1, np.round((np.ceil(due) - due) / fraction, 6).astype(int))
     folds = folds[np.lexsort((folds, classes))]
     lasts = np.append(starts[1:], len(classes)) - 1
-    folds[
-        lasts[(folds[lasts] == folds[starts]) & ~spare[lasts]]
-    ] = -1  # no fold takes a whole class
+    folds[lasts[(folds[lasts] == folds[starts]) & (lasts > starts)]] = -1  # a class keeps one
     return folds
 
 
