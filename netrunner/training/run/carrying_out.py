@@ -13,6 +13,7 @@ from netrunner.training.run.job import Job
 from netrunner.training.run.saving import Saver
 from netrunner.training.world import World
 
+_HOW_TO_RESUME = "to continue, use train --resume; or for tune, run the same command again"
 _OVERFITTING = 1.15  # times the best validation loss
 _NEGLIGIBLE = 0.02  # of the first loss
 
@@ -55,8 +56,8 @@ def carry_out(job: Job, backend: Backend, saver: Saver, world: World) -> None:
         if not fitting.finished:
             raise KeyboardInterrupt
     except KeyboardInterrupt:
-        saved = f"step {saver.saved_at:,} in {folder.path}"
-        world.say(f"interrupted at step {progress.step:,}; train --resume continues from {saved}")
+        saved = f"step {saver.saved_at:,} is saved in {folder.path}"
+        world.say(f"interrupted at step {progress.step:,}; {saved}", _HOW_TO_RESUME)
         raise
     if first_step < progress.step < fitting.total:
         world.say(f"stopped early: no new best in {counted(progress.since_best, 'validation')}")
