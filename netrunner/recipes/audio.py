@@ -48,7 +48,7 @@ def draft(roles: Roles) -> Draft:
         "time_shift": Commented(
             0.1, "augmentation: moves a clip's ends by up to this many seconds"
         ),
-        "time_mask": Commented(0.1, "augmentation: silences up to this share of it"),
+        "time_mask": Commented(0.1, "augmentation: silences up to this share of a clip"),
         "noise": Commented(0.03, "augmentation: adds noise, up to this share of its peak"),
     }
     layers = [

@@ -11,7 +11,7 @@ from netrunner.config.overrides import PATH_KEYS, Override
 from netrunner.data.sources import DataSource, name_of
 from netrunner.data.tags.recognition import is_conll
 from netrunner.support.errors import NetrunnerError
-from netrunner.tables.sources.opening import is_named_like_a_table
+from netrunner.tables.sources.opening import files_of, is_named_like_a_table, is_pattern
 from netrunner.tables.sources.sound_folder import holds_sound
 
 # The draft writes these itself, with the table's own spellings.
@@ -82,9 +82,11 @@ class InitRequest:
 
     @property
     def has_columns(self) -> bool:
-        if not isinstance(self.source, Path) or not self.source.is_file():
+        if not isinstance(self.source, Path):
             return True
         if self.evident_kind:
             return self.evident_kind != "text"
-        table_keys = KEYS["series"] | KEYS["sequences"]
-        return is_named_like_a_table(self.source) or any(map(self.given, table_keys - KEYS["text"]))
+        if not (self.source.is_file() or is_pattern(self.source)):
+            return True
+        first, table_keys = files_of(self.source)[0], KEYS["series"] | KEYS["sequences"]
+        return is_named_like_a_table(first) or any(map(self.given, table_keys - KEYS["text"]))

@@ -87,7 +87,9 @@ class SeriesFacts:
         for name in roles.features if (waiting & current).any() else ():
             ahead = np.median((self.timeline.value_ends([name]) - self.ends)[current])
             if ahead >= horizon:
-                roles.assign("known", name, f"it runs on {ahead:,.0f} rows past the target")
+                roles.assign(
+                    "known", name, f"it has values for {ahead:,.0f} rows after the target's last"
+                )
             elif ahead > 0:
                 short.append(name)
         if short:

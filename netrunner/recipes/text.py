@@ -11,11 +11,15 @@ from netrunner.recipes.draft import (
     rounded,
 )
 from netrunner.recipes.request import InitRequest
+from netrunner.support.errors import DataError
 
 _ALPHABET = 100  # about, to size the run
 
 
 def draft(request: InitRequest) -> Draft:
+    if not request.source.is_file():
+        fix = "join the files into one; or if they are tables, name a column with --target"
+        raise DataError("a model of plain text trains on one file", fix, request.name)
     size = request.source.stat().st_size
     words = request.options.symbols == "words"
     large = size >= 200_000

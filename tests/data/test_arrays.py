@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import netrunner
 from netrunner.data import open_data
+from tests.support.tables import write
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
 
@@ -21,7 +22,11 @@ def saved(**arrays):
 
 
 def held_targets(config):
-    return np.concatenate([batch.targets.ravel() for batch in open_data(config).validation()])
+    data = open_data(config)
+    targets = np.concatenate([batch.targets for batch in data.validation()])
+    return (
+        targets if config.data.type == "arrays" else data.codec.target_encoder.unscaled(targets)
+    ).ravel()
 
 
 @pytest.mark.parametrize(
@@ -59,11 +64,16 @@ def test_large_inputs_are_standardised(init):
     assert netrunner.train(config, overrides=keys, threads=1, plot=False).report["accuracy"] > 0.9
 
 
+@pytest.mark.parametrize("as_table", [False, True])
 @pytest.mark.parametrize(("recordings", "stride"), [(1, 1), (2, 4), (30, 2)])
-def test_overlapping_windows_are_not_split_at_random(init, recordings, stride):
+def test_overlapping_windows_are_not_split_at_random(init, recordings, stride, as_table):
     signals = np.random.default_rng(0).normal(size=(recordings, 20 * stride + 7, 2))
     x = sliding_window_view(signals, 8, 1)[:, ::stride].reshape(-1, 2, 8).swapaxes(1, 2)
-    config, said = init(saved(x=x, y=np.arange(len(x)) + 0.5))
+    arguments = [saved(x=x, y=np.arange(len(x)) + 0.5)]
+    if as_table:
+        rows = [[f"w{n}", *step, n + 0.5] for n, window in enumerate(x) for step in window]
+        arguments = [write(Path("some.csv"), list("wabc"), rows), "--id", "w", "--target", "c"]
+    config, said = init(*arguments)
     assert "overlapping windows" in said
     owners, places = np.divmod(held_targets(config).astype(int), 20)
     if recordings < 20:

@@ -46,7 +46,7 @@ def test_init_finds_the_season_of_numbered_rows_and_the_columns_that_run_ahead(i
     table = shop_table(plan=True)
     config, said = init(saved(Path("shops.csv"), table), "--target", "sales", "--horizon", 3)
     assert (config.data.known, config.data.features) == (("offer", "price"), ("heat",))
-    assert "it runs on 3 rows past the target" in said
+    assert "it has values for 3 rows after the target's last" in said
     config, said = init("shops.csv", "--target", "sales", "--horizon", 5, output="far.cfg")
     assert not config.data.known and "by less than 5 rows" in said
 

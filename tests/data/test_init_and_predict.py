@@ -159,3 +159,9 @@ def test_each_sample_config_trains(name, train, run):
     weights = train("net.max_batches=3", config=f"configs/{name}.cfg")
     data = Path("configs") / read_config(f"configs/{name}.cfg").data.train
     assert json.loads(run("eval", weights, data, "--json").stdout)["scored"] > 300
+
+
+def test_several_plain_texts_are_not_taken_for_tables(run):
+    for number in range(2):
+        Path(f"{number}.txt").write_text("Roses are red\nViolets are blue\n" * 9)
+    assert "join the files into one" in run("init", "*.txt").stderr

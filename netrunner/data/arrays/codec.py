@@ -1,15 +1,16 @@
 """How arrays are split, described and batched. They reach the network as they are."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field
 
 from netrunner.config import Config
 from netrunner.data.arrays.files import Arrays, load_arrays
-from netrunner.data.batching.examples import SequenceExamples, numbered_parts
+from netrunner.data.batching.examples import SequenceExamples
 from netrunner.data.batching.facts import Classes, ExampleFacts
 from netrunner.data.batching.hashing import array_hashes, content_hashes
+from netrunner.data.batching.overlap import keep_windows_together
 from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.column import UNSEEN, Column, moments
 from netrunner.data.scaling import Scaling
@@ -19,8 +20,6 @@ from netrunner.layers.cost import MASKED_TRUTH
 from netrunner.layers.parts.data_shape import DataShape
 from netrunner.support.errors import ConfigError, DataError
 from netrunner.support.wording import counted, listed
-
-_MANY_RECORDINGS = 20  # with fewer, the end of each validates rather than whole ones
 
 
 class ArrayCodec(TargetCodec):
@@ -74,25 +73,8 @@ class ArrayCodec(TargetCodec):
         if data.groups is not None:
             distinct, places = np.unique(data.groups, return_inverse=True)
             facts.groups = content_hashes(map(str, distinct))[places]
-        elif (starts := data.recording_starts) is not None:
-            counts = np.diff(starts, append=len(inputs))
-            recordings, places = numbered_parts(counts)
-            if len(starts) >= _MANY_RECORDINGS:
-                facts.names = facts.contents[starts][recordings]
-            else:
-                facts.seconds = places / counts[recordings]
+        keep_windows_together(facts, inputs, data.inputs[0].size if data.steps > 1 else 1)
         return facts
-
-    def split(self, config: Config, data: Arrays, validation: Any, trained: bool) -> DataSplit:
-        split = super().split(config, data, validation, trained)
-        chosen_here = split.record and split.held_back.any() and data.groups is None
-        if chosen_here and (starts := data.recording_starts) is not None:
-            part = "whole ones" if len(starts) >= _MANY_RECORDINGS else "the last windows"
-            data.notes.append(
-                f"the examples are overlapping windows of {counted(len(starts), 'recording')}, "
-                f"so {part} are held back for validation"
-            )
-        return split
 
     def fit(self, config: Config, split: DataSplit) -> Self:
         arrays = split.data

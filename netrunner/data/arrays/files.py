@@ -2,14 +2,12 @@
 
 import zlib
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
 from zipfile import BadZipFile
 
 import numpy as np
 
-from netrunner.data.arrays.overlap import recording_starts
 from netrunner.data.columns.column import MAX_CLASSES
 from netrunner.data.text.vocabulary import MAX_VOCABULARY
 from netrunner.support.errors import DataError
@@ -111,12 +109,6 @@ class Arrays:
         return cls(
             path, inputs, targets, lengths.astype(np.int64), steps, per_step, arrays.get("group")
         )
-
-    @cached_property
-    def recording_starts(self) -> np.ndarray | None:
-        """If the examples are overlapping windows: each recording's first."""
-        examples = self.inputs.reshape(len(self.lengths), -1)
-        return recording_starts(examples, self.inputs[0].size if self.steps > 1 else 1)
 
 
 def is_one_hot(targets: np.ndarray) -> bool:

@@ -30,6 +30,7 @@ class ExampleFacts:
     seconds: np.ndarray | None = None  # dates, NaN where missing, if the latest are to validate
     file_order: np.ndarray | None = None  # what sorts them as the file has them, if they aren't
     columns: Sequence[np.ndarray] = ()  # the inputs' values, if each example is one row of them
+    split_note: str | None = None  # for the user, if the data itself has decided how it is split
 
     @property
     def in_time(self) -> bool:

@@ -15,6 +15,8 @@ def split_notes(
     if not held.any():
         why = "every class needs its only example or group, or the weights have trained on them all"
         return [f"nothing can be held back for validation: {why}"] if wanted else []
+    if facts.split_note:
+        return [facts.split_note]
     if facts.groups is None:
         return _repeats(facts, held, "at earlier dates") if facts.in_time else []
     count, total = (len(np.unique(each)) for each in (facts.groups[held], facts.groups))

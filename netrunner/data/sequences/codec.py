@@ -11,6 +11,7 @@ from netrunner.config import Config
 from netrunner.data.batching.examples import Examples, SequenceExamples, Subset
 from netrunner.data.batching.facts import Classes, ExampleFacts
 from netrunner.data.batching.hashing import row_hashes, sequence_hashes
+from netrunner.data.batching.overlap import keep_windows_together
 from netrunner.data.codec import DataSplit, first_row
 from netrunner.data.columns.codec import ColumnCodec, PredictionInputs
 from netrunner.data.columns.encoding import scaler_of
@@ -98,8 +99,10 @@ class SequenceCodec(ColumnCodec):
         frame, edges, targets = data.frame, data.edges, [column.name for column in self.targets]
         usable, codes = data.usable_and_class(targets)
         inputs = [self.text] if self.text else [column.name for column in self.features]
-        contents = sequence_hashes(row_hashes(frame, inputs), edges)
-        facts = ExampleFacts(contents, usable, file_order=data.first_file_rows())
+        rows = row_hashes(frame, inputs)
+        facts = ExampleFacts(
+            sequence_hashes(rows, edges), usable, file_order=data.first_file_rows()
+        )
         if self.classes:
             facts.classes = Classes(codes, data.targets.labels(targets[0]).names)
         if not self.text:
@@ -107,7 +110,10 @@ class SequenceCodec(ColumnCodec):
         if data.places is not None:  # the latest stretches are held back, as the latest dates are
             facts.names, facts.seconds = None, data.places.astype(float)
             return facts
-        return self.with_groups_and_dates(facts, frame, edges)
+        facts = self.with_groups_and_dates(facts, frame, edges)
+        if not (self.text or np.ptp(np.diff(edges))):
+            keep_windows_together(facts, rows.reshape(len(usable), -1), 1)
+        return facts
 
     def split(self, config: Config, data: Grouped, validation: Any, trained: bool) -> DataSplit:
         return super().split(config, data.in_stretches(self.stretches), validation, trained)
