@@ -7,6 +7,7 @@ from netrunner.data.batching.facts import ExampleFacts
 from netrunner.support.wording import counted
 
 _MANY_RECORDINGS = 20  # with fewer, the end of each validates rather than whole ones
+_FEWEST_WINDOWS = 20  # the last of fewer would be too few to validate on
 _SAMPLE = 40  # pairs of neighbours
 _MOST_SHIFTS = 100  # to compare in full
 
@@ -32,7 +33,7 @@ def keep_windows_together(facts: ExampleFacts, examples: np.ndarray, features: i
 def _recording_starts(examples: np.ndarray, features: int) -> np.ndarray | None:
     """If most examples overlap the one before by half or more: those that don't."""
     count, width = examples.shape
-    if count < 3:
+    if count < _FEWEST_WINDOWS:
         return None
     picks = np.random.default_rng(0).integers(count - 1, size=_SAMPLE)
     earlier, later = examples[picks], examples[picks + 1]
