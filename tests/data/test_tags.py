@@ -311,7 +311,7 @@ def test_fine_tuning_keeps_the_parts_of_words(run, init, parts_of_speech):
     init(saved("a.conllu", conllu(sentences(20, 5))))
     tuning = ["train", "model.cfg", parts_of_speech, "--threads", 1, "--out", "run"]
     tuning += [part for key in ("max_batches", "ensemble") for part in ("--set", f"net.{key}=1")]
-    assert "another suffixes: 5" in run(*tuning, "--set", "data.suffixes=3").stderr
+    assert "trained with, which is 5" in run(*tuning, "--set", "data.suffixes=3").stderr
     assert run(*tuning).status == 0
     assert (
         netrunner.load("run/best.weights").codec.parts
