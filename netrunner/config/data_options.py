@@ -16,7 +16,7 @@ _ORDERED = _COLUMNS | {"static", "rows_per_step"}
 _WINDOWS = {"horizon", "center", "rescale", "separate", "calendar", "season"}
 _WINDOWS |= {"duplicates", "frequency", "gaps"}
 _WINDOWS |= {"known", "known_history", "future_calendar", "holidays"}
-_WINDOWS |= {"bounded", "quantiles", "balance", "recency", "truncate", "differences"}
+_WINDOWS |= {"bounded", "quantiles", "balance", "recency", "truncate", "stockouts", "differences"}
 _DISTORTIONS = {"noise", "gain", "warp"}
 _SOUND_DISTORTIONS = {"pitch", "time_shift", "time_mask"}
 AUGMENTATION = _DISTORTIONS | _SOUND_DISTORTIONS | {"shift"}
@@ -168,6 +168,9 @@ class DataOptions(ReadingOptions):
     truncate: Probability = 0.0
     """With `center=season`, the share of training windows that are cut down to their last few rows,
     to learn to forecast new series."""
+    stockouts: Probability = 0.0
+    """With `center=season`, the share of training windows whose last rows are set to 0, to learn to
+    forecast items that are sold out or discontinued."""
     differences: Flag = False
     """With `center=season`, the network also reads each target's seasonal differences."""
     season: int | None = Field(None, ge=1, le=1_000_000)

@@ -20,10 +20,10 @@ KINDS = ("text", "table", "series", "sequences", "audio", "tags", "arrays")
 # The keys of [data] that only divide or shape the examples, so that data need not be read again.
 _SETTINGS = {"valid", "valid_fraction", "folds", "split_seed", "max_validation", "min_count"}
 _SETTINGS |= AUGMENTATION | {"window", "stride", "max_steps", "rows_per_step", "max_seconds"}
-_SETTINGS |= {"valid_target", "warm_up"}
+_SETTINGS |= {"valid_target", "warm_up", "quantiles"}
 _SETTINGS |= {"prefixes", "suffixes", "word_dropout"}
 _SETTINGS |= {"center", "rescale", "calendar", "season", "future_calendar", "known_history"}
-_SETTINGS |= {"holidays", "balance", "recency", "truncate", "differences", "quantiles"}
+_SETTINGS |= {"holidays", "balance", "recency", "truncate", "stockouts", "differences"}
 _PAIRED = "type=audio with sound as the target"
 _SMALL_BYTES = 16 << 20  # for files below this, the free memory is not even looked up
 _MOST_GROWTH = 16  # of a compressed file, as it is read and encoded

@@ -59,13 +59,16 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     given = {key: value_of(each) for key, each in data.items()}
     given |= options.model_dump(exclude_unset=True)
     by_season = given["center"] == "season"
+    logged = set(given.get("log", ())) & set(roles.targets)
     if by_season and many:
         data["truncate"] = Commented(0.15, "these windows are cut short, as a new item's would be")
+    if by_season and many and bounded == roles.targets and not logged:
+        data["stockouts"] = Commented(0.1, "these end in zeros, as if sold out or discontinued")
     if by_season and windows >= _MANY_WINDOWS:
         data["differences"] = Commented(1, "changes over a season are inputs too")
     cost: Keys = {"type": "quantile", "quantiles": levels}
     zeros = max((np.mean(roles.frame.numbers(name) == 0) for name in bounded), default=0)
-    if zeros > _MANY_ZEROS and not set(given.get("log", ())) & set(roles.targets):
+    if zeros > _MANY_ZEROS and not logged:
         cost["mean"] = Commented(1, "where many values are 0, quantiles don't give it exactly")
 
     width = 0 if not has_head else 256 if windows >= 10_000 else 128

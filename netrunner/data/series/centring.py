@@ -33,11 +33,21 @@ class Centring:
         self._limits = limits_of(series.bounds) if series.bounds else None
 
     def __call__(
-        self, columns: np.ndarray, targets: np.ndarray, first: np.ndarray, lows: np.ndarray
+        self,
+        columns: np.ndarray,
+        targets: np.ndarray,
+        first: np.ndarray,
+        lows: np.ndarray,
+        zeros: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray | None, WindowUnits]:
-        """[windows, columns, rows]; with `center=season`, which rows are real; and the units."""
+        """[windows, columns, rows]; with `center=season`, which rows are real; and the units.
+
+        The targets are set to 0 in each window's last `zeros` rows.
+        """
         series, shape, count = self._series, self._shape, targets.shape[1]
         history = series.gather(series.values, columns, first, shape.look_back, lows)
+        if zeros is not None:
+            history[:, :count] *= np.arange(shape.look_back, 0, -1) > zeros[:, None, None]
         limits, observed = self._limits_for(history[:, :count], targets), None
         floors = None if self._floors is None else self._floors[columns]
         level, deviation = np.zeros((1, 1), np.float32), None

@@ -37,7 +37,7 @@ from netrunner.support.wording import listed, shortened
 from netrunner.tables.frame import Frame
 from netrunner.tables.times.frequency import Frequency
 
-_TRAINING_ONLY = {"balance", "recency", "truncate"}
+_TRAINING_ONLY = {"balance", "recency", "truncate", "stockouts"}
 
 
 class SeriesCodec(WindowCodec):

@@ -6,7 +6,9 @@ import numpy as np
 
 from netrunner.data.batching.augmentation import hashed_fractions
 from netrunner.data.series.encoded import Series
-from netrunner.data.series.windows import Windows
+from netrunner.data.series.windows import Places, Windows
+
+_LONGEST_PAUSE = 12  # rows of zeros after which an item may still come back
 
 Bounds = tuple[np.ndarray, np.ndarray]  # for each series, a first row and the row after the last
 
@@ -25,8 +27,8 @@ class WindowedSeries(Series):
         shape, (firsts, stops, ends) = self.shape, self._origins(bounds)
         if shape.center == "season":
             firsts, stops = self._next_values((bounds or [self.edges[:-1]])[0]) + 1, ends
-        kind = DrawnWindows if shape.balance or shape.recency > 1 or shape.truncate else Windows
-        return kind(self, firsts, stops, ends)
+        drawn = shape.balance or shape.recency > 1 or shape.truncate or shape.stockouts
+        return (DrawnWindows if drawn else Windows)(self, firsts, stops, ends)
 
     def _origins(self, bounds: Bounds | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         shape, starts = self.shape, self.edges[:-1]
@@ -56,19 +58,25 @@ class DrawnWindows(Windows):
         back = np.minimum((age**self._shape.recency * counts).astype(np.int64), counts - 1)
         return series, self._firsts[series] + counts - 1 - back
 
-    def _first_rows(
-        self, positions: np.ndarray, series: np.ndarray, origins: np.ndarray
-    ) -> np.ndarray:
-        """With `truncate`, some keep 1 row, as many keep 2 or 3, as many 4 to 7, and so on."""
-        starts, shape = self._series.edges[series], self._shape
-        if not shape.truncate:
-            return starts
-        draws = hashed_fractions(positions + 1) / shape.truncate
-        kept = (shape.look_back ** np.minimum(draws, 1)).astype(np.int64)
-        firsts = np.maximum(origins - kept, starts)
-        if (absent := self._series.absent) is not None:  # a series begins with a value
-            draws[absent[:, firsts].any(0)] = 1
-        return np.where(draws < 1, firsts, starts)
+    def _places(self, picks: np.ndarray) -> Places:
+        """Some windows are altered to look like those of a new item, or of one that is sold out."""
+        places, shape = super()._places(picks), self._shape
+        draws = hashed_fractions(picks // self.group + 1)
+        if shape.truncate:
+            kept = self._lengths(draws / shape.truncate)
+            firsts = np.maximum(places.origins - kept, places.lows)
+            if (absent := self._series.absent) is not None:  # a series begins with a value
+                kept[absent[:, firsts].any(0)] = 0
+            places = places._replace(lows=np.where(kept, firsts, places.lows))
+        if shape.stockouts:
+            zeros = self._lengths((1 - draws) / shape.stockouts)
+            pauses = _LONGEST_PAUSE ** hashed_fractions(~picks)
+            places = places._replace(zeros=zeros, ended=zeros > pauses)
+        return places
+
+    def _lengths(self, draws: np.ndarray) -> np.ndarray:
+        """Draws below 1 give 1 row as often as 2 or 3, as 4 to 7, and so on. The others give 0."""
+        return (self._shape.look_back ** np.minimum(draws, 1)).astype(np.int64) * (draws < 1)
 
     @cached_property
     def _shares(self) -> np.ndarray:

@@ -31,6 +31,7 @@ class WindowShape(Stored):
     added_scale: float = Field(0.0, ge=0)
     recency: float = Field(1.0, ge=1, le=100)
     truncate: float = Field(0.0, ge=0, le=1)
+    stockouts: float = Field(0.0, ge=0, le=1)
     differences: bool = False
 
     @property

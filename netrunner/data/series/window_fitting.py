@@ -28,7 +28,7 @@ _LEAST_KNOWN_SCALE = 0.01  # of a column's deviation over all series
 _IGNORED = 1e12
 _MOST_REVEALED = 0.02  # of the rows; a few closed days do no harm
 _AS_GIVEN = {"horizon", "rows_per_step", "separate", "calendar", "future_calendar", "holidays"}
-_AS_GIVEN |= {"balance", "recency", "truncate", "differences"}
+_AS_GIVEN |= {"balance", "recency", "truncate", "stockouts", "differences"}
 _FOR_FORECASTS = ("known", "holidays", "future_calendar")
 _FOR_NUMBERS = ("separate", "bounded", "balance", "quantiles")
 
@@ -57,9 +57,12 @@ def window_shape(
     if options.center == "season" and not (forecasts_numbers and options.rescale and look_back > 1):
         cause = "center=season is for forecasting numbers, with rescale=1 and time_steps above 1"
         raise KeyConflict(cause, "use center=mean", "center")
-    for key in () if options.center == "season" else ("truncate", "differences"):
+    for key in () if options.center == "season" else ("truncate", "stockouts", "differences"):
         if getattr(options, key):
             raise KeyConflict(f"{key} needs center=season", "set that, or remove the line", key)
+    if options.stockouts and set(options.log) & set(options.target):
+        cause = "stockouts= sets targets to 0, which has no logarithm"
+        raise KeyConflict(cause, "remove it, or take the targets out of log=", "stockouts")
     if options.gaps == "zero" and classes:
         raise KeyConflict("gaps=zero is for targets that are amounts", "remove the line", "gaps")
     if not (options.horizon or features):

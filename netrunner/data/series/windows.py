@@ -31,12 +31,14 @@ class ForecastBatch(EvaluationBatch):
     ids: tuple[Labels, ...]  # with a row for each series
 
 
-class _Places(NamedTuple):
+class Places(NamedTuple):
     series: np.ndarray
     origins: np.ndarray  # the first row that each window predicts
     lows: np.ndarray  # the first row that it may read
     inputs: np.ndarray  # [windows or 1, columns]
     targets: np.ndarray
+    zeros: np.ndarray | None = None  # how many of its last rows are set to 0
+    ended: np.ndarray | None = None  # whether the rows that it predicts are too
 
 
 class Windows(Examples):
@@ -112,24 +114,20 @@ class Windows(Examples):
         within = positions - self._ends[series] + self._counts[series]
         return series, self._firsts[series] + within * self._every
 
-    def _first_rows(
-        self, positions: np.ndarray, series: np.ndarray, origins: np.ndarray
-    ) -> np.ndarray:
-        return self._series.edges[series]
-
-    def _places(self, picks: np.ndarray) -> _Places:
+    def _places(self, picks: np.ndarray) -> Places:
         inputs, targets = self._inputs, self._targets
         if self.group > 1:
             picks, which = np.divmod(picks, self.group)
             inputs, targets = inputs[which], targets[which]
         series, origins = self._origins_of(picks)
-        return _Places(series, origins, self._first_rows(picks, series, origins), inputs, targets)
+        return Places(series, origins, self._series.edges[series], inputs, targets)
 
-    def _inputs_at(self, places: _Places) -> tuple[Batch, WindowUnits]:
+    def _inputs_at(self, places: Places) -> tuple[Batch, WindowUnits]:
         """With the units that each window's targets are measured in."""
         shape, series, count = self._shape, self._series, len(places.origins)
         first = places.origins - (shape.look_back - (not shape.horizon))
-        history, observed, units = self._centring(places.inputs, places.targets, first, places.lows)
+        where = (places.inputs, places.targets, first, places.lows, places.zeros)
+        history, observed, units = self._centring(*where)
         units.group = self.group
         rows = history.reshape(count, -1, shape.steps, shape.rows_per_step).transpose(2, 0, 3, 1)
         parts = [self._one_hot(rows).reshape(shape.steps, count, -1)]
@@ -142,8 +140,8 @@ class Windows(Examples):
         inputs = np.empty((shape.steps, count, sum(each.shape[2] for each in parts)), np.float32)
         np.concatenate(parts, axis=2, out=inputs)
         batch = Batch(even_packing(count, shape.steps), inputs.reshape(shape.steps * count, -1))
-        where = (places.series, places.origins, places.lows)
-        static, derived = self._known(*where, units) if shape.reads_ahead else ([], [])
+        ahead = (places.series, places.origins, places.lows)
+        static, derived = self._known(*ahead, units) if shape.reads_ahead else ([], [])
         if series.static is not None:
             static.insert(0, series.static_inputs(places.series, places.lows))
         if shape.center == "season":
@@ -156,10 +154,10 @@ class Windows(Examples):
             batch.static = np.concatenate(static + derived, axis=1, dtype=np.float32)
         return batch, units
 
-    def _usual_changes(self, places: _Places) -> np.ndarray:
+    def _usual_changes(self, places: Places) -> np.ndarray:
         return self._series.usual_changes(places.targets, places.lows, places.origins)
 
-    def _weights(self, places: _Places, units: WindowUnits, changes: np.ndarray) -> np.ndarray:
+    def _weights(self, places: Places, units: WindowUnits, changes: np.ndarray) -> np.ndarray:
         """They turn errors in a window's own units into those of MASE."""
         transform = self._transform.of(places.targets)
         level, deviation = units.level[..., 0], units.deviation[..., 0]
@@ -169,11 +167,13 @@ class Windows(Examples):
             scales += self._shape.added_scale * np.take(floors, places.targets) / deviation
         return np.minimum(1 / scales, _MOST_WEIGHT).mean(1, dtype=np.float32)
 
-    def _truth(self, places: _Places) -> np.ndarray:
+    def _truth(self, places: Places) -> np.ndarray:
         """[windows, targets, ahead], with NaN for what is missing or lies past the limit."""
         series, ahead = self._series, self._shape.ahead
         where = (places.targets, places.origins, ahead, places.lows)
         truth = series.gather(series.values, *where)
+        if places.ended is not None:
+            truth[places.ended] = 0
         if series.absent is not None:
             truth[series.gather(series.absent, *where)] = np.nan
         room = self._limits[places.series] - places.origins
@@ -181,7 +181,7 @@ class Windows(Examples):
             np.copyto(truth, np.nan, where=np.arange(ahead) >= room[:, None, None])
         return truth
 
-    def _naive(self, places: _Places, size: tuple[int, ...]) -> dict[str, np.ndarray]:
+    def _naive(self, places: Places, size: tuple[int, ...]) -> dict[str, np.ndarray]:
         series, shape, guesses = self._series, self._shape, {}
 
         def past(lag: int, length: int) -> np.ndarray:
