@@ -4,7 +4,7 @@
 
 PEERS is an environment with statsforecast and neuralforecast. Each contestant is a fresh process,
 or for netrunner the three of `init`, `train` and `predict`. The peers are told the season, and give
-the same nine quantiles, which are not held at 0 or above as netrunner's are. The networks get the
+the same nine quantiles, held at 0 or above where netrunner's are. The networks get the
 known columns, and a standardised window of two horizons or one season, whichever is longer. All
 other settings are the peers' defaults.
 """

@@ -14,7 +14,7 @@ install() { # conda's name for the platform, uv's, the folder for packages, and 
   [ -d "$home/python" ] ||
     micromamba create -qy -p "$home/python" --platform "$1" -c conda-forge python=3.11 "${@:4}"
   uv pip install -q --python-platform "$2" --python-version 3.11 --only-binary :all: \
-    --target "$home/python/$3" -r pyproject.toml pytest pandas openpyxl
+    --target "$home/python/$3" -r pyproject.toml --extra tune pytest pandas openpyxl
 }
 
 case $platform in

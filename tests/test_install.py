@@ -49,3 +49,16 @@ def test_an_installed_copy_runs_every_kind_of_job(source, tmp_path):
     check(sys.executable, "-m", "pytest", "tests", "-k", "init_train", **options)
     assert check(site / "bin/netrunner", "--version", **options).stdout.startswith("netrunner")
     assert {path for path in site.rglob("*") if "__pycache__" not in path.parts} <= installed
+
+
+def test_a_missing_extra_is_named_with_its_install_command(tmp_path):
+    script = "import sys; sys.modules.update(optuna=None, onnx=None)\n"
+    script += "from netrunner import *; from netrunner.cli import main; main()"
+    weights = ROOT / "tests/fixtures/format-3/table.weights"
+    for package, command in {
+        "optuna": ["tune", ROOT / "configs/towns.cfg", "--out", tmp_path],
+        "onnx": ["export", weights, "-o", tmp_path / "model.onnx"],
+    }.items():
+        done = subprocess.run([sys.executable, "-c", script, *command], capture_output=True)
+        assert done.returncode == 2 and f"fix: pip install {package}".encode() in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from hashlib import sha256
 from math import isfinite
-from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from netrunner.api.training import Run, train
 from netrunner.config import Config
@@ -16,17 +16,16 @@ from netrunner.config.reading import ConfigSource, as_config
 from netrunner.config.sections import Section
 from netrunner.data.digests import data_digests
 from netrunner.support.errors import NetrunnerError
+from netrunner.support.extras import require_package
 from netrunner.support.files import FilePath
 from netrunner.support.processes import command_line
 from netrunner.support.resources import usable_cores
 from netrunner.training.checks import check_config
 from netrunner.training.joining import join_world
 from netrunner.training.run.locating import config_path
-from netrunner.training.world import World
-from netrunner.tuning.deciding import decide_final_config
-from netrunner.tuning.folder import SearchFolder
-from netrunner.tuning.plan import with_one_split
-from netrunner.tuning.search import SearchContext
+
+if TYPE_CHECKING:
+    from netrunner.tuning.search import SearchContext
 
 
 def tune(
@@ -45,7 +44,14 @@ def tune(
 
     An unfinished search of the same config and data goes on. The other keywords are `train`'s.
     """
-    started, world = monotonic(), join_world(quiet)
+    started = monotonic()
+    require_package("optuna", "tune")
+    from netrunner.tuning.deciding import decide_final_config
+    from netrunner.tuning.folder import claimed_folder
+    from netrunner.tuning.plan import with_one_split
+    from netrunner.tuning.search import SearchContext
+
+    world = join_world(quiet)
     if not (budget > 0 and isfinite(budget)):
         raise NetrunnerError(f"the budget must be a positive number of seconds, not {budget:g}")
     with ExitStack() as held:
@@ -54,7 +60,7 @@ def tune(
             space = (config if isinstance(config, Config) else given).sections.get("tune")
             check_config(given)
             identity = _identity(given, space, metric)
-            folder = _claim(out, config_path(config).stem, identity, world, held)
+            folder = claimed_folder(out, config_path(config).stem, identity, world, held)
             context = SearchContext(
                 folder, world, device, threads or usable_cores(), budget, started
             )
@@ -69,19 +75,7 @@ def _identity(config: Config, space: Section | None, metric: str | None) -> str:
     return sha256(json.dumps([parts, digests, searched, metric], default=str).encode()).hexdigest()
 
 
-def _claim(
-    out: FilePath | None, name: str, identity: str, world: World, held: ExitStack
-) -> SearchFolder:
-    folder = SearchFolder(Path(out)) if out else SearchFolder.named_after(name, identity)
-    folder = world.gather(folder)[0]
-    if world.leads:
-        held.enter_context(folder.locked())
-        folder.claim(identity)
-    world.gather(None)
-    return folder
-
-
-def _train_final(config: Config, context: SearchContext, quiet: bool) -> Run:
+def _train_final(config: Config, context: "SearchContext", quiet: bool) -> Run:
     folder, final = context.folder, context.folder.final_run
     resume = context.world.gather(final.checkpoint.exists())[0]
     if final.summary.exists():

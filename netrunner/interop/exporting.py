@@ -1,11 +1,11 @@
 """A model in other systems' formats. Each target's module has a `write`."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from netrunner.support.errors import NetrunnerError, suggest
+from netrunner.support.extras import require_package
 
 if TYPE_CHECKING:
     from netrunner.model.saved import SavedModel
@@ -45,8 +45,8 @@ def export(
         )
     if to not in TARGETS:
         raise NetrunnerError(f"there is no format '{to}'", suggest(to, TARGETS))
-    if to == "onnx" and not find_spec("onnx"):
-        raise NetrunnerError("this needs the onnx package", "pip install onnx")
+    if to == "onnx":
+        require_package("onnx", "exporting to ONNX")
     if saved.network.members > 1 and to not in ("onnx", "c"):
         raise NetrunnerError(f"{to} can't hold an ensemble", "export to ONNX or C", path)
     if to != "darknet" and path.is_dir():

@@ -62,7 +62,8 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     logged = set(given.get("log", ())) & set(roles.targets)
     if by_season and many:
         data["truncate"] = Commented(0.15, "these windows are cut short, as a new item's would be")
-    if by_season and many and bounded == roles.targets and not logged:
+    # Within a day, a run of zeros is an outage or a night, and rarely the end of an item.
+    if by_season and many and bounded == roles.targets and not (logged or facts.within_a_day):
         data["stockouts"] = Commented(0.1, "these end in zeros, as if sold out or discontinued")
     if by_season and windows >= _MANY_WINDOWS:
         data["differences"] = Commented(1, "changes over a season are inputs too")

@@ -9,6 +9,7 @@ from netrunner.data.series.gaps import open_gaps
 from netrunner.data.series.seasons import find_season
 from netrunner.data.series.splitting import held_lengths
 from netrunner.support.wording import counted, listed
+from netrunner.tables.times.days import DAY
 
 
 class SeriesFacts:
@@ -52,6 +53,13 @@ class SeriesFacts:
     def trained_rows(self) -> int:
         """Of a usual series."""
         return int(self.rows * (1 - self.fraction))
+
+    @property
+    def within_a_day(self) -> bool:
+        """Whether a day has several rows. Without dates, a season of 24 or a multiple tells."""
+        if self.frequency and self.dated:
+            return self.frequency.seconds < DAY
+        return self.season is not None and self.season % 24 == 0
 
     def short_look_back(self) -> int:
         """It reaches a little past one season if the series allows that."""

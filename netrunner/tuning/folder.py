@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -14,9 +15,10 @@ from optuna.trial import FrozenTrial, TrialState
 
 from netrunner.config import Config
 from netrunner.evaluation.csv_output import inert
-from netrunner.support.files import replacing
+from netrunner.support.files import FilePath, replacing
 from netrunner.training.run.folder import RUNS, RunFolder
 from netrunner.training.run.locating import cfg_for_folder
+from netrunner.training.world import World
 from netrunner.tuning.ranking import is_given
 
 
@@ -108,3 +110,16 @@ class SearchFolder(RunFolder):
             rows.writerow([trial.number, trial.state.name.lower(), value, *times, *cells, note])
         with replacing(self.trials) as file:
             file.write(text.getvalue().encode(errors="replace"))
+
+
+def claimed_folder(
+    out: FilePath | None, name: str, identity: str, world: World, held: ExitStack
+) -> SearchFolder:
+    """The same on every rank. It stays locked until `held` closes."""
+    folder = SearchFolder(Path(out)) if out else SearchFolder.named_after(name, identity)
+    folder = world.gather(folder)[0]
+    if world.leads:
+        held.enter_context(folder.locked())
+        folder.claim(identity)
+    world.gather(None)
+    return folder

@@ -132,7 +132,9 @@ def _checked_metric(data: TrainingData, metric: str | None, device: str) -> str:
     if metric and metric.lower() not in names:
         cause = f"trials on this data can't be ranked by '{metric}'"
         raise NetrunnerError(cause, suggest(metric, names))
-    return metric.lower() if metric else card.headline(scores)
+    # Where many values are 0, the median often is too, and its error can't tell trials apart.
+    intermittent = "wql" in names and data.config.topology.losses[0].trains_mean
+    return (metric or ("wql" if intermittent else card.headline(scores))).lower()
 
 
 def final_config(

@@ -74,7 +74,7 @@ def test_forecasts_of_spare_parts_add_up_although_most_medians_are_zero(order_si
     assert model.codec.stretch == 1
 
 
-def test_new_items_get_fair_bands_from_a_model_of_old_ones():
+def test_a_model_of_steady_items_is_fair_to_new_and_to_discontinued_ones():
     random = np.random.default_rng(0)
 
     def items(count, days):
@@ -93,6 +93,10 @@ def test_new_items_get_fair_bands_from_a_model_of_old_ones():
         assert (
             np.mean((forecast["sales_q0.1"] <= actual) & (actual <= forecast["sales_q0.9"])) > 0.65
         )
+    old = items(40, 100)
+    usual, day = model.predict(old)["sales"].sum(), old.groupby("item").cumcount()
+    closed, ended = (model.predict(old.assign(sales=old["sales"] * (day < x))) for x in (99, 86))
+    assert closed["sales"].sum() > 0.75 * usual and ended["sales"].sum() < 0.1 * usual
 
 
 @pytest.mark.parametrize(("months", "cycles"), [(40, ()), (120, ("year",))])
@@ -133,3 +137,14 @@ def test_every_alternative_for_tune_suits_the_data(rows):
         assert config_from_dict(other.to_dict()).layers == other.layers
         data = open_data(other)
         data.codec.check(Network(other, data.codec.shape))
+
+
+def test_an_item_that_starts_with_zeros_does_not_swamp_the_loss(tmp_path):
+    sales = np.random.default_rng(0).poisson([[5], [30], [200], [1000]], (4, 300))
+    sales[3, :20] = 0
+    dates = np.tile(np.datetime64("2024-01-01") + np.arange(300), 4)
+    table = {"item": np.arange(4).repeat(300), "date": dates, "sales": sales.ravel()}
+    config = netrunner.init(table, target="sales", id="item", horizon=7, quiet=True)
+    netrunner.train(config, out=tmp_path, overrides=QUICK, threads=1, quiet=True, plot=False)
+    losses = pd.read_json(tmp_path / "metrics.jsonl", lines=True)["loss"].dropna()
+    assert losses.max() < 5 * losses.median()

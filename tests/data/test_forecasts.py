@@ -230,6 +230,20 @@ def test_a_truncated_window_is_that_of_an_item_with_so_few_rows(tmp_path):
     assert all(each.inputs[:, 1].all() for each in data.validation())
 
 
+def test_a_stockout_ends_a_window_in_zeros_which_go_on_if_there_are_many(tmp_path):
+    table = rows_of(shop_table(400), slice(400))
+    table["sales"] = np.full(400, 1000.0)
+    data = opened(config_for(tmp_path, table, {"batch": 300}, stockouts=0.5, recency=1))
+    batch = data.batch(0)
+    values, observed = batch.inputs.reshape(LOOK_BACK, 300, 2).T
+    values, targets = values[observed.all(1)], batch.targets[observed.all(1)]
+    is_zero = values < values[:, :1] - 0.1
+    zeros, ended = is_zero.sum(1), np.isclose(targets[:, 0], values[:, -1], atol=1e-6)
+    assert np.mean(zeros > 0) == pytest.approx(0.5, abs=0.1) and (np.diff(1 * is_zero) >= 0).all()
+    assert not ended[zeros == 1].any() and (zeros >= 12).any() and ended[zeros >= 12].all()
+    assert all(abs(each.inputs[:, 0]).max() < 2 for each in data.validation())
+
+
 def test_a_trained_mean_is_refused_beside_logarithms(tmp_path):
     table = shop_table()
     table["sales"] += 1

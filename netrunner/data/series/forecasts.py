@@ -163,8 +163,8 @@ class ForecastRows:
             timeline.notes.append(f"{series}: {effect}")
 
     def _note_stopped_series(self, target: Column) -> None:
-        """A network may expect them to come back, for as long as its window shows their past."""
-        if target.kind != "number":
+        """Without `stockouts`, a network may never have seen one, and expect it to come back."""
+        if target.kind != "number" or self.window.stockouts:
             return
         timeline, window = self.timeline, self.window
         values = timeline.frame.numbers(target.name)
@@ -183,5 +183,5 @@ class ForecastRows:
             series = f"the first of {counted(int(stopped.sum()), 'series')}"
             timeline.notes.append(
                 f"{place}: {series} where {listed([target.name])} has long been 0 after this row; "
-                "a forecast may still be well above 0, so leave out items that have ended"
+                "a forecast may still be well above 0, unless the model trains with stockouts=0.1"
             )

@@ -70,6 +70,7 @@ class DrawnWindows(Windows):
             places = places._replace(lows=np.where(kept, firsts, places.lows))
         if shape.stockouts:
             zeros = self._lengths((1 - draws) / shape.stockouts)
+            zeros[2 * zeros > places.origins - self._series.edges[places.series]] = 0  # too young
             pauses = _LONGEST_PAUSE ** hashed_fractions(~picks)
             places = places._replace(zeros=zeros, ended=zeros > pauses)
         return places

@@ -17,7 +17,8 @@ from netrunner.data.window_scaling import ArrayRows, level_input, seasonal_diffe
 from netrunner.engine.batch import Batch, even_packing
 from netrunner.tables.labels import Labels
 
-_MOST_WEIGHT = 8.0
+_MOST_WEIGHT, _MOST_STOCKOUT_WEIGHT = 8.0, 2.5
+_LEAST_OF_OVERALL = 0.1
 _FEWEST_RECENT_ROWS = 4
 
 
@@ -163,8 +164,14 @@ class Windows(Examples):
         level, deviation = units.level[..., 0], units.deviation[..., 0]
         size = transform.undo(level + deviation, exact=True) - transform.undo(level, exact=True)
         scales = np.where(changes > 0, changes / size, 1)
+        # Or the jump from a flat start, as when an item is launched, would swamp all other errors.
+        whole = (self._series.edges[places.series], self._limits[places.series])
+        overall = self._series.usual_changes(places.targets, *whole)
+        scales = np.maximum(scales, _LEAST_OF_OVERALL * overall / size)
         if self._shape.added_scale and (floors := self._shape.floors):
             scales += self._shape.added_scale * np.take(floors, places.targets) / deviation
+        if places.zeros is not None:
+            scales[places.zeros > 0] = scales[places.zeros > 0].clip(1 / _MOST_STOCKOUT_WEIGHT)
         return np.minimum(1 / scales, _MOST_WEIGHT).mean(1, dtype=np.float32)
 
     def _truth(self, places: Places) -> np.ndarray:
