@@ -80,7 +80,7 @@ def _verdict(report: dict[str, Any]) -> str:
     folds = f", in {report['folds']} folds" if report.get("folds") else ""
     remarks = [text for key, text in _REMARKS.items() if key in report]
     judgement = _judgement(report, report["metric"], report["baseline"])
-    return "\n".join([f"{report['scored']:,} values scored{folds}. {judgement}", *remarks])
+    return "\n".join([f"{counted(report['scored'], 'value')} scored{folds}. {judgement}", *remarks])
 
 
 def _judgement(report: dict[str, Any], metric: str, baseline: dict[str, Any]) -> str:

@@ -63,7 +63,8 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     if by_season and many:
         data["truncate"] = Commented(0.15, "these windows are cut short, as a new item's would be")
     # Within a day, a run of zeros is an outage or a night, and rarely the end of an item.
-    if by_season and many and bounded == roles.targets and not (logged or facts.within_a_day):
+    may_sell_out = many and bounded == roles.targets and not (logged or facts.within_a_day)
+    if by_season and has_head and may_sell_out:
         data["stockouts"] = Commented(0.1, "these end in zeros, as if sold out or discontinued")
     if by_season and windows >= _MANY_WINDOWS:
         data["differences"] = Commented(1, "changes over a season are inputs too")

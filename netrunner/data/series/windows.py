@@ -18,7 +18,7 @@ from netrunner.engine.batch import Batch, even_packing
 from netrunner.tables.labels import Labels
 
 _MOST_WEIGHT, _MOST_STOCKOUT_WEIGHT = 8.0, 2.5
-_LEAST_OF_OVERALL = 0.1
+_LEAST_OF_OVERALL = 0.05
 _FEWEST_RECENT_ROWS = 4
 
 
