@@ -5,7 +5,7 @@ from typing import Any
 
 from netrunner.evaluation.scorecard import SHARES, higher_is_better
 from netrunner.support.terminal import align_columns
-from netrunner.support.wording import shortened
+from netrunner.support.wording import counted, shortened
 
 _TITLES = {
     "loss": "loss",
