@@ -14,7 +14,7 @@ from netrunner.support.wording import listed
 from netrunner.tables.sources.sound_folder import holds_sound
 from netrunner.tables.table import Table
 
-_UPDATES = 70_000
+_UPDATES = 45_000
 _LARGEST_TABLE = 1 << 20  # bytes
 
 
