@@ -41,6 +41,14 @@ def test_eval_gives_the_ratio_of_what_predict_writes(captured, run, tmp_path):
     assert (tmp_path / "fit.png").read_bytes()[1:4] == b"PNG"
 
 
+def test_predict_lines_up_with_a_recording_that_has_only_the_devices_delay(captured, tmp_path):
+    dry = soundfile.read(captured.dry)[0]
+    keys = QUICK | {"data.train_target": write(tmp_path / "wet.wav", recorded(overdrive(dry), 12))}
+    run = netrunner.train(captured.config, out=tmp_path / "run", overrides=keys, quiet=True)
+    output = netrunner.load(run.best).predict(captured.samples)
+    assert esr(output, recorded(overdrive(captured.samples), 12)[:-12]) < 0.02
+
+
 def test_a_later_session_scores_the_same_whatever_its_latency(captured, tmp_path, capsys):
     model = netrunner.load(captured.weights)
     late = write(tmp_path / "late.wav", recorded(overdrive(captured.samples), 4321, -1))

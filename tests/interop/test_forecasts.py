@@ -114,3 +114,4 @@ def test_onnx_that_would_differ_from_predict_is_refused(level, keys, cause, tmp_
         model.export(tmp_path / name)
     assert not (tmp_path / name).exists()
     model.export(tmp_path / name, raw=True)
+    assert model.export(tmp_path / "model.safetensors")[0].exists()  # it holds no scalers
