@@ -114,7 +114,7 @@ def test_mistakes_in_predict_and_eval_are_explained(captured, run, tmp_path):
         (["predict", weights, new], "-o OUTPUT.wav"),
         (["predict", weights, new, "-o", tmp_path / "out.mp3"], ".wav or .flac"),
         (["predict", weights, new, "-o", new], "also an input"),
-        (["predict", weights, tmp_path / "bad.wav", "-o", out], "no sound file"),
+        (["predict", weights, tmp_path / "bad.wav", "-o", out], "not a sound file"),
         (["predict", weights, new, "-o", out, "--knob", "gain=1"], "has no knobs"),
         (["predict", weights, new, "-o", out, "--knob", "gain"], "as in gain=5"),
         (["eval", weights, new], "--target"),
