@@ -20,7 +20,7 @@ from netrunner.support.errors import NetrunnerError, WeightsError
 from netrunner.weights.description import Description, describe
 from netrunner.weights.migration import migrated
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_DESCRIPTION_BYTES = 256 << 20
 MAGIC = b"NETRUNNR"
 _SUMMED_FOOTER = struct.Struct("<QII")

@@ -48,5 +48,5 @@ def _frequency(unit: str, size: float, open_days: str) -> Json:
     return {"rule": "fixed", "step": size, "dated": unit == "second"}
 
 
-# Version 3 only added fields, whose defaults mean what version 2 did.
+# Versions 3 and 4 only added fields, whose defaults mean what the earlier versions did.
 _STEPS: list[Callable[[Json], None]] = [_from_version_1]

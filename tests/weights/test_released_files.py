@@ -1,14 +1,16 @@
 """Checkpoints that release 0.1.0 wrote, one for each type of data, with what it predicted.
 
-`format-2` has the same configs' checkpoints in that version of the format. `format-3` has
-configs and data of its own.
+`format-2` has the same configs' checkpoints in that version of the format. The later ones
+have configs and data of their own.
 """
 
 import json
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
+import soundfile
 
 from netrunner.data.pipeline import KINDS
 from netrunner.weights import read_weights
@@ -40,7 +42,15 @@ def data_of(weights):
     return recorded(weights).get("data", usual)
 
 
+def played(run, weights):
+    with TemporaryDirectory() as folder:
+        assert run("predict", weights, "dry.wav", "-o", f"{folder}/out.wav").status == 0
+        return " ".join(f"{x:.7f}" for x in soundfile.read(f"{folder}/out.wav")[0][::500])
+
+
 def predicted(run, original, weights):
+    if original.stem == "effect":
+        return played(run, weights)
     inputs = {
         "text": ["--prompt", "the ", "--temperature", 0, "--length", 30],
         "arrays": ["arrays.npy"],
@@ -58,14 +68,16 @@ def assert_same(text, expected, tolerance):
 
 def test_every_type_of_data_has_a_checkpoint():
     assert {"text", "table", "series", "sequences", "arrays"} <= set(NAMES)
-    assert set(KINDS) == {read_weights(path).codec.kind for path in CHECKPOINTS}
+    assert {*KINDS, "effect"} == {read_weights(path).codec.kind for path in CHECKPOINTS}
 
 
 @each_of(FILES)
 def test_it_predicts_and_scores_the_same(weights, run):
     assert_same(predicted(run, weights, weights), recorded(weights)["predicted"], 1e-5)
-    report = json.loads(run("eval", weights, data_of(weights), "--json").stdout)
-    assert report["loss"] == pytest.approx(recorded(weights)["loss"], rel=1e-5)
+    target = ["--target", "wet.wav"] * (weights.stem == "effect")
+    report = json.loads(run("eval", weights, data_of(weights), *target, "--json").stdout)
+    score = "esr" if target else "loss"
+    assert report[score] == pytest.approx(recorded(weights)[score], rel=1e-5)
 
 
 @each_of(CHECKPOINTS)
