@@ -60,6 +60,8 @@ def command(data: tuple[Path, ...], output: Path | None, **given: Any) -> None:
 
     if len(data) > 1:
         fix = "name their folder, or put the pattern in quotes, as in 'logs/*.csv'"
+        if len(data) == 2 and not given["target"]:
+            fix += "; for an amplifier, put --target before its recording"
         raise NetrunnerError(f"{len(data)} files were named, but a config names one path", fix)
     output = output or Path(default_name(data[0], given["target"]))
     init(data[0], output, **given)
