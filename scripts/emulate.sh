@@ -48,4 +48,5 @@ esac
 
 [ $# -gt 0 ] || set -- tests/test_jobs.py tests/test_cpu_backend.py -k "jobs or (float32 and 1)"
 unset PYTHONPATH
-NETRUNNER_CACHE=$home/cache exec "${python[@]}" -m pytest -q -p no:cacheprovider "$@"
+# Python under wine can't start with a file as a standard stream, so all three are pipes.
+true | NETRUNNER_CACHE=$home/cache "${python[@]}" -m pytest -q -p no:cacheprovider "$@" 2>&1 | cat
