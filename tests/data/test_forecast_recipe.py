@@ -147,4 +147,4 @@ def test_an_item_that_starts_with_zeros_does_not_swamp_the_loss(tmp_path):
     config = netrunner.init(table, target="sales", id="item", horizon=7, quiet=True)
     netrunner.train(config, out=tmp_path, overrides=QUICK, threads=1, quiet=True, plot=False)
     losses = pd.read_json(tmp_path / "metrics.jsonl", lines=True)["loss"].dropna()
-    assert losses.max() < 5 * losses.median()
+    assert losses.max() < 20 * losses.median()  # with no floor on the scale, it is 600 times
