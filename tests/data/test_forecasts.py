@@ -244,6 +244,43 @@ def test_a_stockout_ends_a_window_in_zeros_which_go_on_if_there_are_many(tmp_pat
     assert all(abs(each.inputs[:, 0]).max() < 2 for each in data.validation())
 
 
+@pytest.mark.parametrize("keys", [{}, {"target": "sales,heat"}, {"features": "heat"}])
+def test_held_back_values_change_no_training_window_or_weight(keys, tmp_path):
+    table, batches = rows_of(shop_table(200), slice(200)), []
+    table["sales"][:40] = 0  # so that the weights depend on the series as a whole
+    keys = keys | {"stockouts": 0.3, "truncate": 0.3, "balance": 1, "valid_fraction": 0.2}
+    for factor in (1, 50):
+        table["sales"][160:] *= factor
+        batches.append(opened(config_for(tmp_path, table, {"batch": 150}, **keys)).batch(0))
+    for name in ("inputs", "static", "targets", "weights"):
+        np.testing.assert_array_equal(*(getattr(each, name) for each in batches))
+
+
+def test_a_truncated_window_keeps_some_sales_before_a_stockout(tmp_path):
+    config = config_for(tmp_path, shop_table(200), {"batch": 300}, stockouts=0.9, truncate=0.9)
+    values, observed = opened(config).batch(0).inputs.reshape(LOOK_BACK, 300, 2).T
+    assert values[observed.sum(1) > 3].any(1).all()
+
+
+def test_a_gap_in_the_values_is_never_taught_as_a_stockout(tmp_path):
+    table = rows_of(shop_table(400), slice(400))
+    table["sales"] = np.where(np.arange(400) % 20 < 12, 1000.0, np.nan)
+    batch = opened(config_for(tmp_path, table, {"batch": 300}, stockouts=0.9, recency=1)).batch(0)
+    in_a_gap = batch.inputs[-300:, 1] == 0
+    assert in_a_gap.sum() > 50 and np.nanmax(np.abs(batch.targets[in_a_gap])) < 0.1
+
+
+@pytest.mark.parametrize("keys", [{"center": "last"}, {"log": "sales"}])
+def test_stockouts_are_refused_for_weights_in_which_zero_means_another_value(keys, tmp_path):
+    table, quiet = shop_table(), {"threads": 1, "quiet": True, "plot": False}
+    table["sales"] += 1
+    config = config_for(tmp_path, table, {"max_batches": 2}, **keys)
+    run = netrunner.train(config, out=tmp_path / "first", **quiet)
+    config["data"] = {k: x for k, x in config["data"].items() if k not in keys} | {"stockouts": 0.1}
+    with pytest.raises(ConfigError, match="stockouts needs"):
+        netrunner.train(config, run.best, out=tmp_path / "second", **quiet)
+
+
 def test_a_trained_mean_is_refused_beside_logarithms(tmp_path):
     table = shop_table()
     table["sales"] += 1

@@ -28,7 +28,8 @@ from netrunner.data.series.splitting import SeriesSplitter
 from netrunner.data.series.streams import SeriesRows
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_codec import WindowCodec
-from netrunner.data.series.window_fitting import fit_windows, window_shape
+from netrunner.data.series.window_fitting import fit_windows
+from netrunner.data.series.window_keys import adopted_window, window_shape
 from netrunner.data.series.windows import Windows
 from netrunner.data.sources import DataSource
 from netrunner.network.wiring import Network
@@ -36,8 +37,6 @@ from netrunner.support.errors import ConfigError, DataError
 from netrunner.support.wording import listed, shortened
 from netrunner.tables.frame import Frame
 from netrunner.tables.times.frequency import Frequency
-
-_TRAINING_ONLY = {"balance", "recency", "truncate", "stockouts"}
 
 
 class SeriesCodec(WindowCodec):
@@ -86,31 +85,9 @@ class SeriesCodec(WindowCodec):
         return self.updated(window=window, quantiles=config.data_options.quantiles)
 
     def adopt(self, config: Config) -> Self:
-        window, options, net = self.window, config.data_options, config.net
-        free = options.model_dump(include=_TRAINING_ONLY & options.model_fields_set)
-        stored = window.model_dump(exclude={"look_back", "floors", "season", "known", *free})
-        stored |= {"season": window.season} if window.center == "season" else {}
-        self.refuse_changes(config, stored | {"rescale": window.floors is not None}, self.known)
-        steps = window.look_back - (options.warm_up or 0)
-        if "time_steps" in net.model_fields_set and net.time_steps != steps:
-            raise ConfigError(
-                f"the weights were trained with time_steps={steps}",
-                "set it to that, or train without those weights",
-                config.where("net", "time_steps"),
-            )
-        if options.warm_up is not None and (
-            window.center != "none"
-            or window.reads_ahead
-            or window.separate
-            or window.rows_per_step > 1
-        ):
-            cause, where = (
-                "these weights read windows, which streams lack",
-                config.where("data", "warm_up"),
-            )
-            raise ConfigError(cause, "remove warm_up", where)
+        options = config.data_options
         return self.updated(
-            window=window.updated(**free),
+            window=adopted_window(self, config),
             duplicates=options.duplicates or self.duplicates,
             gaps=options.gaps or self.gaps,
             quantiles=options.quantiles,

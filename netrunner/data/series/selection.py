@@ -70,7 +70,9 @@ class DrawnWindows(Windows):
             places = places._replace(lows=np.where(kept, firsts, places.lows))
         if shape.stockouts:
             zeros = self._lengths((1 - draws) / shape.stockouts)
-            zeros[2 * zeros > places.origins - self._series.edges[places.series]] = 0  # too young
+            zeros[2 * zeros > places.origins - places.lows] = 0  # too little history would be left
+            if (absent := self._series.absent) is not None:  # or a gap would pass for a stockout
+                zeros[absent[:, places.origins - 1].all(0)] = 0
             pauses = _LONGEST_PAUSE ** hashed_fractions(~picks)
             places = places._replace(zeros=zeros, ended=zeros > pauses)
         return places

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
+from netrunner.config import Config
 from netrunner.data.batching.examples import EvaluationBatch, RowMap
 from netrunner.data.columns.codec import ColumnCodec
 from netrunner.data.columns.column import Column
@@ -97,10 +98,24 @@ class WindowCodec(ColumnCodec):
         levels, config = network.topology.losses[0].levels, network.config
         super().check(network)
         check_strides(network, self.window.rows_per_step)
+        self._check_sampling(config)
         if not all(levels and levels[0] <= each <= levels[-1] for each in self.quantiles):
             fix = "end the network in [cost] with type=quantile, and quantiles that span these"
             cause = "the network doesn't forecast these quantiles"
             raise ConfigError(cause, fix, config.where("data", "quantiles"))
+
+    def _check_sampling(self, config: Config) -> None:
+        """Against the codec, since a config for fine-tuning need not repeat `center` or `log`."""
+        window, by_season = self.window, self.window.center == "season"
+        for key, works, needs in [
+            ("balance", self.forecasts_numbers, "a forecast of numbers"),
+            ("truncate", by_season, "center=season"),
+            ("stockouts", by_season, "center=season"),
+            ("stockouts", not any(x.log for x in self.targets), "targets that are not in log="),
+        ]:
+            if getattr(window, key) and not works:
+                fix = "remove the line, or train a new model with that"
+                raise ConfigError(f"{key} needs {needs}", fix, config.where("data", key))
 
     def describe_windows(self) -> dict[str, str]:
         window = self.window

@@ -1,18 +1,13 @@
-"""What a series' windows take from the config, and what they learn from the training rows."""
+"""What a series' windows learn from the training rows: their season, scales and bounds."""
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from netrunner.config import Config
 from netrunner.config.data_options import DataOptions
 from netrunner.data.columns.column import Column
 from netrunner.data.columns.encoding import scaler_of
-from netrunner.data.columns.roles import KeyConflict
-from netrunner.data.series.public_holidays import holiday_dates
 from netrunner.data.series.shape import WindowShape
-from netrunner.data.series.streams import check_stream_keys
 from netrunner.data.series.timeline import Timeline
 from netrunner.data.series.window_codec import WindowCodec
 from netrunner.support.errors import DataError
@@ -22,66 +17,10 @@ Fitted = TypeVar("Fitted", bound=WindowCodec)
 
 FLOOR_SHARE = 0.25  # of the usual deviation, so that a flat window doesn't blow its targets up
 _SEASONAL_SHARE, _MANY_ZEROS = 0.02, 0.05
-_FLOORS_IN_A_SCALE = 8  # where many values are 0, that is two small sales
 _FLOOR_SAMPLE = 1 << 20  # values looked at
 _LEAST_KNOWN_SCALE = 0.01  # of a column's deviation over all series
 _IGNORED = 1e12
 _MOST_REVEALED = 0.02  # of the rows; a few closed days do no harm
-_AS_GIVEN = {"horizon", "rows_per_step", "separate", "calendar", "future_calendar", "holidays"}
-_AS_GIVEN |= {"balance", "recency", "truncate", "stockouts", "differences"}
-_FOR_FORECASTS = ("known", "holidays", "future_calendar")
-_FOR_NUMBERS = ("separate", "bounded", "balance", "quantiles")
-
-
-def window_shape(
-    config: Config, classes: bool, features: int, known: Sequence[int], dated: bool, regular: bool
-) -> WindowShape:
-    """`known` are places among the features. `regular` times follow a rule, and so can go on."""
-    options, look_back = config.data_options, config.net.time_steps
-    forecasts_numbers = options.horizon and not classes
-    if options.warm_up is not None:
-        check_stream_keys(options)
-        look_back += options.warm_up
-        options = options.model_copy(update={"center": "none"})
-    if look_back % options.rows_per_step:
-        whole = -(-look_back // options.rows_per_step) * options.rows_per_step
-        cause = f"a look-back of {look_back} rows is not whole steps of {options.rows_per_step}"
-        raise KeyConflict(cause, f"set time_steps={whole}", "rows_per_step")
-    for key in () if forecasts_numbers else _FOR_NUMBERS:
-        if getattr(options, key):
-            raise KeyConflict(f"{key} is for forecasting numbers", "remove the line", key)
-    for key in () if options.horizon else _FOR_FORECASTS:
-        if getattr(options, key):
-            fix = "set horizon; with horizon=0, features are read up to the row being predicted"
-            raise KeyConflict(f"{key} is for forecasts", fix, key)
-    if options.center == "season" and not (forecasts_numbers and options.rescale and look_back > 1):
-        cause = "center=season is for forecasting numbers, with rescale=1 and time_steps above 1"
-        raise KeyConflict(cause, "use center=mean", "center")
-    for key in () if options.center == "season" else ("truncate", "stockouts", "differences"):
-        if getattr(options, key):
-            raise KeyConflict(f"{key} needs center=season", "set that, or remove the line", key)
-    if options.stockouts and set(options.log) & set(options.target):
-        cause = "stockouts= sets targets to 0, which has no logarithm"
-        raise KeyConflict(cause, "remove it, or take the targets out of log=", "stockouts")
-    if options.gaps == "zero" and classes:
-        raise KeyConflict("gaps=zero is for targets that are amounts", "remove the line", "gaps")
-    if not (options.horizon or features):
-        cause = "with horizon=0 the target is no input, and no other column is one"
-        raise KeyConflict(cause, "list some features, or forecast with horizon=1", "horizon")
-    for key in ("calendar", "future_calendar", "holidays"):
-        if getattr(options, key) and not (dated and (regular or key == "calendar")):
-            cause = f"{key} needs dates{' that follow a rule' * dated}"
-            raise KeyConflict(cause, f"set time to a column of such dates, or remove {key}", key)
-    if options.holidays:
-        holiday_dates(options.holidays)
-    keys: dict[str, Any] = options.model_dump(include=_AS_GIVEN)
-    if known or options.holidays:
-        history = options.horizon if options.known_history is None else options.known_history
-        keys |= {"known": known, "known_history": history}
-    if options.center == "season" and config.topology.losses[0].trains_mean:
-        keys["added_scale"] = _FLOORS_IN_A_SCALE
-    center = options.center or ("last" if forecasts_numbers and look_back > 1 else "none")
-    return WindowShape(look_back=look_back, center=center, **keys)
 
 
 def fit_windows(
