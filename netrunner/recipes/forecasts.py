@@ -41,7 +41,9 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     windows = facts.windows * targets
     levels = _FEWER_QUANTILES if options.horizon > _LONG_HORIZON else _QUANTILES
     has_head, many = windows >= _WINDOWS_FOR_A_HEAD, len(facts.lengths) > 1
-    data: Keys = {"separate": Commented(1 if targets > 1 else None, "each is a series of its own")}
+    data: Keys = {
+        "separate": Commented(1 if targets > 1 else None, "forecast each target on its own")
+    }
     if facts.season != facts.natural_season:
         data["season"] = Commented(facts.season, "rows after which the values repeat")
     if has_head or many:
@@ -50,10 +52,12 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
         look_back, stacked = _tried_window(roles, facts, data)
     stacked = options.rows_per_step if roles.given("rows_per_step") else stacked
     look_back = ceil(look_back / stacked) * stacked
-    data["rows_per_step"] = Commented(stacked if stacked > 1 else None, "read side by side")
+    data["rows_per_step"] = Commented(
+        stacked if stacked > 1 else None, "rows that the network reads at each step"
+    )
     _add_known(roles, facts, data, look_back)
     bounded = [name for name in roles.targets if np.fmin.reduce(roles.frame.numbers(name)) >= 0]
-    data["bounded"] = Commented(bounded, "never below 0 so far, nor in a forecast")
+    data["bounded"] = Commented(bounded, "never negative, so neither is a forecast")
     data["quantiles"] = Commented((0.1, 0.5, 0.9), "what predict writes beside the mean")
 
     given = {key: value_of(each) for key, each in data.items()}
@@ -61,17 +65,17 @@ def forecast_draft(roles: Roles, facts: SeriesFacts) -> Draft:
     by_season = given["center"] == "season"
     logged = set(given.get("log", ())) & set(roles.targets)
     if by_season and many:
-        data["truncate"] = Commented(0.15, "these windows are cut short, as a new item's would be")
+        data["truncate"] = Commented(0.15, "share of windows cut short, to learn new items")
     # Within a day, a run of zeros is an outage or a night, and rarely the end of an item.
     may_sell_out = many and bounded == roles.targets and not (logged or facts.within_a_day)
     if by_season and has_head and may_sell_out:
-        data["stockouts"] = Commented(0.1, "these end in zeros, as if sold out or discontinued")
+        data["stockouts"] = Commented(0.1, "share of windows zeroed, to learn ended items")
     if by_season and windows >= _MANY_WINDOWS:
-        data["differences"] = Commented(1, "changes over a season are inputs too")
+        data["differences"] = Commented(1, "seasonal differences are inputs too")
     cost: Keys = {"type": "quantile", "quantiles": levels}
     zeros = max((np.mean(roles.frame.numbers(name) == 0) for name in bounded), default=0)
     if zeros > _MANY_ZEROS and not logged:
-        cost["mean"] = Commented(1, "where many values are 0, quantiles don't give it exactly")
+        cost["mean"] = Commented(1, "train the mean too, since many values are 0")
 
     width = 0 if not has_head else 256 if windows >= 10_000 else 128
     batch = 32 if windows < 1000 else 128 if has_head else 64
@@ -137,7 +141,7 @@ def _seasonal_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int,
     # Otherwise the calendar would only let the network learn single dates by heart.
     useful = facts.cycles(_TURNS_TO_LEARN) + facts.cycles(1.5, longer_than=look_back)
     cycles = [cycle for cycle in facts.cycles(1.5) if cycle in useful]
-    data["future_calendar"] = Commented(cycles, "where in these the forecast falls")
+    data["future_calendar"] = Commented(cycles, "calendar inputs for the forecast's rows")
     return look_back, stacked
 
 
@@ -146,7 +150,7 @@ def _tried_window(roles: Roles, facts: SeriesFacts, data: Keys) -> tuple[int, in
     trial = Trial(roles, facts.timeline, facts.cuts, facts.short_look_back(), roles.options.horizon)
     choice = trial.choose(facts.cycles())
     data |= choice.keys()
-    data["calendar"] = Commented(choice.calendar, "where in these cycles each step falls")
+    data["calendar"] = Commented(choice.calendar, "calendar inputs for the history's rows")
     return choice.look_back, max(round(choice.look_back / _STEPS), 1)
 
 
@@ -157,7 +161,7 @@ def _add_known(roles: Roles, facts: SeriesFacts, data: Keys, look_back: int) -> 
         data["known_history"] = Commented(rows, "rows of known inputs before a forecast")
     # A tenth off is then the same step for a cheap item as for a dear one.
     if logs := [name for name in known if _differs_in_size(roles, facts, name)]:
-        data["log"] = Commented(logs, "series differ in its size")
+        data["log"] = Commented(logs, "on a log scale, as series differ in size")
 
 
 def _differs_in_size(roles: Roles, facts: SeriesFacts, name: str) -> bool:
@@ -172,10 +176,18 @@ def head_layers(
     width: int, static: bool = True, recurrent: bool = True, wide_static: bool = False
 ) -> Layers:
     """Two hidden layers that see all of the inputs, beside an LSTM's summary of them."""
-    keys = {"output": _LSTM_UNITS, "last": Commented(1, "one row a window")}
-    lstm = ("lstm", keys | {"static": Commented(0 if wide_static else None, "left to the head")})
+    keys = {"output": _LSTM_UNITS, "last": Commented(1, "pass on only the last step's output")}
+    lstm = (
+        "lstm",
+        keys
+        | {
+            "static": Commented(
+                0 if wide_static else None, "only the later layers read static inputs"
+            )
+        },
+    )
     sources = ["-1"] * recurrent + ["window"] + ["static"] * static
-    route = ("route", {"layers": Commented(sources, "the head sees all of the inputs too")})
+    route = ("route", {"layers": Commented(sources, "the next layers read the inputs too")})
     hidden = [("connected", {"output": width, "activation": "relu"}) for _ in range(2)]
     return [*[lstm] * recurrent, route, *hidden]
 
@@ -185,14 +197,17 @@ def output_layers(estimates: int, **keys: object) -> Layers:
     output = {"output": Commented("auto", "the data decides"), "activation": "linear"}
     return [
         ("connected", output | {"init_range": 0.01} | keys),
-        ("linear_path", {"groups": Commented(estimates, "one for each estimate"), "static": 1}),
+        (
+            "linear_path",
+            {"groups": Commented(estimates, "one for each quantile and any mean"), "static": 1},
+        ),
     ]
 
 
 def _layers(head: Layers, windows: int, cost: Keys) -> Layers:
     share = round(max(windows / 2000, 0.1), 1) if windows < 1900 else None
     slower = {"learning_rate": Commented(share, "slower than the linear path, against overfitting")}
-    last = Commented(1, "one row a window")
+    last = Commented(1, "pass on only the last step's output")
     gru = {"output": _GRU_UNITS, "reset_after": 1, "tanh": 1, "last": last}
     return [
         *(head or [("gru", gru | slower)]),

@@ -43,7 +43,7 @@ def draft(roles: Roles) -> Draft:
         "features": named or (None if roles.table.has("none") else "none")
     }
     columns["horizon"] = Commented(horizon, "rows to forecast" if horizon else "no forecast")
-    columns["known"] = Commented(roles.named["known"], "their coming values are inputs too")
+    columns["known"] = Commented(roles.named["known"], "their future values are inputs too")
     result.data["valid_fraction"] = Commented(facts.fraction, "the end is held back")
     return replace(result, data=columns | result.data, findings=facts.findings + result.findings)
 
@@ -62,9 +62,9 @@ def _plain(roles: Roles, facts: SeriesFacts) -> Draft:
     steps, windows = ceil(look_back / stacked), facts.windows
     data: Keys = {
         "rows_per_step": Commented(
-            stacked if stacked > 1 else None, "read side by side, for speed"
+            stacked if stacked > 1 else None, "rows that the network reads at each step"
         ),
-        "calendar": Commented(facts.cycles(), "where in these cycles each step falls"),
+        "calendar": Commented(facts.cycles(), "calendar inputs for the history's rows"),
     }
     batch = 32 if windows < 1000 else 64 if windows < 20_000 else 128
     inputs = stacked * (input_width(roles) + len(roles.targets))
@@ -75,7 +75,12 @@ def _plain(roles: Roles, facts: SeriesFacts) -> Draft:
         held, data["max_validation"] = most, Commented(most, "evenly spaced windows are scored")
     net = {"time_steps": Commented(steps * stacked, "rows of history that a prediction reads")}
     net |= training(updates, batch, rate=0.005, decay=0.1, held=held) | AVERAGED
-    gru = {"output": _UNITS, "reset_after": 1, "tanh": 1, "last": Commented(1, "one row a window")}
+    gru = {
+        "output": _UNITS,
+        "reset_after": 1,
+        "tanh": 1,
+        "last": Commented(1, "pass on only the last step's output"),
+    }
     groups = max(horizon, 1) * len(roles.targets) if roles.classes else None
     linear, *loss = head(
         groups, {"type": Commented("smooth", "outliers count less than if squared")}
