@@ -1,5 +1,7 @@
 """Known columns, backtests, bands and forecasters' scores."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -382,3 +384,16 @@ def test_labels_can_be_backtested_with_a_known_column(tmp_path):
     backtest = netrunner.build(config, threads=1).predict(table, start=75)
     assert backtest["offer_actual"].tolist() == table["offer"][75:].tolist()
     assert len(backtest["P(half off)"]) == 5
+
+
+@pytest.mark.parametrize("balance", [0, 1])
+def test_once_a_series_is_open_nothing_as_long_as_it_is_allocated(tmp_path, balance):
+    """Only while it is being opened can its arrays go to the disk."""
+    rows = 200_000
+    table = {"shop": np.zeros(rows, int), "date": np.arange(rows), "sales": np.arange(rows) % 11}
+    data = opened(config_for(tmp_path, table, known="none", balance=balance))
+    tracemalloc.start()
+    data.batch(0), data.held_back.evaluation_batch(np.arange(4))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < rows

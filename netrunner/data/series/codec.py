@@ -150,6 +150,8 @@ class SeriesCodec(WindowCodec):
         return np.minimum(firsts, ends), ends
 
     def training_examples(self, encoded: WindowedSeries, part: Bounds | None) -> Examples:
+        if self.forecasts_numbers:
+            encoded.sum_changes()  # now, while large arrays can still go to the disk
         return encoded.to_train_on(part)
 
     def stream_segments(self, config: Config, encoded: Series, part: Bounds) -> Segments | None:

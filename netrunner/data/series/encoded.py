@@ -1,7 +1,6 @@
 """Series as numbers, from which windows are cut."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -37,6 +36,7 @@ class Series:
     static_ids: tuple[int, ...] = ()  # the static columns that are ids too
     blocks: np.ndarray | None = None  # of each series, if whole ones are held back
     _views: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
+    _changes: tuple[np.ndarray, np.ndarray] | None = None
 
     def gather(
         self,
@@ -78,14 +78,13 @@ class Series:
         """
         ends = origins[:, None]
         starts = np.minimum(lows[:, None] + (self.shape.season or 1), ends)
-        sizes, counts = (
-            each[targets, ends] - each[targets, starts] for each in self._summed_changes
-        )
+        sizes, counts = (each[targets, ends] - each[targets, starts] for each in self.sum_changes())
         return sizes / np.maximum(counts, 1)
 
-    @cached_property
-    def _summed_changes(self) -> tuple[np.ndarray, np.ndarray]:
-        """The sizes and the number of such changes before each row."""
+    def sum_changes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sizes and the number of such changes before each row. They are summed only once."""
+        if self._changes:
+            return self._changes
         lag, count, rows = self.shape.season or 1, self.target_count, self.values.shape[1]
         sizes, counts = np.zeros((count, rows + 1)), np.zeros((count, rows + 1), np.int32)
         opening = (self.edges[:-1, None] + np.arange(min(lag, np.diff(self.edges).max()))).ravel()
@@ -97,7 +96,8 @@ class Series:
                 counted[lag:] &= ~(self.absent[at, lag:] | self.absent[at, :-lag])
             sizes[at, lag + 1 :] = np.abs(values[lag:] - values[:-lag]) * counted[lag:]
             np.cumsum(counted, out=counts[at, 1:])
-        return np.cumsum(sizes, axis=1, out=sizes), counts
+        self._changes = np.cumsum(sizes, axis=1, out=sizes), counts
+        return self._changes
 
 
 def encode_values(
