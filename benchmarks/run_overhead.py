@@ -12,12 +12,13 @@ from time import perf_counter
 
 from netrunner.api import training
 from netrunner.training.fit import Fitting
+from netrunner.training.run.concluding import Conclusion
 from netrunner.training.run.saving import Saver
 
 PARTS = {
     "updates": (Fitting, "_update_until"),
     "validation": (Fitting, "_validate"),
-    "final report": (training, "_report"),
+    "final report": (Conclusion, "run"),
     "checkpoints": (Saver, "_save"),
     "waiting for the plot": (Saver, "finish_drawing"),
 }

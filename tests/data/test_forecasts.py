@@ -387,8 +387,9 @@ def test_labels_can_be_backtested_with_a_known_column(tmp_path):
 
 
 @pytest.mark.parametrize("balance", [0, 1])
-def test_once_a_series_is_open_nothing_as_long_as_it_is_allocated(tmp_path, balance):
+def test_once_a_series_is_open_nothing_as_long_as_it_is_allocated(tmp_path, monkeypatch, balance):
     """Only while it is being opened can its arrays go to the disk."""
+    monkeypatch.setattr("netrunner.data.batching.sampling._LONGEST_PERMUTATION", 1000)
     rows = 200_000
     table = {"shop": np.zeros(rows, int), "date": np.arange(rows), "sales": np.arange(rows) % 11}
     data = opened(config_for(tmp_path, table, known="none", balance=balance))
