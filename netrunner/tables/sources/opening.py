@@ -17,6 +17,7 @@ from netrunner.tables.sources.content import Content
 from netrunner.tables.sources.delimited import DelimitedText
 from netrunner.tables.sources.given import GivenColumns
 from netrunner.tables.sources.json_records import JsonRecords, looks_like_json
+from netrunner.tables.sources.listing import listed_files
 from netrunner.tables.sources.parquet import ParquetFile
 from netrunner.tables.sources.several import SeveralFiles
 
@@ -72,8 +73,7 @@ def files_of(path: Path) -> list[Path]:
 
 def _matches(path: Path) -> Iterator[Path]:
     """Without hidden files, and without the lock files of open workbooks."""
-    pattern = f"{glob.escape(str(path))}/**/*" if path.is_dir() else str(path)
-    for match in map(Path, glob.iglob(pattern, recursive=True)):  # noqa: PTH207
+    for match in listed_files(path):
         wanted = is_named_like_a_table(match) or is_named_like_conll(match) or not path.is_dir()
         if wanted and match.is_file() and not match.name.startswith("~$"):
             yield match

@@ -1,6 +1,5 @@
 """Sound files as a table: each one's path, and the name of its folder as its label."""
 
-import glob
 from collections.abc import Iterator
 from itertools import islice
 from mimetypes import guess_type
@@ -9,6 +8,7 @@ from pathlib import Path
 from netrunner.support.errors import DataError, Location
 from netrunner.support.wording import counted
 from netrunner.tables.sources.base import ColumnsInMemory
+from netrunner.tables.sources.listing import listed_files
 from netrunner.tables.sources.opening import is_named_like_a_table, is_pattern, numbers_by_value
 
 SOUND_SUFFIXES = (".wav", ".wave", ".flac", ".ogg")
@@ -36,12 +36,7 @@ def sound_files(path: Path) -> list[Path]:
 
 
 def _files(path: Path) -> Iterator[Path]:
-    """Without hidden ones."""
-    if not (path.is_dir() or is_pattern(path)):
-        return iter([path])
-    pattern = f"{glob.escape(str(path))}/**/*" if path.is_dir() else str(path)
-    matches = map(Path, glob.iglob(pattern, recursive=True))  # noqa: PTH207
-    return (match for match in matches if not match.is_dir())
+    return listed_files(path) if path.is_dir() or is_pattern(path) else iter([path])
 
 
 class SoundFolder(ColumnsInMemory):
