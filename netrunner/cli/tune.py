@@ -26,7 +26,7 @@ from netrunner.cli.train import print_result
 @click.option(
     "--metric",
     metavar="NAME",
-    help="The score to optimise. [default: the one that train is judged by]",
+    help="The score to optimise. [default: that of train's verdict; wql with mean=1]",
 )
 @options.training
 def command(config: Path, budget: float, **settings: Any) -> None:

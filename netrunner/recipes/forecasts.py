@@ -177,19 +177,12 @@ def head_layers(
 ) -> Layers:
     """Two hidden layers that see all of the inputs, beside an LSTM's summary of them."""
     keys = {"output": _LSTM_UNITS, "last": Commented(1, "pass on only the last step's output")}
-    lstm = (
-        "lstm",
-        keys
-        | {
-            "static": Commented(
-                0 if wide_static else None, "only the later layers read static inputs"
-            )
-        },
-    )
+    if wide_static:
+        keys["static"] = Commented(0, "only the later layers read static inputs")
     sources = ["-1"] * recurrent + ["window"] + ["static"] * static
     route = ("route", {"layers": Commented(sources, "the next layers read the inputs too")})
     hidden = [("connected", {"output": width, "activation": "relu"}) for _ in range(2)]
-    return [*[lstm] * recurrent, route, *hidden]
+    return [*[("lstm", keys)] * recurrent, route, *hidden]
 
 
 def output_layers(estimates: int, **keys: object) -> Layers:

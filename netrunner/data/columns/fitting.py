@@ -59,7 +59,7 @@ def in_order_of_losses(targets: Sequence[Column], config: Config) -> tuple[Colum
 
 def fit_target(column: Column, frame: Frame, training: np.ndarray) -> Column:
     """`training` is true for the rows that may be looked at."""
-    _require_a_value(column, frame, training, "fill it in, or choose another target")
+    require_a_target(column.name, frame, training)
     fit = column.fit_numbers if column.kind == "number" else column.fit_classes
     return fit(frame, training)
 
@@ -68,7 +68,7 @@ def fit_input(
     column: Column, frame: Frame, training: np.ndarray, options: DataOptions, embed: bool
 ) -> Column:
     """Labels are one-hot encoded, unless there are very many or the network is to `embed` them."""
-    _require_a_value(column, frame, training, "leave it out of features in [data]")
+    _require_a_value(column.name, frame, training, "leave it out of features in [data]")
     if column.kind == "number":
         return column.fit_numbers(frame, training)
     most = options.max_words if "max_words" in options.model_fields_set else MAX_LABELS
@@ -78,7 +78,11 @@ def fit_input(
     return column.updated(embedding=EMBEDDING_WIDTH) if embed else column
 
 
-def _require_a_value(column: Column, frame: Frame, training: np.ndarray, fix: str) -> None:
-    if not (training & ~frame.absent(column.name)).any():
-        cause = f"column '{shortened(column.name)}' has no value to train on"
+def require_a_target(name: str, frame: Frame, training: np.ndarray | bool = True) -> None:
+    _require_a_value(name, frame, training, "fill it in, or choose another target")
+
+
+def _require_a_value(name: str, frame: Frame, training: np.ndarray | bool, fix: str) -> None:
+    if not (training & ~frame.absent(name)).any():
+        cause = f"column '{shortened(name)}' has no value to train on"
         raise DataError(cause, fix, frame.source)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
+from netrunner.data.columns.fitting import require_a_target
 from netrunner.data.columns.missing_marks import missing_spellings, refuse_numeric_marks
 from netrunner.data.columns.ordering import hints_at_groups
 from netrunner.data.columns.roles import KeyConflict, Roles
 from netrunner.data.columns.time_candidates import is_dated
-from netrunner.support.errors import DataError
 from netrunner.support.wording import listed, shortened
 from netrunner.tables.cells import tidy
 from netrunner.tables.labels import id_key, label_key
@@ -192,9 +192,7 @@ def _read_codes_as_labels(roles: Roles, name: str) -> None:
 def check_values(roles: Roles) -> None:
     """Refuses keys that don't suit their columns, and asks about values that may mean none."""
     for name in roles.targets:
-        if roles.frame.absent(name).all():
-            cause = f"column '{shortened(name)}' has no value to train on"
-            raise DataError(cause, "fill it in, or choose another target", roles.frame.source)
+        require_a_target(name, roles.frame)
     labelled = [name for name in roles.targets if roles.is_label(name)]
     if 0 < len(labelled) < len(roles.targets) and not roles.classes and roles.kind == "series":
         cause = f"the targets of this series mix numbers with classes ({listed(labelled)})"

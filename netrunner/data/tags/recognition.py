@@ -39,8 +39,9 @@ def is_conll(path: Path) -> bool:
 def tag_roles(source: DataSource, options: DataOptions) -> Roles:
     """The column of words is its `text`, which is read as it stands."""
     options = options.model_copy(update={"totals_row": "keep", "features": options.features or ()})
-    if isinstance(source, Path) and (is_conll(source) or _has_paragraphs(files_of(source)[0])):
-        source = ConllTable(str(source), list(map(Content, files_of(source))))
+    paths = files_of(source) if isinstance(source, Path) else []
+    if paths and (is_conll(paths[0]) or _has_paragraphs(paths[0])):
+        source = ConllTable(str(source), list(map(Content, paths)))
     table = source if isinstance(source, Table) else Table(source, options)
     words: str | None
     if isinstance(table.source, ConllTable):

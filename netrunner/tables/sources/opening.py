@@ -73,8 +73,9 @@ def files_of(path: Path) -> list[Path]:
 
 def _matches(path: Path) -> Iterator[Path]:
     """Without hidden files, and without the lock files of open workbooks."""
+    is_folder = path.is_dir()
     for match in listed_files(path):
-        wanted = is_named_like_a_table(match) or is_named_like_conll(match) or not path.is_dir()
+        wanted = is_named_like_a_table(match) or is_named_like_conll(match) or not is_folder
         if wanted and match.is_file() and not match.name.startswith("~$"):
             yield match
 
